@@ -23,14 +23,13 @@ from sklearn.preprocessing import StandardScaler
 
 import chla
 from chla.density.folds import grouped_folds
-from chla.retrieval.calibration.regional import calibrate_model
-from chla.retrieval.calibration.rivals import OWN_CHLOROPHYLL, processor_estimates, rival_estimates
-from chla.retrieval.labels import Labels, labels_of
-from chla.retrieval.model import Model
-from chla.retrieval.places import lake_names, positions
-from chla.retrieval.pretraining.assembly import satellite_errors, unseen_rows
-from chla.retrieval.pretraining.networks import train_field_network
+from chla.model.model import Model
 from chla.spectra import read_spectra
+from chla.training.calibrate import calibrate_model
+from chla.training.labels import Labels, labels_of
+from chla.training.places import lake_names, positions
+from chla.training.pretrain import satellite_errors, train_field_network, unseen_rows
+from chla.training.rivals import OWN_CHLOROPHYLL, processor_estimates, rival_estimates
 from chla.workflows.pretraining import field_labels
 
 FOLDS = 5

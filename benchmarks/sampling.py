@@ -17,11 +17,11 @@ import xarray as xr
 import chla
 from chla.bands import MODEL_BANDS
 from chla.geography import on_sphere
-from chla.retrieval.calibration import regression
-from chla.retrieval.correction import Correction
-from chla.retrieval.features import as_columns
-from chla.retrieval.labels import Observations
-from chla.retrieval.network import Reading
+from chla.model.correction import Correction
+from chla.model.features import as_columns
+from chla.model.network import Reading
+from chla.training import regression
+from chla.training.labels import Observations
 
 BANDS = list(MODEL_BANDS)
 PLACE_M, LAB_ERROR = 900, 0.1

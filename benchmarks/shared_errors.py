@@ -13,10 +13,9 @@ import numpy as np
 import pandas as pd
 
 import chla
-from chla.retrieval.layer_names import SPREADS
-from chla.retrieval.pieces import normal_score
+from chla.layers import SPREADS
+from chla.lognormal import PiecewiseLognormal
 from chla.summaries.averaging import SAMPLE_NOISE, Look, PeriodMean
-from chla.summaries.estimates import Estimates
 
 FOLDS = 4
 
@@ -31,7 +30,7 @@ def scores(rows: pd.DataFrame, training: pd.DataFrame | None, processor: str, wo
     chla.predict_table(work / "rows.csv", work / "out.csv", model, chla.SourceSettings(processor=processor))
     out = pd.read_csv(work / "out.csv")
     gap = np.log(out["chla"] / out["chla_median"]).to_numpy()
-    return out.assign(z=normal_score(gap, out[list(SPREADS)].to_numpy().T).clip(-4, 4))
+    return out.assign(z=PiecewiseLognormal(np.zeros(len(out)), out[list(SPREADS)].to_numpy().T).score(gap).clip(-4, 4))
 
 
 def sharing(rows: pd.DataFrame) -> dict[str, str]:
@@ -59,12 +58,12 @@ def yearly_coverage(rows: pd.DataFrame) -> str:
             continue
         mean = PeriodMean(1)
         for _, row in year.iterrows():
-            cell = Estimates(np.log([row["chla_median"]]), row[list(SPREADS)].to_numpy(float)[:, None])
+            cell = PiecewiseLognormal(np.log([row["chla_median"]]), row[list(SPREADS)].to_numpy(float)[:, None])
             look = Look.at_cells(cell, np.array([row["flag"]], np.uint16), row["sampled_dates"])
             mean.cover(month=0)
             mean.add(pd.Timestamp(row["scene_date"]), np.array([0]), look)
         water = mean.estimates()
-        of_samples = Estimates(water.log_median, np.sqrt(water.spreads**2 + SAMPLE_NOISE**2 / len(year)))
+        of_samples = PiecewiseLognormal(water.log_median, np.sqrt(water.spreads**2 + SAMPLE_NOISE**2 / len(year)))
         held.append(of_samples.quantile(0.05) <= year["chla"].mean() <= of_samples.quantile(0.95))
     return f"{np.mean(held):.0%} of {len(held)}"
 

@@ -1,5 +1,7 @@
 """Why a pixel is blank, or should be read with care. Scenes, maps and tables share these bits."""
 
+from collections import Counter
+from collections.abc import Mapping
 from enum import IntFlag
 from typing import Any
 
@@ -15,6 +17,7 @@ class Flag(IntFlag):
     DOUBTFUL_REFLECTANCE = 8
     OTHER_PROCESSOR = 16
     BEYOND_CALIBRATED_RANGE = 32
+    FAR_FROM_SAMPLES = 64
     MASKED_BY_USER = 128
     NO_REFLECTANCE = 256
     BAD_MEASUREMENT = 512
@@ -24,11 +27,15 @@ class Flag(IntFlag):
     LAND = 8192
     OUTSIDE_SWATH = 16384
     OUTSIDE_LAKE = 32768
+    # These say more of a reason above, and are only ever set with it.
+    CLOUD_EDGE = 65536
+    CLOUD_SHADOW = 131072
+    MIXED_PIXEL = 262144
 
     @property
-    def bits(self) -> np.uint16:
+    def bits(self) -> np.uint32:
         """The value in the layer's own type, so that arithmetic with it does not widen an array."""
-        return np.uint16(self.value)
+        return np.uint32(self.value)
 
     @property
     def label(self) -> str:
@@ -37,7 +44,7 @@ class Flag(IntFlag):
     @property
     def sentences(self) -> list[str]:
         """What each bit that is set means, reasons for a blank first: `Flag(int(value)).sentences`."""
-        return [_SENTENCES[bit] for bit in reversed(Flag) if bit in self]
+        return [_SENTENCES[bit] for bit in _BY_PRECEDENCE if bit in self]
 
 
 _SENTENCES = {
@@ -47,6 +54,7 @@ _SENTENCES = {
     Flag.DOUBTFUL_REFLECTANCE: "The processor warns that the reflectance may be wrong, or the scene has no flags.",
     Flag.OTHER_PROCESSOR: "The model was calibrated on another processor, so this is the global model's estimate.",
     Flag.BEYOND_CALIBRATED_RANGE: "Near or beyond the model's richest sample, so the truth may be far higher.",
+    Flag.FAR_FROM_SAMPLES: "Far from the samples that the model was calibrated on, so this is the global estimate.",
     Flag.MASKED_BY_USER: "Masked on request.",
     Flag.NO_REFLECTANCE: "The atmospheric correction failed, or a band has no value.",
     Flag.BAD_MEASUREMENT: "The sensor's measurement cannot be used.",
@@ -56,7 +64,19 @@ _SENTENCES = {
     Flag.LAND: "Land.",
     Flag.OUTSIDE_SWATH: "Outside the satellite's swath.",
     Flag.OUTSIDE_LAKE: "Outside the lake's outline.",
+    Flag.CLOUD_EDGE: "Next to a cloud, whose light spoils the measurement.",
+    Flag.CLOUD_SHADOW: "In a cloud's shadow.",
+    Flag.MIXED_PIXEL: "Part water and part land.",
 }
+_BY_PRECEDENCE = (
+    Flag.OUTSIDE_LAKE,
+    Flag.OUTSIDE_SWATH,
+    Flag.MIXED_PIXEL,
+    Flag.LAND,
+    Flag.CLOUD_EDGE,
+    Flag.CLOUD_SHADOW,
+    *(bit for bit in reversed(Flag) if bit <= Flag.CLOUD),
+)
 
 
 def is_clear(flag: np.ndarray) -> np.ndarray:
@@ -70,28 +90,34 @@ def has(flag: np.ndarray, wanted: Flag) -> np.ndarray:
 
 
 def flag_attributes() -> dict[str, Any]:
-    """CF attributes of a uint16 variable of flags."""
+    """CF attributes of a uint32 variable of flags."""
     return {
         "long_name": "cautions (below 128) and reasons for a blank pixel (128 and above)",
-        "flag_masks": np.array([bit.value for bit in Flag], np.uint16),
+        "flag_masks": np.array([bit.value for bit in Flag], np.uint32),
         "flag_meanings": " ".join(bit.label for bit in Flag),
     }
 
 
-def tally(histogram: np.ndarray) -> dict[str, int]:
-    """Pixel counts by meaning, from `np.bincount` of flags.
+def count_values(flag: np.ndarray) -> Counter[int]:
+    """How many pixels have each value. Counts of several windows can be added."""
+    histogram = np.bincount(flag.ravel())
+    values = np.flatnonzero(histogram)
+    return Counter(dict(zip(values.tolist(), histogram[values].tolist(), strict=True)))
 
-    'clear' counts the pixels with an estimate. A blank pixel counts once, under its highest bit. Cautions
+
+def tally(pixels_by_value: Mapping[int, int]) -> dict[str, int]:
+    """Pixel counts by meaning, from `count_values`.
+
+    'clear' counts the pixels with an estimate. A blank pixel counts once, under its first reason. Cautions
     count clear pixels only, except that a possible bloom counts under cloud too.
     """
-    values = np.flatnonzero(histogram)
-    clear = is_clear(values)
-    counts = {"clear": int(histogram[values[clear]].sum())}
-    for bit in Flag:
-        if bit >= Flag.MASKED_BY_USER:
-            chosen = (values >= bit) & (values < 2 * bit.value)
+    clear = 0
+    by_bit = Counter[Flag]()
+    for value, pixels in pixels_by_value.items():
+        bits = [bit for bit in _BY_PRECEDENCE if value & bit.value]
+        if value < Flag.MASKED_BY_USER:
+            clear += pixels
         else:
-            chosen = has(values, bit) & (clear | (bit is Flag.POSSIBLE_SURFACE_BLOOM))
-        if chosen.any():
-            counts[bit.label] = int(histogram[values[chosen]].sum())
-    return counts
+            bits = [bit for bit in bits if bit in (bits[0], Flag.POSSIBLE_SURFACE_BLOOM)]
+        by_bit.update(dict.fromkeys(bits, pixels))
+    return {"clear": clear} | {bit.label: by_bit[bit] for bit in Flag if by_bit[bit]}

@@ -4,8 +4,10 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 from pyproj import Transformer
+from shapely import affinity
 
 EARTH_RADIUS_M = 6_371_000.0
 WGS84 = "EPSG:4326"
@@ -48,3 +50,11 @@ def middle_of(points: np.ndarray) -> tuple[float, float]:
 def distance_between(one: tuple[float, float], other: tuple[float, float]) -> float:
     """The straight distance in m between two positions."""
     return float(np.linalg.norm(on_sphere(*one) - on_sphere(*other)))
+
+
+def cut_at_180(unbroken: shapely.Geometry) -> shapely.Polygon | shapely.MultiPolygon:
+    """An outline in degrees, anticlockwise, and cut in two if it runs on beyond 180."""
+    world = shapely.box(-180, -90, 180, 90)
+    pieces = shapely.get_parts([affinity.translate(unbroken, turn) & world for turn in (-360, 0, 360)])
+    pieces = [piece for piece in pieces if piece.area]
+    return shapely.orient_polygons(pieces[0] if len(pieces) == 1 else shapely.MultiPolygon(pieces))

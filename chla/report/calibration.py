@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from chla.model.model import Model
 from chla.report import calibration_figures as figures
 from chla.report.html import write_page
 from chla.report.verdict import comparisons, outcome, verdict
-from chla.retrieval.calibration.regional import Answer
-from chla.retrieval.calibration.rivals import OWN_CHLOROPHYLL
-from chla.retrieval.labels import Labels
-from chla.retrieval.model import Model
-from chla.retrieval.places import positions
+from chla.training.calibrate import Answer
+from chla.training.labels import Labels
+from chla.training.places import positions
+from chla.training.rivals import OWN_CHLOROPHYLL
 
 _MAX_LAKES = 300
 _SHORE_BANDS = {

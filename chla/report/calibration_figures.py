@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from chla.geography import wrapped
+from chla.model.card import KnownLake
 from chla.report.html import drawn
-from chla.retrieval.calibration.regional import Answer
-from chla.retrieval.card import KnownLake
+from chla.training.calibrate import Answer
 
 _BLUE, _ORANGE, _GREY = "#1f6699", "#c8501e", "#77808a"
 _MAX_POINTS, _MAX_BARS, _MAX_NAMES = 1500, 300, 25

@@ -14,17 +14,17 @@ import numpy as np
 import pandas as pd
 
 from chla.files import file_stem
-from chla.products import colours
+from chla.layers import named_thresholds
+from chla.maps import colours
+from chla.maps.names import Names
+from chla.maps.outputs import address, check_ours, mark_of, remove_outdated
 from chla.progress import track
 from chla.report import wording
 from chla.report.html import write_page
 from chla.report.series_chart import Chart
 from chla.report.thumbnails import Picture, Thumbnails
-from chla.retrieval.layer_names import named_thresholds
 from chla.settings import PageSettings
-from chla.summaries.names import Names
 from chla.summaries.observations import BLOOM, Observation
-from chla.summaries.outputs import address, check_ours, mark_of, remove_outdated
 from chla.summaries.periods import local_zones, span_of
 from chla.summaries.places import Place
 from chla.summaries.ranking import Row, Standing, ranked

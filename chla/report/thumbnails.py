@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from chla.flags import Flag, has, is_clear
-from chla.products.colours import BLOOM, PAPER, colour_indices, palette
+from chla.lognormal import PiecewiseLognormal
+from chla.maps.colours import BLOOM, PAPER, colour_indices, palette
 from chla.settings import SummarySettings
-from chla.summaries.estimates import Estimates
 from chla.summaries.views import View
 
 _MOST_CELLS = 160  # A side. Larger lakes show every nth cell.
@@ -35,8 +35,8 @@ class Thumbnails:
     def add(self, view: View) -> Picture:
         step = math.ceil(max(view.area.grid.shape) / _MOST_CELLS)
         values, water = view.values[:, ::step, ::step], view.area.water[::step, ::step]
-        flag, estimates = values[-1].astype(np.uint16), Estimates(np.log(values[0]), values[1:-1])
-        is_bloom = has(view.values[-1].astype(np.uint16), Flag.POSSIBLE_SURFACE_BLOOM) & view.area.water
+        flag, estimates = values[-1].astype(np.uint32), PiecewiseLognormal(np.log(values[0]), values[1:-1])
+        is_bloom = has(view.values[-1].astype(np.uint32), Flag.POSSIBLE_SURFACE_BLOOM) & view.area.water
         blooms = _any_in_blocks(is_bloom, step)
         # Each cell is four dots. A bloom takes all four where it hides the water, and two where it has an estimate.
         dots = _doubled(blooms & ~is_clear(flag))

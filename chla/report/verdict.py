@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chla.retrieval.calibration.regional import Answer
-from chla.retrieval.calibration.rivals import GLOBAL_MODEL
-from chla.retrieval.scoring import LEVEL, HeldOut, error_scores, standard_errors_ahead
+from chla.training.calibrate import Answer
+from chla.training.rivals import GLOBAL_MODEL
+from chla.training.scores import LEVEL, HeldOut, error_scores, standard_errors_ahead
 
 BETTER, LEVEL_WITH, WORSE = "better", "no clear difference", "worse"
 _CLEAR = 1.645  # Standard errors. Chance gives such a lead one time in twenty.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import xarray as xr
 
-from chla.bands import MODEL_BANDS
+from chla.bands import MODEL_BANDS, rrs_names
 from chla.flags import is_clear
 from chla.lakes import Lake
 from chla.scenes.scene import require_bands
@@ -54,10 +54,10 @@ def _usable_pixels(
     scene: xr.Dataset, bands: Sequence[int], lakes: Sequence[Lake] | None
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     if lakes:
-        for lake, patch in read_patches(scene, bands, lake_windows(scene, lakes)):
+        for lake, patch in read_patches(scene, rrs_names(bands), lake_windows(scene, lakes)):
             usable = is_clear(patch.flag)
             usable[usable] = lake.contains(patch.longitude[usable], patch.latitude[usable])
-            yield patch.rrs, usable
+            yield np.stack(list(patch.inputs.values())), usable
         return
     for block in blocks(scene):
         usable = is_clear(read(scene, "flag", block))

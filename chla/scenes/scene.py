@@ -97,7 +97,7 @@ def make_scene(
     scene = xr.Dataset(
         {
             "Rrs": xr.Variable(("band", *PIXELS), indexing.LazilyIndexedArray(cube), {"units": "sr-1"}),
-            "flag": lazy_variable(flag, shape, np.uint16, flag_attributes()),
+            "flag": lazy_variable(flag, shape, np.uint32, flag_attributes()),
             **product_flags,
             "tie_latitude": (ties, geolocation.tie_latitude),
             "tie_longitude": (ties, geolocation.tie_longitude),

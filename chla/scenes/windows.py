@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import xarray as xr
 
+from chla.bands import bands_in, rrs_names
 from chla.lakes import Lake
 from chla.scenes.locator import SwathLocator
 from chla.scenes.scene import block_shape
@@ -32,15 +33,16 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Patch:
-    """A window of a scene in memory: `rrs` has shape (bands, rows, columns), the rest (rows, columns)."""
+    """A window of a scene in memory. Every array has shape (rows, columns), and `inputs` are named as in `bands`."""
 
-    rrs: np.ndarray
+    inputs: dict[str, np.ndarray]
     flag: np.ndarray
     longitude: np.ndarray
     latitude: np.ndarray
 
     def cut(self, window: Window) -> "Patch":
-        return Patch(self.rrs[:, *window], self.flag[window], self.longitude[window], self.latitude[window])
+        inputs = {name: values[window] for name, values in self.inputs.items()}
+        return Patch(inputs, self.flag[window], self.longitude[window], self.latitude[window])
 
 
 def tiles(shape: tuple[int, int], tile: tuple[int, int]) -> list[Window]:
@@ -67,6 +69,18 @@ def read_rrs(scene: xr.Dataset, bands: Sequence[int], window: Window) -> np.ndar
     return scene.variables["Rrs"][scene.indexes["band"].get_indexer(bands), *window].values
 
 
+def input_names(scene: xr.Dataset) -> list[str]:
+    """The inputs that a scene can give to a model."""
+    return rrs_names(scene.indexes["band"])
+
+
+def read_patch(scene: xr.Dataset, names: Sequence[str], window: Window) -> Patch:
+    """Some of a scene's `input_names` in a window, with its flags and positions."""
+    bands = bands_in(names, "Rrs")
+    inputs = dict(zip(rrs_names(bands), read_rrs(scene, bands, window), strict=True))
+    return Patch(inputs, *(read(scene, name, window) for name in ("flag", "longitude", "latitude")))
+
+
 def window_around(scene: xr.Dataset, locator: SwathLocator, pixels: np.ndarray) -> Window | None:
     """The window sure to hold what `locator` put at `pixels`, shape (points, 2). None if it misses the scene."""
     margin = _MARGIN_M / locator.pixel_size + _MARGIN_PIXELS
@@ -84,7 +98,7 @@ def lake_windows(scene: xr.Dataset, lakes: Sequence[Lake]) -> dict[Lake, Window]
     return {lake: window for lake, window in windows.items() if window}
 
 
-def read_patches(scene: xr.Dataset, bands: Sequence[int], windows: Mapping[K, Window]) -> Iterator[tuple[K, Patch]]:
+def read_patches(scene: xr.Dataset, names: Sequence[str], windows: Mapping[K, Window]) -> Iterator[tuple[K, Patch]]:
     """Read many windows. Those that start in one block are read together, as they share file chunks."""
     height, width = block_shape(scene)
     groups = defaultdict(list)
@@ -93,10 +107,7 @@ def read_patches(scene: xr.Dataset, bands: Sequence[int], windows: Mapping[K, Wi
     for group in groups.values():
         spans = zip(*(window for _, window in group), strict=True)
         whole = Window(*(slice(min(s.start for s in axis), max(s.stop for s in axis)) for axis in spans))
-        patch = Patch(
-            read_rrs(scene, bands, whole),
-            *(read(scene, name, whole) for name in ("flag", "longitude", "latitude")),
-        )
+        patch = read_patch(scene, names, whole)
         for key, window in group:
             inside = (
                 slice(part.start - all_.start, part.stop - all_.start) for part, all_ in zip(window, whole, strict=True)

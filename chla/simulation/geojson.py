@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from chla.antimeridian import cut_at_180
+from chla.geography import cut_at_180
 from chla.simulation.globe import Plane
 from chla.simulation.region import Region
 

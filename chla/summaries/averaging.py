@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chla.flags import Flag, has
-from chla.summaries.estimates import Estimates
+from chla.lognormal import PiecewiseLognormal
 
 # Shares of the variance. docs/error-model.md says where each comes from.
 _LASTING = 0.6  # Of the whole, at a lake that the model has no samples of.
@@ -39,12 +39,12 @@ class Look(NamedTuple):
         spell: The share that fades over the following weeks. The rest is new on each date.
     """
 
-    estimates: Estimates
+    estimates: PiecewiseLognormal
     lasting: np.ndarray
     spell: np.ndarray
 
     @classmethod
-    def at_cells(cls, cells: Estimates, flag: np.ndarray, sampled_dates: float) -> "Look":
+    def at_cells(cls, cells: PiecewiseLognormal, flag: np.ndarray, sampled_dates: float) -> "Look":
         """From a map's cells, and the number of dates on which its model's samples cover their lake."""
         # Each sampling date measures the lasting part once, so it shrinks as a normal prior's variance does. The
         # samples say nothing of spectra that they do not resemble.
@@ -57,11 +57,13 @@ class Look(NamedTuple):
         # Land brightens the same cells on every date, and intervals are sized away from it. Nothing narrows those.
         by_shore = has(flag, Flag.NEAR_SHORE)
         lasting[by_shore] = of_water[by_shore] = 1
-        return cls(Estimates(cells.log_median, cells.spreads * np.sqrt(of_water)), lasting, _SPELL * (1 - lasting))
+        return cls(
+            PiecewiseLognormal(cells.log_median, cells.spreads * np.sqrt(of_water)), lasting, _SPELL * (1 - lasting)
+        )
 
     @classmethod
     def unpacked(cls, numbers: np.ndarray) -> "Look":
-        return cls(Estimates(numbers[0], numbers[1:5]), numbers[5], numbers[6])
+        return cls(PiecewiseLognormal(numbers[0], numbers[1:5]), numbers[5], numbers[6])
 
     def packed(self) -> np.ndarray:
         """As one array of shape (7, cells), which takes a fifth of the memory of a single cell's look."""
@@ -123,7 +125,7 @@ class PeriodMean:
         month.passing[at] += width**2 - lasting**2 + 2 * spell * month.spell[at]
         month.linear[:, at] += np.vstack([quantiles, np.ones_like(width), logs, logs**2, width, lasting, spell])
 
-    def estimates(self) -> Estimates:
+    def estimates(self) -> PiecewiseLognormal:
         """At the cells that have an observation. No overpass may be added afterwards."""
         self._finish_month()
         at, total = self.observations > 0, self._total
@@ -175,10 +177,10 @@ def _width(quantiles: np.ndarray) -> np.ndarray:
     return quantiles[3] - quantiles[1] + 1e-9
 
 
-def _narrowed(sums: np.ndarray, common: np.ndarray | float, unseen_variance: np.ndarray | float) -> Estimates:
+def _narrowed(sums: np.ndarray, common: np.ndarray | float, unseen_variance: np.ndarray | float) -> PiecewiseLognormal:
     """From the means of the five quantiles, shape (5, ...), and the share of the variance that averaging leaves."""
-    shared = Estimates.through(np.log(sums))
+    shared = PiecewiseLognormal.through(np.log(sums))
     deviation = shared.spreads[1:3].mean(0)
     # The mean of many independent log-normals tends to their expected value, which lies above their median.
     log_median = shared.log_median + (1 - common) * deviation**2 / 2
-    return Estimates(log_median, np.sqrt(common * shared.spreads**2 + unseen_variance))
+    return PiecewiseLognormal(log_median, np.sqrt(common * shared.spreads**2 + unseen_variance))

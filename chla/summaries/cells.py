@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 from chla.flags import Flag, has, is_clear
-from chla.summaries.estimates import Estimates
+from chla.lognormal import PiecewiseLognormal
 
 # Of GLORIA's bloom-like spectra, 95% are above the first, and 84% above the second. mg m^-3.
 _LEAST_BLOOM, _USUAL_BLOOM = 22.0, 100.0
@@ -21,7 +21,7 @@ class Cells:
     Those that are `guessed` do not come from their own spectrum.
     """
 
-    estimates: Estimates
+    estimates: PiecewiseLognormal
     flag: np.ndarray
     known: np.ndarray
     bloom: np.ndarray
@@ -34,11 +34,11 @@ class Cells:
         Leaving out scum that is masked, or believing a low estimate of it, would make a lake's worst day look clean.
         Such cells take what field spectra of blooms hold, or the highest estimate nearby if that is more.
         """
-        flag, median, spreads = values[-1].astype(np.uint16), values[0], values[1:-1]
+        flag, median, spreads = values[-1].astype(np.uint32), values[0], values[1:-1]
         clear, bloom = is_clear(flag) & (median > 0), has(flag, Flag.POSSIBLE_SURFACE_BLOOM)
         if (guessed := bloom & ~(median >= _LEAST_BLOOM)).any():
             nearby = maximum_filter(np.where(clear, median, 0), 2 * _BLOOM_REACH + 1)
             median = np.where(guessed, np.maximum(nearby, _USUAL_BLOOM), median)
             spreads = np.where(guessed, np.array(_BLOOM_SPREADS, np.float32)[:, None, None], spreads)
         known = clear | bloom
-        return cls(Estimates(np.log(np.where(known, median, np.nan)), spreads), flag, known, bloom, guessed)
+        return cls(PiecewiseLognormal(np.log(np.where(known, median, np.nan)), spreads), flag, known, bloom, guessed)

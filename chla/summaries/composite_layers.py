@@ -5,12 +5,12 @@ from datetime import datetime
 import numpy as np
 
 from chla.flags import Flag, has, is_clear
-from chla.retrieval.layer_names import SPREADS, describe_layers, named_thresholds
+from chla.layers import SPREADS, describe_layers, named_thresholds
+from chla.maps.reader import NOT_COVERED
 from chla.settings import CompositeSettings
 from chla.summaries.averaging import Look, PeriodMean
 from chla.summaries.cells import Cells
-from chla.summaries.estimates import TROPHIC_CLASSES
-from chla.summaries.reader import NOT_COVERED
+from chla.summaries.trophic import TROPHIC_CLASSES, trophic_probabilities
 
 _CAUTION_BITS = Flag.MASKED_BY_USER.bits - 1
 
@@ -46,12 +46,12 @@ class CompositeCells:
         self._settings, self._thresholds = settings, named_thresholds(settings)
         self._mean, self._blooms = PeriodMean(size), np.zeros(size, np.float32)
         self._above = {name: np.zeros(size, np.float32) for name in self._thresholds}
-        self._cautions, self._is_land = np.zeros(size, np.uint16), np.zeros(size, bool)
-        self._reason = np.full(size, np.iinfo(np.uint16).max, np.uint16)
+        self._cautions, self._is_land = np.zeros(size, np.uint32), np.zeros(size, bool)
+        self._reason = np.full(size, np.iinfo(np.uint32).max, np.uint32)
 
     def add(self, time: datetime, month: int, values: np.ndarray, sampled_dates: float) -> None:
         """Add an overpass's distribution layers, shape (6, rows, columns). `month` is as `PeriodMean` takes it."""
-        flag = values[-1].astype(np.uint16).ravel()
+        flag = values[-1].astype(np.uint32).ravel()
         self._mean.cover(month, ~has(flag, NOT_COVERED))
         self._is_land |= has(flag, Flag.LAND)
         # The lowest reason is the one nearest to a view of the water.
@@ -59,7 +59,7 @@ class CompositeCells:
         if not (is_clear(flag) | has(flag, Flag.POSSIBLE_SURFACE_BLOOM)).any():
             return
         cells = Cells.of(values)
-        at, own = np.flatnonzero(cells.known), cells.estimates[cells.known]
+        at, own = np.flatnonzero(cells.known), cells.estimates.take(cells.known)
         self._mean.add(time, at, Look.at_cells(own, flag[at], sampled_dates))
         self._blooms += cells.bloom.ravel()
         self._cautions[at] |= flag[at] & _CAUTION_BITS
@@ -71,7 +71,7 @@ class CompositeCells:
         mean, known = self._mean, self._mean.observations > 0
         flag = np.where(known, self._cautions, np.where(self._is_land, Flag.LAND.bits, self._reason))
         estimates, count = mean.estimates(), mean.observations[known]
-        classes = estimates.trophic_probabilities(self._settings.trophic)
+        classes = trophic_probabilities(estimates, self._settings.trophic)
         seen = {
             **estimates.figures(self._settings),
             **dict(zip(SPREADS, estimates.spreads, strict=True)),

@@ -9,19 +9,19 @@ from functools import cached_property
 
 import numpy as np
 
+from chla.maps.description import FORMAT_VERSION, MADE_BY, MapDescription
+from chla.maps.grid import Grid
+from chla.maps.names import text_digest
+from chla.maps.reader import MapReader, part_of
+from chla.maps.repeats import Repeats
+from chla.maps.stacks import Stack
+from chla.maps.stored import VERSIONS, StoredMap, circle_around, listed_attribute, simulated_label
+from chla.maps.tiles import Tile, tile_windows
 from chla.parallel import in_threads
-from chla.products.description import FORMAT_VERSION, MADE_BY, MapDescription
-from chla.products.grid import Grid
-from chla.products.tiles import Tile, tile_windows
 from chla.scenes.windows import Window
 from chla.settings import CompositeSettings
 from chla.summaries.composite_layers import CompositeCells, describe_composite_layers
-from chla.summaries.names import text_digest
 from chla.summaries.periods import Span, local_zones, span_of
-from chla.summaries.reader import MapReader, part_of
-from chla.summaries.repeats import Repeats
-from chla.summaries.stacks import Stack
-from chla.summaries.stored import VERSIONS, StoredMap, circle_around, listed_attribute, simulated_label
 from chla.version import __version__
 
 

@@ -7,12 +7,12 @@ from functools import lru_cache
 import numpy as np
 
 from chla.flags import Flag, has, is_clear
-from chla.retrieval.layer_names import named_thresholds
+from chla.layers import named_thresholds
+from chla.maps.stored import StoredMap, sites_in
 from chla.settings.summaries import PlaceSettings
 from chla.summaries.averaging import Look
 from chla.summaries.cells import Cells
 from chla.summaries.places import Place
-from chla.summaries.stored import StoredMap, sites_in
 from chla.summaries.views import View
 
 #: The most telling comes first.
@@ -69,7 +69,7 @@ def observe(view: View, settings: PlaceSettings) -> Observation:
     thresholds = named_thresholds(settings).values()
     mean, shares_above = None, (np.nan,) * len(thresholds)
     if known.any() and share_known >= settings.min_seen:
-        own, dates = cells.estimates[known], min(_sampled_dates(view.place, m["sampled_sites"]) for m in view.maps)
+        own, dates = cells.estimates.take(known), min(_sampled_dates(view.place, m["sampled_sites"]) for m in view.maps)
         mean = Look.at_cells(own, flag, dates).area_mean(guessed, known.sum() * cell_km2, share_known)
         shares_above = tuple(float(own.exceedance(threshold).mean()) for threshold in thresholds)
     cautions = {"scum_guessed": guessed} | {bit.label: has(flag, bit) for bit in _CAUTIONS}

@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chla.retrieval.layer_names import named_thresholds
+from chla.layers import named_thresholds
+from chla.lognormal import PiecewiseLognormal
+from chla.maps.stored import VERSIONS, StoredMap, listed_attribute
 from chla.settings import SeriesSettings
 from chla.summaries.averaging import PeriodMean
-from chla.summaries.estimates import Estimates
 from chla.summaries.observations import BLOOM, SEEN, STATUSES, Observation
 from chla.summaries.periods import local_zones, span_of
 from chla.summaries.places import Place
-from chla.summaries.stored import VERSIONS, StoredMap, listed_attribute
+from chla.summaries.trophic import trophic_probabilities
 from chla.tables.writing import write_table
 
 
@@ -36,7 +37,7 @@ def overpass_table(observations: Sequence[Observation], settings: SeriesSettings
     def column(name: str) -> list:
         return [getattr(one, name) for one in observations]
 
-    means = Estimates.joined(one.mean.estimates if one.mean else None for one in observations)
+    means = PiecewiseLognormal.joined(one.mean.estimates if one.mean else None for one in observations)
     return pd.DataFrame(
         {
             **_names(column("place")),
@@ -59,7 +60,7 @@ def period_table(observations: Sequence[Observation], settings: SeriesSettings) 
         span = span_of(day, settings.period, settings.year_start)
         groups[one.place, span].append((span.month_of(day), one))
     periods = [[one for _, one in members] for members in groups.values()]
-    means = Estimates.joined(map(_period_mean, groups.values()))
+    means = PiecewiseLognormal.joined(map(_period_mean, groups.values()))
     return pd.DataFrame(
         {
             **_names([place for place, _ in groups]),
@@ -82,7 +83,7 @@ def write_series(table: pd.DataFrame, path: Path) -> None:
     write_table(rounded, path)
 
 
-def _period_mean(members: Sequence[tuple[int, Observation]]) -> Estimates | None:
+def _period_mean(members: Sequence[tuple[int, Observation]]) -> PiecewiseLognormal | None:
     """From a period's observations, each with its month."""
     mean = PeriodMean(1)
     for month, one in members:
@@ -114,9 +115,9 @@ def _names(places: Sequence[Place]) -> dict[str, list[str]]:
     return {"lake": [place.lake_name for place in places], "site": [place.site for place in places]}
 
 
-def _figures(means: Estimates, shares_above: np.ndarray, settings: SeriesSettings) -> dict[str, np.ndarray]:
+def _figures(means: PiecewiseLognormal, shares_above: np.ndarray, settings: SeriesSettings) -> dict[str, np.ndarray]:
     """Columns, from the rows' means, and shares of shape (rows, thresholds)."""
-    classes = means.trophic_probabilities(settings.trophic)
+    classes = trophic_probabilities(means, settings.trophic)
     likeliest = np.array(list(classes))[np.argmax(list(classes.values()), axis=0)]
     return {
         **means.figures(settings),

@@ -10,12 +10,12 @@ import numpy as np
 
 from chla.flags import Flag, has
 from chla.geography import on_sphere
-from chla.products.grid import Grid
+from chla.maps.grid import Grid
+from chla.maps.reader import MapReader, flags_of
+from chla.maps.repeats import Repeats
+from chla.maps.stored import StoredMap, circle_around
 from chla.progress import track
 from chla.summaries.places import Area, Place
-from chla.summaries.reader import MapReader, flags_of
-from chla.summaries.repeats import Repeats
-from chla.summaries.stored import StoredMap, circle_around
 
 
 @dataclass(frozen=True)

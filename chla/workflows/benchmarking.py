@@ -13,10 +13,10 @@ from chla.benchmark.summary import summarise
 from chla.benchmark.table import read_dataset
 from chla.density.device import resolve_device
 from chla.errors import ChlaError
+from chla.outcome import Outcome
 from chla.report.benchmark import scores_in_text, write_benchmark_page
 from chla.settings import BenchmarkSettings, FileSettings
 from chla.tables.writing import write_table
-from chla.workflows.outcome import Outcome
 from chla.workflows.outputs import BENCHMARK_PAGE, SCORES
 
 _SIMULATED = {f"simulated_{features}d": features for features in (1, 8)}

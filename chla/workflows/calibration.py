@@ -9,13 +9,12 @@ import numpy as np
 from chla.density.device import resolve_device
 from chla.errors import ChlaError, IncompleteError, explained
 from chla.lakes import Lake, read_lakes
+from chla.model.card import UNKNOWN_PROCESSOR
+from chla.model.model import load_model
+from chla.model.notes import processors_of
+from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.progress import track
 from chla.report.calibration import Report
-from chla.retrieval.calibration.regional import calibrate_model
-from chla.retrieval.card import UNKNOWN_PROCESSOR
-from chla.retrieval.labels import Labels, labels_of
-from chla.retrieval.model import load_model
-from chla.retrieval.places import shore_distances
 from chla.scenes.catalogue import find_products
 from chla.scenes.pixels import PixelSample
 from chla.scenes.search import existing
@@ -23,8 +22,9 @@ from chla.settings import CalibrationSettings, SceneSettings, TableSettings
 from chla.spectra import read_spectra
 from chla.tables.formats.recognition import is_table
 from chla.tables.reading import NoHeaderError, read_table
-from chla.workflows.models import processors_of
-from chla.workflows.outcome import Outcome, Paths, as_paths, counted
+from chla.training.calibrate import calibrate_model
+from chla.training.labels import Labels, labels_of
+from chla.training.places import shore_distances
 from chla.workflows.outputs import MODEL, REPORT, unmatched_beside
 
 

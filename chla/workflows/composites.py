@@ -4,18 +4,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chla.errors import ChlaError
-from chla.products.suffixes import suffixes_of
-from chla.products.writing import write_map
+from chla.maps.rasters import gdal_settings
+from chla.maps.repeats import Repeats
+from chla.maps.search import find_maps
+from chla.maps.stacks import stacks_of
+from chla.maps.stored import header_of
+from chla.maps.suffixes import suffixes_of
+from chla.maps.writing import write_map
+from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.progress import track
 from chla.settings import CompositeSettings
 from chla.summaries.composites import Composite, composites_of
-from chla.summaries.rasters import gdal_settings
-from chla.summaries.repeats import Repeats
-from chla.summaries.search import find_maps
-from chla.summaries.stacks import stacks_of
-from chla.summaries.stored import header_of
 from chla.tables.table import listed
-from chla.workflows.outcome import Outcome, Paths, as_paths, counted
 from chla.workflows.summarising import version_notes
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def open_maps(maps: Paths, lake: str | None = None) -> "xarray.Dataset":
 
     Each overpass is there once. `lake` chooses among several lakes.
     """
-    from chla.summaries.cube import time_cube  # dask is slow to import.
+    from chla.maps.cube import time_cube  # dask is slow to import.
 
     paths = as_paths(maps)
     stacks = {stack.lake or stack.name: stack for stack in stacks_of(find_maps(paths)[0])}

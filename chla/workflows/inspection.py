@@ -11,11 +11,11 @@ from chla.config import read_config
 from chla.errors import ChlaError
 from chla.files import starts_like
 from chla.lakes import LAYER, outline_file, read_lakes
+from chla.outcome import Outcome, Paths, as_paths
 from chla.scenes.catalogue import Product, find_products
 from chla.settings import SceneSettings, SheetSettings
 from chla.tables.formats.recognition import is_table, is_vector
 from chla.tables.formats.vector import has_outlines
-from chla.workflows.outcome import Outcome, Paths, as_paths
 from chla.workflows.outputs import MODEL
 from chla.workflows.scene_description import describe_scene
 from chla.workflows.table_description import describe_table
@@ -83,7 +83,7 @@ def _rasters(path: Path, reading: SceneSettings | None) -> tuple[list[str], list
 
 
 def _model(path: Path | None) -> list[str]:
-    from chla.retrieval.model import load_model  # Only models need torch, which is slow to import.
+    from chla.model.model import load_model  # Only models need torch, which is slow to import.
 
     model = load_model(path, "cpu")
     spectra = model.training_spectra

@@ -10,9 +10,9 @@ from typing import Any
 
 from chla.config import BenchmarkJob, Job, read_config, settings_of
 from chla.errors import ChlaError, IncompleteError
+from chla.outcome import Outcome
 from chla.settings import CompositeSettings, PageSettings, SeriesSettings, SheetSettings, SiteSettings
 from chla.workflows.mapping import map_scenes
-from chla.workflows.outcome import Outcome
 
 
 def run(config: str | Path, out: str | Path | None = None, device: str | None = None) -> Outcome:
@@ -62,8 +62,8 @@ class _Steps:
 
 def _calibrate(steps: _Steps, job: Job, folder: Path, device: str) -> bool:
     from chla.density.device import resolve_device
-    from chla.products.grid import projected_crs
-    from chla.retrieval.labels import MIN_SAMPLES
+    from chla.maps.grid import projected_crs
+    from chla.training.labels import MIN_SAMPLES
     from chla.workflows.calibration import calibrate
     from chla.workflows.matching import match
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from chla.summaries.search import find_maps
-from chla.summaries.stored import listed_attribute
+from chla.maps.search import find_maps
+from chla.maps.stored import listed_attribute
+from chla.outcome import counted
 from chla.tables.table import listed
-from chla.workflows.outcome import counted
 
 
 def describe_maps(path: Path) -> list[str]:

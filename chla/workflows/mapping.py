@@ -3,18 +3,18 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from chla.archive.inventory import Inventory
+from chla.archive.ledger import open_ledger
+from chla.archive.request import Request
+from chla.archive.summary import Summary
+from chla.archive.workers import workers_for
 from chla.files import digest
-from chla.products.ledger import open_ledger
+from chla.outcome import Outcome
 from chla.scenes.search import existing
 from chla.settings import MapSettings, SceneSettings
-from chla.workflows.batch.inventory import Inventory
-from chla.workflows.batch.request import Request
-from chla.workflows.batch.summary import Summary
-from chla.workflows.batch.workers import workers_for
-from chla.workflows.outcome import Outcome
 
 if TYPE_CHECKING:
-    from chla.retrieval.model import Model
+    from chla.model.model import Model
     from chla.scenes.catalogue import Scenes
 
 _MANY_SCENES = 32  # So many are worth workers, which can start while this process imports.
@@ -57,7 +57,7 @@ def map_scenes(
             may_crash = (ledger.was_cut_short or last.get("crashed")) and len(inventory.paths) > 1
             if may_crash or len(inventory.unknown) >= _MANY_SCENES:
                 team.start(len(inventory.paths))
-            from chla.workflows.batch.running import Batch
+            from chla.archive.running import Batch
 
             summary = Batch(request, inventory, ledger, team).run()
         stamp = None if summary.failures else digest(asked, inventory.stamp())

@@ -4,16 +4,16 @@ import tempfile
 from pathlib import Path
 
 from chla.errors import ChlaError
+from chla.maps.search import find_maps
+from chla.maps.stac import Catalogue
+from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.report.lake_pages import LakePages
 from chla.report.thumbnails import Thumbnails
 from chla.samples.sheet import read_sheet
 from chla.settings import PageSettings, SeriesSettings, SheetSettings, SiteSettings
 from chla.summaries.observations import NOT_SEEN, observe
-from chla.summaries.search import find_maps
 from chla.summaries.series import in_order, overpass_table, write_series
-from chla.summaries.stac import Catalogue
 from chla.summaries.views import views_of
-from chla.workflows.outcome import Outcome, Paths, as_paths, counted
 from chla.workflows.outputs import SERIES
 from chla.workflows.summarising import observation_notes, read_places
 

@@ -3,19 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from chla.errors import ChlaError
-from chla.flags import tally
+from chla.flags import count_values, tally
+from chla.model.model import Model
+from chla.model.notes import band_notes, model_notes, processors_of, resolve_model
+from chla.outcome import Outcome, counted, counts_in_words
 from chla.parallel import rare_collections
-from chla.retrieval.model import Model
-from chla.retrieval.places import lake_names, positions
 from chla.settings import LayerSettings, SourceSettings, TableSettings
 from chla.spectra import Spectra, read_spectra
 from chla.tables.writing import write_table
-from chla.workflows.models import band_notes, model_notes, processors_of, resolve_model
-from chla.workflows.outcome import Outcome, counted, counts_in_words
+from chla.training.places import lake_names, positions
 from chla.workflows.outputs import ESTIMATES
 
 
@@ -57,7 +56,7 @@ def predict_table(
         *model_notes(model, set(names), settings),
         *band_notes(model, {table: bands}),
         *(f"The table's own column {old} is now {new}." for old, new in renamed.items()),
-        f"{counted(len(cells), 'row')} ({counts_in_words(tally(np.bincount(results['flag'])))}): {out}",
+        f"{counted(len(cells), 'row')} ({counts_in_words(tally(count_values(results['flag'].to_numpy())))}): {out}",
     ]
     return Outcome([out], messages)
 

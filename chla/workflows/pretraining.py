@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from chla.errors import ChlaError
-from chla.retrieval.card import IN_SITU
-from chla.retrieval.labels import Labels, labels_of
-from chla.retrieval.pretraining.assembly import train_global_model
+from chla.model.card import IN_SITU
+from chla.outcome import Outcome
 from chla.spectra import Spectra, read_spectra
-from chla.workflows.outcome import Outcome
+from chla.training.labels import Labels, labels_of
+from chla.training.pretrain import train_global_model
 from chla.workflows.outputs import MODEL
 
 

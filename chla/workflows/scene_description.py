@@ -6,20 +6,20 @@ import numpy as np
 import xarray as xr
 
 from chla.bands import MODEL_BANDS
-from chla.flags import Flag, has, is_clear, tally
+from chla.flags import Flag, count_values, has, is_clear, tally
+from chla.outcome import counts_in_words
 from chla.scenes.product import Product
 from chla.scenes.windows import Window, blocks, read, read_rrs
-from chla.workflows.outcome import counts_in_words
 
 
 def describe_scene(product: Product, scene: xr.Dataset) -> list[str]:
     attrs, bands = product.attrs, product.bands
     usual = [band for band in bands if band in MODEL_BANDS]
-    histogram, taken, negative = np.zeros(1 << 16, np.int64), Counter[str](), 0
+    histogram, taken, negative = Counter[int](), Counter[str](), 0
     for block in blocks(scene):
         flag, rrs = read(scene, "flag", block), read_rrs(scene, bands, block)
         flag = np.where(is_clear(flag) & np.isnan(rrs[: len(usual)]).any(0), Flag.NO_REFLECTANCE.bits, flag)
-        histogram += np.bincount(flag.ravel(), minlength=len(histogram))
+        histogram += count_values(flag)
         taken += _product_flag_counts(scene, block, ~has(flag, Flag.LAND))
         negative += int((is_clear(flag) & (rrs[: len(usual)] < 0).any(0)).sum())
     by_flag = ", ".join(f"{name} {count:,}" for name, count in taken.items())

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from chla import simulation
+from chla.outcome import Outcome
 from chla.settings import SimulationSettings
-from chla.workflows.outcome import Outcome
 
 
 def simulate(out: str | Path, settings: SimulationSettings | None = None) -> Outcome:

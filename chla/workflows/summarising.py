@@ -5,13 +5,13 @@ from pathlib import Path
 
 from chla.errors import ChlaError
 from chla.lakes import read_lakes
+from chla.maps.stored import StoredMap
+from chla.outcome import counted
 from chla.settings import SheetSettings
 from chla.summaries.observations import Observation
 from chla.summaries.places import Place
 from chla.summaries.sites import read_sites
-from chla.summaries.stored import StoredMap
 from chla.tables.table import listed
-from chla.workflows.outcome import counted
 
 
 def read_places(

@@ -10,11 +10,11 @@ import pytest
 import shapely
 
 import chla
-from chla.products.description import MapDescription
-from chla.products.grid import Grid
-from chla.products.tiles import Tile, tile_windows
-from chla.products.writing import write_files
-from chla.retrieval.layer_names import describe_layers
+from chla.layers import describe_layers
+from chla.maps.description import MapDescription
+from chla.maps.grid import Grid
+from chla.maps.tiles import Tile, tile_windows
+from chla.maps.writing import write_files
 
 
 @dataclass

@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from chla.lognormal import PiecewiseLognormal
 from chla.summaries.averaging import Look, PeriodMean
-from chla.summaries.estimates import Estimates
 from chla.summaries.periods import span_of
 
 LEVELS = (0.05, 0.5, 0.95)
 
 
 def lognormals(medians, spreads):
-    return Estimates(np.log(medians), np.broadcast_to(spreads, (4, len(medians))))
+    return PiecewiseLognormal(np.log(medians), np.broadcast_to(spreads, (4, len(medians))))
 
 
 def look(median, spread, lasting=0.2):

@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose
 
 import chla
 from chla.bands import MODEL_BANDS
-from chla.retrieval.labels import labels_of
+from chla.model.notes import processors_of
 from chla.settings.calibration import SourceSettings
 from chla.spectra import read_spectra
-from chla.workflows.models import processors_of
+from chla.training.labels import labels_of
 
 RRS = [f"Rrs_{band}" for band in MODEL_BANDS]
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import dask.array
 import numpy as np
 import pandas as pd
-import torch
 import xarray as xr
 
 from chla import Flag, LayerSettings, Model, distribution_of
@@ -43,7 +42,7 @@ class Pixel:
         """Bins of equal width in ln(chl): `left` and `right` in mg m^-3, their `probability`, and that `above` left."""
         distribution = distribution_of(self.layers)
         edges = np.geomspace(distribution.quantile(_TAIL).item(), distribution.quantile(1 - _TAIL).item(), _BINS + 1)
-        above = distribution.exceedance(torch.from_numpy(edges))[:, 0].numpy()
+        above = distribution.exceedance(edges)[:, 0]
         return pd.DataFrame(
             {"left": edges[:-1], "right": edges[1:], "probability": -np.diff(above), "above": above[:-1]}
         )

@@ -55,7 +55,7 @@ class ProductMask:
             )
 
     def __call__(self, rows: slice, columns: slice) -> np.ndarray:
-        """chla's flags in a window, as uint16."""
+        """chla's flags in a window, as uint32."""
         stored = self.source.read(self.variables, (rows, columns))
         # Flags come in long runs, so each run is worked out once.
         flat = [_integers(variable, values).ravel() for variable, values in zip(self.variables, stored, strict=True)]
@@ -65,7 +65,7 @@ class ProductMask:
             changes[1:] |= values[1:] != values[:-1]
         starts = np.flatnonzero(changes)
         runs = [values[starts] for values in flat]
-        flag = np.zeros(len(starts), np.uint16)
+        flag = np.zeros(len(starts), np.uint32)
         for raised in set(self.raises.values()):
             where = self._any(runs, [name for name, rule in self.raises.items() if rule is raised])
             if raised is Flag.LAND:

@@ -1,1 +1,0 @@
-"""Pairing water samples with the pixels around them."""

@@ -1,0 +1,87 @@
+"""Taking up a model for a job."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from chla.bands import MODEL_BANDS
+from chla.errors import ChlaError
+from chla.model.card import IN_SITU, UNKNOWN_PROCESSOR
+from chla.model.model import Model, load_model
+from chla.settings import LayerSettings, SourceSettings
+from chla.spectra import UNNAMED, Spectra
+
+_SATELLITE_PROCESSORS = ("acolite", "c2rcc", "eumetsat", "l2gen", "polymer", "simulated")
+_OTHER_NAMES = {"wfr": "eumetsat", "wrr": "eumetsat", "seadas": "l2gen"}
+
+
+def resolve_model(model: Model | str | Path | None, device: str) -> Model:
+    """None is the bundled global model."""
+    return model if isinstance(model, Model) else load_model(model, device)
+
+
+def processors_of(spectra: Spectra, source: SourceSettings) -> pd.Series:
+    """Each row's processor. Spectra count as satellite ones unless the user says otherwise."""
+    processors = spectra.processors(source.processor)
+    if source.processor:
+        processors = processors.replace(UNKNOWN_PROCESSOR, source.processor.strip().lower())
+    processors = processors.replace(_OTHER_NAMES)
+    if not source.in_situ:
+        return processors
+    if named := sorted(set(processors) & set(_SATELLITE_PROCESSORS)):
+        raise ChlaError(
+            f"{spectra.table.path}: its processor column says {named[0]}, so its spectra are from a satellite. "
+            "Leave out --in-situ, which would make the intervals too narrow."
+        )
+    return pd.Series(IN_SITU, index=processors.index)
+
+
+def model_notes(model: Model, processors: set[str], settings: LayerSettings) -> list[str]:
+    """What a user should know before trusting this model on these processors' reflectance."""
+    card = model.card
+    if card.origin == "global":
+        return [
+            "This is the global model, which no local sample has corrected. `chla inspect` gives its scores, and "
+            "`chla calibrate` improves on it."
+        ]
+    notes = ["The model was calibrated on simulated data."] if card.is_simulated else []
+    others = sorted(name for name in processors - {card.processor} if not name.startswith(UNNAMED))
+    if processors - {card.processor, *others}:
+        remedy = (
+            "Its Rrs columns differ from those of the model's table, which named none either. If both were measured "
+            "alike, give the same --processor when calibrating and predicting."
+            if card.processor.startswith(UNNAMED)
+            else f"If they are {card.processor} reflectance, as the model's were, give --processor {card.processor}."
+        )
+        notes.append(f"Rows that name no processor get the global model's results, and are flagged. {remedy}")
+    if others:
+        notes.append(
+            f"The model was calibrated on {card.processor} reflectance, not {' or '.join(others)}, so those results "
+            "are the global model's, and are flagged. Calibrate on matchups from the same processor."
+        )
+    if card.processor in processors and card.processor.startswith(UNNAMED):
+        notes.append(
+            "The table names no processor, and has the same bands as the model's own, so it is taken as measured "
+            "alike. If it was not, name its processor with --processor."
+        )
+    if card.processor in processors and max(settings.threshold, default=0) > (richest := card.chla_range[1]):
+        notes.append(
+            f"The calibration has no sample above {richest:g} mg m^-3, so its probabilities of exceeding more than "
+            "that are untested. Add samples from richer water."
+        )
+    return notes
+
+
+def band_notes(model: Model, bands_by_source: Mapping[Path, Sequence[int]]) -> list[str]:
+    """Say which bands the global model will do without, of sources that have passed `Model.check_bands`."""
+    lacking: dict[tuple[int, ...], list[Path]] = {}
+    for source, bands in bands_by_source.items():
+        has_calibrated_bands = model.region.corrects and set(model.card.bands) <= set(bands)
+        if not has_calibrated_bands and (absent := tuple(band for band in MODEL_BANDS if band not in bands)):
+            lacking.setdefault(absent, []).append(source)
+    return [
+        f"{sources[0]}{f' and {len(sources) - 1:,} more' * (len(sources) > 1)}: estimated without the bands at "
+        f"{', '.join(map(str, absent))} nm, which widens the intervals."
+        for absent, sources in lacking.items()
+    ]

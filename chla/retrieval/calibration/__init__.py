@@ -1,1 +1,0 @@
-"""Fitting a region's corrections to its matchups, and validating them."""

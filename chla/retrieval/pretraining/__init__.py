@@ -1,1 +1,0 @@
-"""Training the global model, on field spectra and simulation."""

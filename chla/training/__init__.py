@@ -1,0 +1,1 @@
+"""Labels to a model: the global one, and its calibration to a region."""

@@ -1,0 +1,111 @@
+"""Worker processes and dask clusters give what one process gives."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+import chla
+from benchmarks.kills import contents
+from chla import ChlaError, MapSettings
+from chla.archive import cluster, local
+from chla.parallel import core_count, thread_count
+from tests.archive.doomed import threads_or_death
+
+BOTH = MapSettings(format=["geotiff", "netcdf"])
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def job(simulated, model_path):
+    return {"scenes": sorted((simulated / "scenes").iterdir())[:6], "model": model_path, "settings": BOTH}
+
+
+@pytest.fixture(scope="module")
+def alone(job, tmp_path_factory):
+    out = tmp_path_factory.mktemp("alone")
+    chla.map_scenes(out=out, workers=1, **job)
+    return contents(out)
+
+
+def test_a_script_without_a_main_guard_runs_once_and_its_workers_give_the_same_files(job, alone, out, tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import sys, chla, chla.workflows.mapping\n"
+        "chla.workflows.mapping._MANY_SCENES = 1\n"
+        "print('started')\n"
+        "chla.map_scenes(sys.argv[3:], *sys.argv[1:3], settings=chla.MapSettings(format=['geotiff', 'netcdf']),"
+        " workers=2)\n"
+    )
+    command = [sys.executable, tmp_path / "script.py", out, job["model"], *job["scenes"]]
+
+    log = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
+
+    assert (log.returncode, log.stdout, log.stderr) == (0, "started\n", "") and contents(out) == alone
+
+
+def test_one_scene_starts_no_process(scene_path, model, out, monkeypatch):
+    monkeypatch.setattr(local, "_Child", None)
+
+    assert chla.map_scenes(scene_path, out, model).files
+
+
+def test_an_item_that_kills_its_worker_costs_only_itself_and_cores_are_shared_out():
+    workers = local.LocalWorkers(1, is_whole=False, preload="os")
+    workers.start(3)
+    try:
+        results = dict(workers.run(threads_or_death, None, ["first", "fatal", "last"]))
+    finally:
+        workers.close()
+
+    assert results == {"first": (1, "1"), "fatal": None, "last": (1, "1")} and workers.crashed
+    assert thread_count() == min(core_count(), 8)
+
+
+def until(condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_cluster_that_loses_a_worker_midway_gives_the_same_files(job, alone, out, tmp_path):
+    from distributed import Client
+
+    def dask(*arguments):
+        common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        line = [sys.executable, "-m", "dask", *map(str, arguments), *common, "--scheduler-file", tmp_path / "at.json"]
+        process = subprocess.Popen(line, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)})
+        stack.enter_context(process), stack.callback(process.kill)
+        return process
+
+    with ThreadPoolExecutor() as pool, ExitStack() as stack:
+        dask("scheduler", "--port", 0)
+        workers = [dask("worker", "--nthreads", 1, "--no-nanny", "--name", number) for number in range(2)]
+        client = stack.enter_context(Client(scheduler_file=tmp_path / "at.json", set_as_default=False, timeout=180))
+        client.wait_for_workers(2, 180)
+        address = json.loads((tmp_path / "at.json").read_text())["address"]
+        running = pool.submit(chla.map_scenes, out=out, scheduler=address, **job)
+        until(lambda: running.done() or any(out.glob("*.tif")))
+        workers[0].kill()
+        mapped_by_then = len(list(out.glob("*.tif")))
+        running.result(180)
+
+    assert mapped_by_then < 6 and contents(out) == alone
+
+
+def test_a_worker_with_other_storage_or_another_version_says_so(tmp_path):
+    with pytest.raises(ChlaError, match="a worker cannot see this folder"):
+        cluster._call(b"", b"", "name", str(tmp_path / "maps/.chla/work/a"), chla.__version__)
+    with pytest.raises(ChlaError, match="Install the same on all"):
+        cluster._call(b"", b"", "name", str(tmp_path), "0")
+
+
+def test_a_scheduler_address_that_is_none_is_explained(cli, scene_path, out):
+    assert "no dask scheduler answers" in cli("map", scene_path, "--out", out, "--scheduler", "no://", status=1)
+    assert not out.exists()

@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+import chla
+from chla import ChlaError
+from chla.bands import MODEL_BANDS
+from chla.density.network import Ensemble
+from chla.model.features import Features, as_columns, soft_log
+from chla.model.model import BUNDLED
+from chla.training.pretrain import FIELD, SATELLITE, train_global_model
+
+
+def log_width(result):
+    return np.log(result["chla_upper"] / result["chla_lower"])
+
+
+def test_the_bundled_model_is_small_and_credits_its_data(bundled):
+    assert BUNDLED.stat().st_size < 2_000_000 and "GLORIA" in bundled.card.credits
+
+
+def test_absent_bands_are_filled_by_regression_on_the_rest(lake_spectra):
+    features, logs = Features.of(lake_spectra, MODEL_BANDS), soft_log(as_columns(lake_spectra)).T.double().numpy()
+    whole, part = features.reader(MODEL_BANDS), features.reader(MODEL_BANDS[2:8])
+    centred = logs - logs.mean(0)
+
+    slopes = np.linalg.solve(np.cov(centred[:, 2:8].T) + 0.002 * np.eye(6), np.cov(centred.T)[2:8])
+    slopes[:, 2:8] = np.eye(6)
+    assert_allclose(part.matrix, whole.matrix.numpy() @ slopes.T, atol=1e-3)
+
+
+def test_folding_the_mask_into_the_biases_changes_nothing(bundled):
+    bands, x = (490, 560, 665, 709), torch.randn(13, 5, generator=torch.Generator().manual_seed(0))
+    absent = torch.tensor([[float(band not in bands)] * 5 for band in MODEL_BANDS])
+
+    with torch.no_grad():
+        unfolded = Ensemble(bundled.satellite.tensors)(torch.cat([x, absent]))
+
+    assert_allclose(bundled.satellite.at(bands).ensemble(x), unfolded, atol=1e-5)
+
+
+@pytest.mark.parametrize("bands", [(665, 681, 709), (443, 490, 560), (490, 560, 620, 665, 754)])
+def test_fewer_bands_give_an_estimate_with_wider_intervals(bundled, lake_spectra, bands):
+    present = np.isin(MODEL_BANDS, bands)
+
+    few, blanked = (
+        bundled.predict_spectra(lake_spectra[:, present], bands=bands),
+        np.where(present, lake_spectra, np.nan),
+    )
+
+    assert log_width(few).mean() > 1.05 * log_width(bundled.predict_spectra(lake_spectra)).mean()
+    assert_allclose(bundled.predict_spectra(blanked), few, rtol=1e-4, atol=1e-6)
+    with pytest.raises(ChlaError, match="has 2 of OLCI's bands"):
+        bundled.predict_spectra(lake_spectra[:, :2], bands=MODEL_BANDS[:2])
+
+
+def test_spectra_count_as_satellite_ones_unless_said_to_be_in_situ(cli, region, tmp_path):
+    region(50).to_csv(tmp_path / "t.csv", index=False)
+    region(50).assign(processor="C2RCC").to_csv(tmp_path / "named.csv", index=False)
+
+    cli("predict", tmp_path / "t.csv", "--out", tmp_path / "satellite.csv")
+    cli("predict", tmp_path / "t.csv", "--in-situ", "--out", tmp_path / "field.csv")
+
+    satellite, field = (log_width(pd.read_csv(tmp_path / f"{name}.csv")).median() for name in ("satellite", "field"))
+    assert satellite > 1.3 * field
+    assert "Leave out --in-situ" in cli(
+        "predict", tmp_path / "named.csv", "--in-situ", "--out", tmp_path / "x", status=1
+    )
+
+
+def test_lake_brienz_is_estimated_from_three_bands(cli, bundled, real_data, tmp_path):
+    path = real_data / "scenes/polymer_brienz/oc3.nc"
+    scene = chla.open_scene(path)
+
+    result = bundled.predict(scene).compute()
+
+    clear = result["flag"].values < 128
+    assert clear.sum() >= 200 and 0.3 < np.median(result["chla_median"].values[clear]) < 5  # It is oligotrophic.
+    field = pd.read_csv(real_data / "insitu/gloria_olci.csv").query("chla < 3")
+    all_bands = bundled.predict_spectra(field[[f"Rrs_{band}" for band in MODEL_BANDS]])
+    assert np.median(log_width(result).values[clear]) > log_width(all_bands).median()
+    assert "without the bands at 400, 412" in cli("map", path, "--out", tmp_path / "a")
+
+
+def test_matchups_size_the_intervals_and_stay_out_of_the_weights(region, labelled):
+    field, matchups = labelled(region(100)), region(120, seed=1, lakes=12)
+    plans = tuple(replace(plan, steps=30, examples=1000) for plan in (SATELLITE, FIELD))
+    noisier = matchups.assign(chla=matchups["chla"] ** 2)
+
+    one, other = (train_global_model(field, labelled(each), "", plans=plans) for each in (matchups, noisier))
+
+    assert all(torch.equal(one.satellite.tensors[name], tensor) for name, tensor in other.satellite.tensors.items())
+    assert other.satellite.spread_factor > 1.3 * one.satellite.spread_factor
+    assert "60 simulated matchups from 6 other lakes" in one.card.statements[1]
+
+
+def test_calibrating_on_the_global_models_own_rows_says_so(real_data, calibrated):
+    table = pd.read_csv(real_data / "insitu/gloria_olci.csv").query("site == 'Garda'")
+
+    assert "was trained on 48 of these rows" in " ".join(calibrated(table).card.summary())

@@ -1,0 +1,169 @@
+"""Tables here are simulated pixels with made-up labels, so that the right answer is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import chla
+from chla import ChlaError
+from chla.training.calibrate import calibrate_model
+
+
+def predicted(model, table, **where):
+    return model.predict_spectra(table.filter(like="Rrs_"), "simulated", **where)
+
+
+def errors(model, table, **where):
+    return np.log(predicted(model, table, **where)["chla_median"] / table["chla"])
+
+
+def coverage(model, table, **where):
+    result = predicted(model, table, **where)
+    return table["chla"].between(result["chla_lower"], result["chla_upper"]).mean()
+
+
+def test_a_regional_bias_is_removed_and_intervals_and_probabilities_hold(region, calibrated):
+    model, new = calibrated(region(180, shift=1.0)), region(2000, seed=1, shift=1.0)
+
+    assert abs(errors(model, new, lake=new["lake"]).median()) < 0.1 and abs(errors(model, new).median()) < 0.1
+    assert 0.86 < coverage(model, new, lake=new["lake"]) < 0.95
+    chance = predicted(model, new, lake=new["lake"])["p_above_12"]
+    for band in (chance < 0.2, chance.between(0.2, 0.8), chance > 0.8):
+        assert (new["chla"][band] > 12).mean() == pytest.approx(chance[band].mean(), abs=0.08)
+
+
+def test_five_samples_keep_the_intervals_honest(region, calibrated):
+    new = region(500, seed=99, shift=0.5, noise=0.8)
+
+    covered = [
+        coverage(calibrated(region(5, seed, 0.5, 0.8, lakes=1 + seed % 5)), new, lake="Lake 0") for seed in range(10)
+    ]
+
+    assert np.mean(covered) > 0.87
+
+
+def test_samples_that_agree_with_the_global_model_leave_it_as_it_is(bundled, region, calibrated):
+    table = region(60, noise=0)
+    result, z = predicted(bundled, table), np.random.default_rng(0).standard_normal(60)
+    table["chla"] *= np.exp(z * np.where(z > 0, result["spread_above"], result["spread_below"]))
+
+    model = calibrated(table)
+
+    assert "the global model is kept." in " ".join(model.card.summary())
+    assert_array_equal(predicted(model, table), result)
+
+
+def test_a_lakes_correction_grows_with_its_samples(region, calibrated):
+    table, new = region(200, lakes=10), region(300, seed=1)
+    table.loc[table["lake"].isin(["Lake 0", "Lake 1"]), "chla"] *= np.e
+    table = table[(table["lake"] != "Lake 1") | (table.index == 1)]
+
+    model = calibrated(table)
+
+    many, one, none = (errors(model, new, lake=name).median() for name in ("Lake 0", "lake 1", "Elsewhere"))
+    assert many == pytest.approx(1, abs=0.2) and none + 0.1 < one < many - 0.1
+
+
+def test_two_lakes_say_nothing_of_a_third(bundled, region, calibrated):
+    table = region(60, shift=1.0, lakes=2)
+
+    model = calibrated(table)
+
+    assert abs(errors(model, table, lake="Lake 0").median()) < 0.2
+    assert_allclose(errors(model, table, lake="Lake 9"), errors(bundled, table))
+
+
+def test_values_below_a_detection_limit_are_not_taken_for_the_limit(region, calibrated):
+    table, new = region(240, shift=-1.0), region(1000, seed=1, shift=-1.0)
+    limit = table["chla"].quantile(0.4)
+    censored = table.assign(chla=np.where(table["chla"] < limit, f"<{limit}", table["chla"].astype(str)))
+
+    bias = [
+        errors(calibrated(each), new, lake=new["lake"])[new["chla"] < limit].median()
+        for each in (censored, table.assign(chla=table["chla"].clip(lower=limit)))
+    ]
+
+    assert abs(bias[0]) < 0.2 and bias[1] > 0.4
+
+
+def test_one_wild_label_does_not_bend_the_fit(region, calibrated):
+    table = region(60, shift=1.0)
+    wild = table.assign(chla=table["chla"].mask(table.index == 0, table["chla"] / 1000))
+
+    gaps = errors(calibrated(wild), table, lake=table["lake"]) - errors(calibrated(table), table, lake=table["lake"])
+
+    assert gaps.abs().max() < 0.25
+
+
+def test_a_rows_label_has_no_part_in_its_own_validation(bundled, region, labelled, lake_spectra):
+    table = region(48, shift=1.0)
+    changed = table.assign(chla=table["chla"].mask(table.index == 0, 5000))
+
+    before, after = (calibrate_model(bundled, labelled(each), lake_spectra[:300])[1] for each in (table, changed))
+
+    for one, other in zip(before, after, strict=True):
+        assert_array_equal(one.held_out.knots[:, 0], other.held_out.knots[:, 0])
+        assert not np.allclose(one.held_out.knots, other.held_out.knots)
+    assert [answer.question.held_out for answer in before] == ["dates", "lakes"]
+
+
+def test_labels_that_spectra_cannot_explain_get_honest_scores(bundled, region, labelled):
+    labels = labelled(region(150).assign(chla=np.random.default_rng(1).lognormal(2, 1, 150)))
+
+    model = calibrate_model(bundled, labels, labels.rows.rrs[:0])[0]
+
+    for scores in model.card.scores.values():
+        assert 0.9 < scores.rmse / labels.rows.log_chla.std() < 1.2 and 0.84 < scores.coverage < 0.97
+
+
+def test_from_scratch_learns_what_the_global_model_would_contradict(region, calibrated, tmp_path):
+    table, new = (each.assign(chla=30 / each["chla"]) for each in (region(120, lakes=1), region(500, 1, lakes=1)))
+
+    calibrated(table, from_scratch=True).save(tmp_path / "m.safetensors")
+
+    model = chla.load_model(tmp_path / "m.safetensors")
+    assert model.region.known_lakes.network and errors(model, new, lake="Lake 0").abs().median() < 0.35
+    assert coverage(model, new, lake="Lake 0") > 0.85
+    with pytest.raises(ChlaError, match="Leave out --from-scratch"):
+        calibrated(table.head(10), from_scratch=True)
+
+
+def test_real_matchups_of_later_dates_beat_the_processors_own(real_data, tmp_path):
+    table = pd.read_csv(real_data / "insitu/nz_olci_matchups.csv").assign(processor="c2rcc")
+    later = table["sample_date"] > table["sample_date"].sort_values().iloc[170]
+    table[~later].to_csv(tmp_path / "earlier.csv", index=False)
+    table[later].to_csv(tmp_path / "later.csv", index=False)
+
+    chla.calibrate(tmp_path / "earlier.csv", tmp_path / "m.safetensors")
+    chla.predict_table(tmp_path / "later.csv", tmp_path / "p.csv", tmp_path / "m.safetensors")
+
+    result = pd.read_csv(tmp_path / "p.csv")
+    ours, theirs = (
+        np.sqrt((np.log(result[name] / result["chla"]) ** 2).mean()) for name in ("chla_median", "c2rcc_chla")
+    )
+    assert ours < 0.7 * theirs and result["chla"].between(result["chla_lower"], result["chla_upper"]).mean() > 0.8
+
+
+def test_a_large_table_trains_the_network_on(region, calibrated, monkeypatch):
+    """A ripple that is too fine for the regression's few bumps."""
+
+    def rippled(rows, seed):
+        table = region(rows, seed, noise=0.05, lakes=1)
+        return table.assign(chla=table["chla"] * np.exp(np.sin(4 * np.log(table["chla"]))))
+
+    model, new = calibrated(rippled(1500, 0)), rippled(500, 1)
+
+    monkeypatch.setattr("chla.training.candidates._SAMPLES_TO_TRAIN_ON", np.inf)
+    tuned, plain = (errors(each, new, lake="Lake 0").std() for each in (model, calibrated(rippled(1500, 0))))
+    assert tuned < 0.9 * plain
+    assert 0.85 < coverage(model, new, lake="Lake 0") < 0.97
+
+
+def test_a_table_with_no_lakes_or_places_is_corrected_everywhere(region, calibrated):
+    table = region(60, shift=1.0).drop(columns="lake")
+
+    model = calibrated(table)
+
+    assert abs(errors(model, table, longitude=5, latitude=5).median()) < 0.2
+    assert "one correction applies everywhere" in " ".join(model.card.summary())

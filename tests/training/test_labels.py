@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from chla import ChlaError
+from chla.training.validation import questions
+
+
+def table(rows=60, **columns):
+    rng = np.random.default_rng(0)
+    rrs = pd.DataFrame(rng.uniform(0.001, 0.01, (rows, 4)), columns=["Rrs_490", "Rrs_560", "Rrs_665", "Rrs_709"])
+    return rrs.assign(**{"chla": rng.lognormal(2, 1, rows), **columns})
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        (
+            {"lake": np.arange(60) % 12, "date": [f"2021-05-0{n % 7 + 1}T09:{n:02d}" for n in range(60)]},
+            {"dates": 7, "lakes": 12},
+        ),
+        ({"lake": np.arange(60) % 2, "date": "2021-05-01"}, {"samples": 60}),
+        ({"lake": np.arange(60), "date": [f"2021-05-0{n % 7 + 1}" for n in range(60)]}, {"lakes": 60}),
+        ({"sample_id": np.arange(60) // 2}, {"samples": 30}),
+    ],
+)
+def test_validation_asks_what_the_table_can_answer(labelled, columns, expected):
+    asked = questions(labelled(table(**columns)))
+
+    assert {question.held_out: len(set(question.groups)) for question in asked} == expected
+
+
+def test_one_sample_on_two_dates_ties_them_together_and_counts_once(labelled):
+    rows = labelled(table(scene_date=np.arange(60) // 5, sample_id=[*range(59), 0])).rows
+
+    assert rows.date_groups[0] == rows.date_groups[59] and len(set(rows.date_groups)) == 11
+    assert rows.shares.sum() == 59
+
+
+def test_bands_and_rows_that_are_left_out_are_named(labelled):
+    processors = ["polymer"] * 58 + ["c2rcc"] * 2
+    found = labelled(table(Rrs_400=[0.002] + [None] * 59, Rrs_510=[None] + [0.003] * 59, processor=processors))
+
+    assert found.bands == (490, 510, 560, 665, 709) and len(found.rows) == 57
+    assert all(words in " ".join(found.notes) for words in ("line 2", "400", "the processor is not polymer"))
+    with pytest.raises(ChlaError, match="4 distinct usable samples"):
+        labelled(table(rows=4))
+
+
+def test_lakes_are_told_apart_by_name_and_place(labelled):
+    rows = [
+        ("Long Lake", 10.0, 50.0),
+        ("long  LAKE", 10.1, 50.0),
+        ("Long Lake", None, None),
+        ("Long Lake", 20.0, 50.0),  # A namesake.
+        ("Pond", 10.001, 50.0),
+        ("", 179.999, -17.0),
+        ("", -179.999, -17.0),
+    ]
+
+    found = labelled(table(7, **dict(zip(("lake", "lon", "lat"), zip(*rows, strict=True), strict=True))))
+
+    assert found.rows.lakes.tolist() == [0, 0, 0, 1, 2, 3, 3]
+    assert found.rows.lake_groups.tolist() == [0, 0, 0, 0, 1, 2, 2]
