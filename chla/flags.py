@@ -79,9 +79,12 @@ _BY_PRECEDENCE = (
 )
 
 
+_REASONS = np.uint32(sum(bit.value for bit in Flag if bit >= Flag.MASKED_BY_USER))
+
+
 def is_clear(flag: np.ndarray) -> np.ndarray:
     """Where no bit blanks the pixel."""
-    return flag < Flag.MASKED_BY_USER.bits
+    return (flag & _REASONS) == 0
 
 
 def has(flag: np.ndarray, wanted: Flag) -> np.ndarray:
