@@ -16,8 +16,8 @@ LEVEL2_BANDS = {number: band for number, band in LEVEL1_BANDS.items() if number 
 
 #: The bands of Rrs that models use. Few field spectra reach beyond 779 nm.
 MODEL_BANDS = tuple(band for band in LEVEL2_BANDS.values() if band <= 779)
-#: Those at the top of the atmosphere, where 865 to 1020 nm tell haze and shore.
-TOA_BANDS = tuple(LEVEL2_BANDS.values())
+#: Those at the top of the atmosphere, where 865 to 1020 nm tell haze and shore, and 900 nm water vapour.
+TOA_BANDS = tuple(sorted([*LEVEL2_BANDS.values(), 900]))
 
 #: How a pixel was seen from the top of the atmosphere, with units. Each is optional. `raa` is 0 when the sun is behind
 #: the satellite, and 180 when the satellite looks towards its glint. `pressure` is at the water's own altitude.
@@ -47,13 +47,13 @@ def bands_in(names: Iterable[str], quantity: str) -> list[int]:
     return [int(name.partition("_")[2]) for name in names if name.startswith(f"{quantity}_")]
 
 
-def band_at(wavelength: float, among: Iterable[int] = TOA_BANDS) -> int | None:
+def band_at(wavelength: float, among: Iterable[int] = LEVEL2_BANDS.values()) -> int | None:
     """The band centred at a wavelength in nm, or None if there is none."""
     nearest = min(among, key=lambda band: abs(band - wavelength))
     return nearest if abs(nearest - wavelength) <= _TOLERANCE_NM[nearest] else None
 
 
-def nearest_bands(names: Mapping[float, str], among: Iterable[int] = TOA_BANDS) -> dict[int, str]:
+def nearest_bands(names: Mapping[float, str], among: Iterable[int] = LEVEL2_BANDS.values()) -> dict[int, str]:
     """Names by wavelength, as names by band. Other wavelengths are left out."""
     near = [(abs(band - nm), band, name) for nm, name in names.items() if (band := band_at(nm, among))]
     return {band: name for _, band, name in sorted(near, reverse=True)}
