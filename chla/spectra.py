@@ -1,32 +1,62 @@
-"""Tables of spectra: `Rrs_<nm>` columns in 1/sr, with or without measured chlorophyll-a."""
+"""Tables of spectra: `Rrs_<nm>` in 1/sr, `rhot_<nm>` at the top of the atmosphere, or both."""
 
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from chla.bands import MODEL_BANDS, band_at, describe_bands, green_of, nearest_bands
+from chla.atmosphere import BAND_CONSTANTS
+from chla.bands import MODEL_BANDS, band_at, bands_in, describe_bands, green_of, nearest_bands, rrs_names
 from chla.errors import ChlaError
 from chla.settings.sheets import TableSettings
 from chla.tables.numbers import numbers
 from chla.tables.reading import read_table
 from chla.tables.table import Table
 
-_WAVELENGTH = r"[\s_.(\[-]*(\d{3,4}(?:[._,]\d+)?)[\s_]*(?:nm)?[)\]]?"
-_PER_STERADIAN = r"(?:[\s_,(\[]*(?:1?/sr|per[ _]sr|sr[\^*_ ]*[-\u2212\u207b]?[1\u00b9]?)[)\]]?)?"
-_RRS = re.compile(rf"r_?rs{_WAVELENGTH}{_PER_STERADIAN}\s*", re.IGNORECASE)
-_WATER_REFLECTANCE = re.compile(rf"(?:rho_?w|rw){_WAVELENGTH}\s*", re.IGNORECASE)
-_OTHER_REFLECTANCE = re.compile(rf"(?:r_?rs|rho_?w|rho_?s|rho_?t|rw|n?lwn?){_WAVELENGTH}.*", re.IGNORECASE)
 #: A white surface has an Rrs of 1/pi. A value beyond this is a missing-value code, or in other units.
 MAX_RRS = 1.0
+#: Likewise at the top of the atmosphere, where cloud and glint reach a little over 1.
+MAX_RHOT = 2.0
 #: The fewest bands that give an estimate.
 MIN_BANDS = 3
 UNNAMED = "unnamed"
+
+_WAVELENGTH = r"[\s_.(\[-]*(\d{3,4}(?:[._,]\d+)?)[\s_]*(?:nm)?[)\]]?"
+_PER_STERADIAN = r"(?:[\s_,(\[]*(?:1?/sr|per[ _]sr|sr[\^*_ ]*[-\u2212\u207b]?[1\u00b9]?)[)\]]?)?"
+_NO_UNIT = r"(?:\s*[(\[](?:-|1|dl|unitless|dimensionless)[)\]])?\s*"
+_RRS = re.compile(rf"r_?rs{_WAVELENGTH}{_PER_STERADIAN}\s*", re.IGNORECASE)
+_WATER_REFLECTANCE = re.compile(rf"(?:rho_?w|rw){_WAVELENGTH}{_NO_UNIT}", re.IGNORECASE)
+_RHOT = re.compile(rf"(?:rho_?t|rho_?toa|r_?toa){_WAVELENGTH}{_NO_UNIT}", re.IGNORECASE)
+_ANY_REFLECTANCE = re.compile(rf"(?:r_?rs|rho_?[wst]|r(?:ho)?_?toa|rw|n?lwn?){_WAVELENGTH}.*", re.IGNORECASE)
+
+_FILL_VALUES = (-99, -999, -9999, -32767, -32768, 999, 9999, 32767, 65535)
 _BRIGHTEST_WATER = 0.12  # 1/sr. GLORIA's green runs from 0.001 to 0.1, so in per cent it lies above this.
+_DARKEST_AIR = 0.17  # Reflectance per Rayleigh thickness. Air over the highest lakes reflects more.
+
+
+@dataclass(frozen=True)
+class _Condition:
+    """One of `chla.bands.CONDITIONS`: a pattern for its normalised header, and the values that OLCI can meet."""
+
+    header: str
+    least: float
+    most: float
+    remedy: str
+
+
+_DEGREES = "(?:angle)?(?:deg|degrees)?"
+_CONDITIONS = {
+    "sza": _Condition(f"(?:sza|solz|sunzenith|solarzenith){_DEGREES}", 5, 89.9, "the sun's zenith angle in degrees"),
+    "vza": _Condition(f"(?:vza|oza|senz|viewzenith){_DEGREES}", 0, 75, "the view's zenith angle in degrees"),
+    "raa": _Condition(f"(?:raa|relativeazimuth){_DEGREES}", -360, 360, "the relative azimuth in degrees"),
+    "pressure": _Condition("pressure(?:hpa)?", 400, 1100, "the air's pressure in hPa"),
+    "ozone": _Condition("ozone", 0.001, 0.02, "ozone in kg m-2, which is Dobson units times 0.0000214"),
+    "water_vapour": _Condition("watervapou?r", 0, 120, "water vapour in kg m-2"),
+}
 
 
 class NotRrsError(ChlaError):
@@ -35,39 +65,74 @@ class NotRrsError(ChlaError):
 
 @dataclass(frozen=True)
 class Spectra:
-    """A table, its column for each OLCI band (in nm) that it has, and the factor from their values to Rrs."""
+    """A table, the header of each input that it has, and the factor from its water's reflectance to Rrs."""
 
     table: Table
-    columns: dict[int, str]
-    factor: float = 1.0
+    headers: dict[str, str]
+    rrs_factor: float = 1.0
+
+    @property
+    def input_names(self) -> list[str]:
+        """The inputs that the table can give to a model, named as in `chla.bands`."""
+        return list(self.headers)
+
+    @property
+    def columns(self) -> dict[int, str]:
+        return {band: self.headers[f"Rrs_{band}"] for band in bands_in(self.headers, "Rrs")}
 
     def rrs(self, bands: Sequence[int]) -> np.ndarray:
-        """Shape (rows, bands), in 1/sr, NaN where a cell has no usable value."""
-        if missing := [band for band in bands if band not in self.columns]:
+        return self.inputs(rrs_names(bands)).to_numpy()
+
+    def rows(self, kept: pd.Series | np.ndarray) -> "Spectra":
+        """The same spectra with only the rows where `kept` is true."""
+        return replace(self, table=self.table.rows(kept))
+
+    def inputs(self, names: Sequence[str]) -> pd.DataFrame:
+        """A float column for each name, indexed as the table's cells, and NaN where a cell has no usable value."""
+        if missing := [name for name in names if name not in self.headers]:
+            bands = sorted({*bands_in(missing, "Rrs"), *bands_in(missing, "rhot")})
+            lacking = f"the band at {describe_bands(bands)}" if bands else "an input"
             raise ChlaError(
-                f"{self.table.path}: lacks the band at {describe_bands(missing)}. "
-                f"Add {', '.join(f'Rrs_{band}' for band in missing)}, or calibrate a model without."
+                f"{self.table.source}: lacks {lacking}. Add {', '.join(missing)}, or calibrate a model without."
             )
-        values = np.column_stack([numbers(self.table, self.columns[band]) for band in bands])
+        inputs = {name: self._input(name) for name in names}
         # Processors write 0 in every band where they did not run.
-        is_measured = (np.abs(values) < MAX_RRS) & (np.nan_to_num(values) != 0).any(1, keepdims=True)
-        return np.where(is_measured, values * self.factor, np.nan)
+        water = [values for name, values in inputs.items() if name.startswith("Rrs_")]
+        was_processed = np.any([np.abs(values) > 0 for values in water], axis=0)
+        for values in water:
+            values[~was_processed] = np.nan
+        return pd.DataFrame(inputs, index=self.table.cells.index, copy=False)
+
+    def _input(self, name: str) -> np.ndarray:
+        values = numbers(self.table, self.headers[name]).to_numpy()
+        if name.startswith("Rrs_"):
+            return np.where(np.abs(values) < MAX_RRS, values * self.rrs_factor, np.nan)
+        if name.startswith("rhot_"):
+            return np.where((values > 0) & (values < MAX_RHOT), values, np.nan)
+        condition = _CONDITIONS[name]
+        is_possible = (values >= condition.least) & (values <= condition.most)
+        values = np.where(is_possible, values, np.nan)
+        return np.abs((values + 180) % 360 - 180) if name == "raa" else values
 
     def processors(self, default: str | None) -> pd.Series:
-        """Each row's processor in lower case: its own, else `default`, else an unnamed one.
+        """Each row's processor in lower case: its own, else `default`, else an unnamed one. Without Rrs, 'level-1'.
 
         An unnamed processor is known only by the table's `Rrs_` headers. It therefore differs from every
         other, except in another part of the same export.
         """
+        if not bands_in(self.headers, "Rrs"):
+            return self.table.text(None) + "level-1"
         headers = sorted(_wavelengths(self.table, _RRS) or _wavelengths(self.table, _WATER_REFLECTANCE))
-        unnamed = f"{UNNAMED}-{hashlib.sha256(' '.join(headers).encode()).hexdigest()[:4]}"
+        checksum = hashlib.sha256(" ".join(headers).encode()).hexdigest()[:4]
+        fallback = (default or "").strip() or f"{UNNAMED}-{checksum}"
         own = self.table.text(self.table.find(["processor"]))
-        return own.mask(own == "", (default or "").strip() or unnamed).str.lower()
+        return own.mask(own == "", fallback).str.lower()
 
 
 def usable_bands(available: Sequence[int], source: object) -> list[int]:
     """Those of some bands, in nm, that models use. Raises if they are too few."""
-    if len(bands := [band for band in MODEL_BANDS if band in available]) < MIN_BANDS:
+    bands = [band for band in MODEL_BANDS if band in available]
+    if len(bands) < MIN_BANDS:
         raise ChlaError(
             f"{source}: has {len(bands)} of OLCI's bands from 400 to 779 nm, and an estimate needs {MIN_BANDS}. "
             "Export it again with more of them."
@@ -75,49 +140,113 @@ def usable_bands(available: Sequence[int], source: object) -> list[int]:
     return bands
 
 
-def _wavelengths(table: Table, pattern: re.Pattern[str]) -> dict[str, str]:
-    return {column: match[1] for column in table.cells.columns if (match := pattern.fullmatch(column))}
+def read_spectra(
+    source: str | Path | pd.DataFrame, settings: TableSettings | None = None, argument: str = "spectra"
+) -> Spectra:
+    """Read a table of spectra. Columns at wavelengths that OLCI's Level 2 lacks are not used.
+
+    Args:
+        argument: What errors call a DataFrame.
+    """
+    table = read_table(source, _names_reflectance, "columns such as Rrs_560 or rhot_560", settings, argument)
+    water, rrs_factor = _water_columns(table)
+    top = _wavelengths(table, _RHOT)
+    if not water and not top:
+        other = next(column for column in table.cells.columns if _ANY_REFLECTANCE.fullmatch(column))
+        raise NotRrsError(
+            f'{table.source}: has columns such as "{other}", but none such as Rrs_560 or rhot_560. Give Rrs in 1/sr, '
+            "which is water reflectance divided by pi, or reflectance at the top of the atmosphere, with no unit."
+        )
+    water_by_band = _by_band(table, water)
+    top_by_band = _by_band(table, top)
+    headers = {f"Rrs_{band}": column for band, column in water_by_band.items()}
+    headers |= {f"rhot_{band}": column for band, column in top_by_band.items()}
+    if water_by_band:
+        _check_rrs_scale(table, water_by_band, rrs_factor)
+    if top_by_band:
+        _check_rhot_scale(table, top_by_band)
+        headers |= _condition_columns(table)
+    return Spectra(table, headers, rrs_factor)
 
 
 def _names_reflectance(row: list[str]) -> bool:
-    return any(_OTHER_REFLECTANCE.fullmatch(name.strip()) for name in row)
+    return any(_ANY_REFLECTANCE.fullmatch(name.strip()) for name in row)
 
 
-def read_spectra(path: str | Path, settings: TableSettings | None = None) -> Spectra:
-    """Read a table of spectra. Columns at wavelengths that OLCI's Level 2 lacks are not used."""
-    table = read_table(Path(path), _names_reflectance, "columns such as Rrs_560", settings)
-    named, factor = _wavelengths(table, _RRS), 1.0
-    if not named and (named := _wavelengths(table, _WATER_REFLECTANCE)):
-        factor = 1 / np.pi
-        table.notes.append(f'Columns such as "{next(iter(named))}" are water reflectance, and were divided by pi.')
-    if not named:
-        other = next(column for column in table.cells.columns if _OTHER_REFLECTANCE.fullmatch(column))
-        raise NotRrsError(
-            f'{table.source}: has columns such as "{other}", but none such as Rrs_560. '
-            "Give Rrs in 1/sr, which is water reflectance divided by pi."
-        )
-    if any(column.startswith("Rrs") for column in named):  # Beside Rrs, ACOLITE's rrs is below the surface.
-        below = {"r" + column[1:] for column in named if column.startswith("Rrs")}
-        named = {column: text for column, text in named.items() if column not in below}
+def _wavelengths(table: Table, pattern: re.Pattern[str]) -> dict[str, str]:
+    """The wavelength, as it is written, of each header that fits a pattern."""
+    matches = map(pattern.fullmatch, table.cells.columns)
+    return {match[0]: match[1] for match in matches if match}
+
+
+def _water_columns(table: Table) -> tuple[dict[str, str], float]:
+    """The wavelengths of the water's own reflectance, by header, and the factor that makes it Rrs."""
+    if rrs := _wavelengths(table, _RRS):
+        # Beside Rrs, ACOLITE's rrs is below the surface.
+        below_surface = {"r" + column[1:] for column in rrs if column.startswith("Rrs")}
+        return {column: text for column, text in rrs.items() if column not in below_surface}, 1.0
+    reflectance = _wavelengths(table, _WATER_REFLECTANCE)
+    if reflectance:
+        example = next(iter(reflectance))
+        table.notes.append(f'Columns such as "{example}" are water reflectance, and were divided by pi.')
+    return reflectance, 1 / np.pi
+
+
+def _by_band(table: Table, wavelengths: dict[str, str]) -> dict[int, str]:
+    """The header for each of OLCI's bands, in nm."""
     by_wavelength: dict[float, str] = {}
-    for column, text in named.items():
+    for column, text in wavelengths.items():
         wavelength = float(re.sub("[_,]", ".", text))
-        if by_wavelength.setdefault(wavelength, column) != column and band_at(wavelength):
+        if wavelength in by_wavelength and band_at(wavelength):
             raise ChlaError(f"{table.source}: has two columns for {text} nm. Remove or rename one.")
-    spectra = Spectra(table, dict(sorted(nearest_bands(by_wavelength).items())), factor)
-    _check_scale(spectra)
-    return spectra
+        by_wavelength[wavelength] = column
+    return dict(sorted(nearest_bands(by_wavelength).items()))
 
 
-def _check_scale(spectra: Spectra) -> None:
+def _positive_values(table: Table, column: str) -> pd.Series:
+    values = numbers(table, column)
+    return values[(values > 0) & ~values.isin(_FILL_VALUES)]
+
+
+def _check_rrs_scale(table: Table, columns: dict[int, str], factor: float) -> None:
     """Refuse per cent and scaled integers, whose dark bands would otherwise pass for Rrs."""
-    if not spectra.columns:
-        return
-    column = spectra.columns[green_of(spectra.columns)]
-    green = numbers(spectra.table, column, spectra.table.cells[column].head(1000))
-    green = green[(green > 0) & ~green.isin([999, 9999, 65535])]
-    if len(green) >= 5 and green.median() * spectra.factor > _BRIGHTEST_WATER:
+    column = columns[green_of(columns)]
+    green = _positive_values(table, column)
+    if len(green) >= 5 and green.median() * factor > _BRIGHTEST_WATER:
         raise ChlaError(
-            f'{spectra.table.source}, column "{column}": its median of {green.median():g} is brighter than any water. '
+            f'{table.source}, column "{column}": its median of {green.median():g} is brighter than any water. '
             "Give Rrs in 1/sr, not in per cent or as scaled integers."
         )
+
+
+def _check_rhot_scale(table: Table, columns: dict[int, str]) -> None:
+    """Refuse what is too bright for reflectance, or too dark to have the atmosphere in it."""
+    bluest = min(columns)
+    median = _positive_values(table, columns[bluest]).median()
+    problem = f'{table.source}, column "{columns[bluest]}": its median of {median:g} is'
+    remedy = "Give reflectance at the top of the atmosphere, pi L / (F0 cos sza), which is about 0.15 at 443 nm"
+    if median >= MAX_RHOT:
+        raise ChlaError(f"{problem} brighter than snow. {remedy}: not radiance, per cent or scaled integers.")
+    if median < _DARKEST_AIR * BAND_CONSTANTS[bluest].rayleigh:
+        raise ChlaError(f"{problem} darker than clean air. {remedy}: not radiance or corrected reflectance.")
+
+
+def _condition_columns(table: Table) -> dict[str, str]:
+    """The header of each condition that has values. Raises at a value that is impossible and no fill value."""
+    headers = {}
+    for name, condition in _CONDITIONS.items():
+        column = table.find([condition.header])
+        if column is None:
+            continue
+        values = numbers(table, column).dropna()
+        values = values[~values.isin(_FILL_VALUES)]
+        impossible = ~values.between(condition.least, condition.most)
+        if impossible.any():
+            raise table.error(
+                column,
+                impossible.idxmax(),
+                f"is not between {condition.least:g} and {condition.most:g}. Give {condition.remedy}, or a blank.",
+            )
+        if len(values):
+            headers[name] = column
+    return headers

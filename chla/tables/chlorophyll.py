@@ -9,6 +9,7 @@ import pandas as pd
 from chla.errors import ChlaError
 from chla.tables import roles
 from chla.tables.depths import header_depth, read_depths
+from chla.tables.formats.grid import as_text
 from chla.tables.pigments import Kind, chlorophyll_kind, mentions_chlorophyll
 from chla.tables.results import read_results
 from chla.tables.spelling import plain, without_concentration_unit
@@ -69,7 +70,7 @@ def chlorophyll(table: Table, beside_spectra: bool = True) -> Chlorophyll:
 
 def _summary_lines(table: Table) -> list[int]:
     last = table.cells.tail(8)
-    labels = (next(filter(None, map(plain, row)), "") for row in last.to_numpy())
+    labels = (next(filter(None, map(plain, map(as_text, row))), "") for row in last.to_numpy())
     return [line for line, label in zip(last.index, labels, strict=True) if re.fullmatch(_SUMMARY, label)]
 
 

@@ -37,7 +37,7 @@ def _holds(role: Role, cells: pd.Series) -> bool:
     """Whether cells are all signs, for the role of qualifier, or all units, for that of unit."""
     if role not in _BY_CONTENT or cells.head(200).nunique() > 10:
         return False
-    spelt = set(map(plain, cells.unique())) - {"", "=", "na"}
+    spelt = set(map(plain, map(str, cells.unique()))) - {"", "=", "na"}
     return bool(spelt) and all(map(_BY_CONTENT[role], spelt))
 
 
@@ -82,4 +82,4 @@ def _is_measured(table: Table, column: str) -> bool:
     describes = any(role.fits(column) for role in (*roles.DESCRIPTIVE, roles.LIMIT, roles.QUALIFIER))
     if describes and not roles.DEPTH.fits(column):
         return False
-    return any(re.fullmatch(r"\s*[<-]?\d*[.,]?\d+\s*", cell) for cell in table.cells[column].head(200))
+    return any(re.fullmatch(r"\s*[<-]?\d*[.,]?\d+\s*", cell) for cell in table.text(column).head(200))

@@ -26,6 +26,9 @@ def numbers(table: Table, column: str, text: pd.Series | None = None, is_small: 
         is_small: Whether the quantity is seldom in the thousands, so that a whole column of those is in doubt.
     """
     cells = table.cells[column] if text is None else text
+    codes = _plain_numbers([code.replace(",", ".") for code in table.settings.missing], ".")
+    if cells.dtype.kind == "f":
+        return cells.where(np.isfinite(cells) & ~np.isin(cells, codes))
     stated = {"point": ".", "comma": ",", None: None}[table.settings.decimal_mark]
     mark = stated or ("." if table.typed else _usual_mark(table.cells.head(50).to_numpy().ravel()))
     values = pd.Series(_plain_numbers(cells.to_numpy(object), mark or "."), cells.index)
@@ -39,7 +42,6 @@ def numbers(table: Table, column: str, text: pd.Series | None = None, is_small: 
             grouped &= (mark == decimal) | ~odd.str.fullmatch(_DOUBTFUL.format(mark=thousands))
             odd = odd.mask(grouped, odd[grouped].str.replace(f"[{thousands} '\u2019]", "", regex=True))
         values.loc[odd.index] = _plain_numbers(odd.str.replace(",", ".").to_numpy(object), ".")
-    codes = _plain_numbers([code.replace(",", ".") for code in table.settings.missing], ".")
     return values.where(np.isfinite(values) & ~np.isin(values, codes))
 
 

@@ -9,25 +9,38 @@ import pandas as pd
 
 from chla.errors import ChlaError
 from chla.settings.sheets import TableSettings
-from chla.tables.formats.grid import Grid
+from chla.tables.formats.grid import Grid, as_text
 from chla.tables.formats.recognition import read_grids
 from chla.tables.header import LINES_BEFORE_HEADER, HeaderScore, find_header
 from chla.tables.spelling import plain
-from chla.tables.table import TEXT, Table, listed
+from chla.tables.table import TEXT, Table, each, listed
 
 
 class NoHeaderError(ChlaError):
     """A file that is not the kind of table that was asked for."""
 
 
-def read_table(path: Path, is_header: HeaderScore, expected: str, settings: TableSettings | None = None) -> Table:
-    """Read the one table of a file. Titles and empty rows are passed over.
+def read_table(
+    source: str | Path | pd.DataFrame,
+    is_header: HeaderScore,
+    expected: str,
+    settings: TableSettings | None = None,
+    argument: str = "table",
+) -> Table:
+    """Read a DataFrame, or the one table of a file. Titles and empty rows are passed over.
 
     Args:
         is_header: Recognises the header among the first rows.
         expected: What the header must have, for the message when there is none.
+        argument: What errors call a DataFrame.
     """
     settings = settings or TableSettings()
+    if isinstance(source, pd.DataFrame):
+        table = _frame_table(source, argument, settings)
+        if not is_header(list(table.cells.columns)):
+            raise NoHeaderError(f"{argument}: has no {expected}, among {listed(source.columns)}. Name the columns so.")
+        return table
+    path = Path(source)
     tables = asked_for(read_tables(path, is_header, expected, settings), settings)
     if len(tables) > 1:
         names = listed(table.name for table in tables)
@@ -55,6 +68,17 @@ def asked_for(tables: list[Table], settings: TableSettings) -> list[Table]:
         names = listed(table.name for table in tables)
         raise ChlaError(f'{tables[0].path}: has no such table as "{unknown[0]}". Give --worksheet one of: {names}.')
     return [by_name[name] for name in dict.fromkeys(map(plain, settings.worksheet))]
+
+
+def _frame_table(frame: pd.DataFrame, argument: str, settings: TableSettings) -> Table:
+    columns: dict[str, pd.Series] = {}
+    for name, values in frame.reset_index(drop=True).items():
+        header = str(name).strip()
+        while header in columns:
+            header += " "
+        is_number = values.dtype.kind in "fiu"
+        columns[header] = values.astype(float) if is_number else each(values.astype(object), as_text)
+    return Table(argument, pd.DataFrame(columns), settings, typed=True, frame_index=frame.index)
 
 
 def _table(path: Path, grid: Grid, score: HeaderScore, settings: TableSettings) -> Table | None:

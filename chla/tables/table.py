@@ -11,6 +11,7 @@ import pandas as pd
 
 from chla.errors import ChlaError
 from chla.settings.sheets import TableSettings
+from chla.tables.formats.grid import as_text
 from chla.tables.roles import Role
 from chla.tables.spelling import normalised, plain, tidy
 from chla.tables.writing import unguarded
@@ -35,7 +36,7 @@ class Table:
         notes: A sentence on each thing that had to be assumed.
     """
 
-    path: Path
+    path: Path | str
     cells: pd.DataFrame
     settings: TableSettings = field(default_factory=TableSettings)
     name: str = ""
@@ -44,6 +45,12 @@ class Table:
     empty_lines: Sequence[int] = ()
     uses: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    frame_index: pd.Index | None = None
+
+    @property
+    def index(self) -> pd.Index:
+        """What the user knows each row by: its label in their DataFrame, or its line in their file."""
+        return self.cells.index if self.frame_index is None else self.frame_index[self.cells.index]
 
     @property
     def source(self) -> str:
@@ -91,7 +98,7 @@ class Table:
         blank = None
         for pattern in role.patterns:
             matches = [column for column in self.cells.columns if re.fullmatch(pattern, normalised(column))]
-            filled = [column for column in matches if (self.cells[column] != "").any()]
+            filled = [column for column in matches if (self.text(column) != "").any()]
             for aside in _ASIDES:
                 filled = [column for column in filled if not re.search(aside, column)] or filled
             if not role.any_will_do and any(not self.cells[c].equals(self.cells[filled[0]]) for c in filled[1:]):
@@ -112,11 +119,12 @@ class Table:
         """A column's cells made `tidy`, and without `write_table`'s guard. All blank for no column."""
         if column is None:
             return pd.Series("", index=self.cells.index, dtype=TEXT)
-        return each(self.cells[column], lambda cell: unguarded(tidy(cell)))
+        return each(self.cells[column], lambda cell: unguarded(tidy(as_text(cell))))
 
     def error(self, column: str, line: int | str, problem: str) -> ChlaError:
         """An error about one cell. `problem` follows the cell's text and ends with the remedy."""
-        return ChlaError(f"{self.source}, line {line}, column \"{column}\": '{self.cells[column][line]}' {problem}")
+        row = f"line {line}" if self.frame_index is None else f"row {self.frame_index[line]}"
+        return ChlaError(f"{self.source}, {row}, column \"{column}\": '{as_text(self.cells[column][line])}' {problem}")
 
 
 def each(text: pd.Series, convert: Callable[[str], object], dtype: type = TEXT) -> pd.Series:

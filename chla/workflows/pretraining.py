@@ -7,7 +7,7 @@ import pandas as pd
 from chla.errors import ChlaError
 from chla.model.card import IN_SITU
 from chla.outcome import Outcome
-from chla.spectra import Spectra, read_spectra
+from chla.spectra import read_spectra
 from chla.training.labels import Labels, labels_of
 from chla.training.pretrain import train_global_model
 from chla.workflows.outputs import MODEL
@@ -43,5 +43,5 @@ def field_labels(path: str | Path, only: str | None = None) -> Labels:
         column, _, value = only.partition("=")
         if column not in spectra.table.cells or not (chosen := spectra.table.text(column) == value).any():
             raise ChlaError(f"{path}: has no row with {only}. Write --only as COLUMN=VALUE.")
-        spectra = Spectra(spectra.table.rows(chosen.to_numpy()), spectra.columns)
+        spectra = spectra.rows(chosen.to_numpy())
     return labels_of(spectra, pd.Series(IN_SITU, index=spectra.table.cells.index))

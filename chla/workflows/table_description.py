@@ -3,7 +3,6 @@
 from collections.abc import Container
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from chla.errors import ChlaError
@@ -31,12 +30,11 @@ def describe_table(path: Path, settings: SheetSettings) -> list[str]:
 
 def _spectra(spectra: Spectra) -> list[str]:
     table, bands, labels = spectra.table, [], []
-    for band, column in spectra.columns.items():
-        values = spectra.rrs([band])
-        known = values[np.isfinite(values)]
+    for name, values in spectra.inputs(spectra.input_names).items():
+        known = values.dropna()
+        median = f", median {known.median():.3g}" if len(known) else ""
         bands.append(
-            f"{band} nm from {column}: {len(known):,} values, {(known < 0).sum():,} negative"
-            + (f", median {np.median(known):.3g} sr^-1" if len(known) else "")
+            f"{name} from {spectra.headers[name]}: {len(known):,} values, {(known < 0).sum():,} negative{median}"
         )
     for role in (roles.LAKE, roles.SITE, roles.SAMPLE_ID):
         table.use(table.find(role), role.name)
@@ -44,7 +42,7 @@ def _spectra(spectra: Spectra) -> list[str]:
     if has_chlorophyll(table):
         chla = chlorophyll(table)
         labels = [*_chlorophyll(chla.values.dropna(), chla.below_limit), *table.notes, *left_out_notes(chla.reason)]
-    return [f"Table of {len(table.cells):,} spectra.", *bands, *_columns(table, set(spectra.columns.values())), *labels]
+    return [f"Table of {len(table.cells):,} spectra.", *bands, *_columns(table, set(spectra.headers.values())), *labels]
 
 
 def _samples(sheet: Sheet) -> list[str]:

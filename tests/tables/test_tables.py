@@ -140,3 +140,48 @@ def test_names_that_look_alike_are_equal(tmp_path):
     table = table_of(tmp_path, "a,b\nLac Léman,1\nLac\u00a0Le\u0301man ,2\n")
 
     assert set(table.text("a")) == {"Lac Léman"}
+
+
+def test_the_top_of_the_atmosphere_needs_no_processor_and_brings_its_conditions(tmp_path):
+    (tmp_path / "s.csv").write_text(
+        "rhot_443,rhot_761,rhot_865,SZA (deg),OZA,raa,ozone\n0.15,0.01,0.02,40,-999,-200,\n0,0,65535,41,20,30,\n"
+    )
+
+    spectra = read_spectra(tmp_path / "s.csv")
+
+    assert spectra.input_names == ["rhot_443", "rhot_865", "sza", "vza", "raa"]
+    assert_allclose(spectra.inputs(spectra.input_names), [[0.15, 0.02, 40, np.nan, 160], [np.nan, np.nan, 41, 20, 30]])
+    assert set(spectra.processors("c2rcc")) == {"level-1"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("rhot_443\n62.5\n", "not radiance, per cent"),
+        ("rhot_443\n1500\n", "scaled integers"),
+        ("rhot_443\n0.02\n", "darker than clean air"),
+        ("rhot_443,sza\n0.15,0.7\n", "line 2.*in degrees"),
+        ("rhot_443,vza\n0.15,20\n0.15,110\n", "line 3.*in degrees"),
+        ("rhot_443,pressure\n0.15,101325\n", "hPa"),
+        ("rhot_443,ozone\n0.15,300\n", "Dobson"),
+    ],
+)
+def test_what_cannot_be_the_top_of_the_atmosphere_is_refused(tmp_path, text, message):
+    (tmp_path / "s.csv").write_text(text)
+
+    with pytest.raises(ChlaError, match=message):
+        read_spectra(tmp_path / "s.csv")
+
+
+def test_a_dataframe_is_read_by_name_and_to_the_last_bit():
+    frame = pd.DataFrame({"rhow_665": [0.1 / 3, None], "rhot_443": ["0.15", None], "chla": [4, 5]}, index=["b", "b"])
+
+    spectra = read_spectra(frame)
+
+    np.testing.assert_array_equal(
+        spectra.inputs(["rhot_443", "Rrs_665"]), [[0.15, 0.1 / 3 * (1 / np.pi)], [np.nan] * 2]
+    )
+    assert spectra.table.index.tolist() == ["b", "b"]
+    assert chlorophyll(spectra.table).values.tolist() == [4, 5]
+    with pytest.raises(ChlaError, match=r'^spectra, row b, column "sza"'):
+        read_spectra(frame.assign(sza=120))

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
+import pandas as pd
+
 from chla.errors import ChlaError
 
 MAX_BYTES = 512 << 20
@@ -50,6 +52,8 @@ def check_archive(path: Path, archive: zipfile.ZipFile) -> None:
 
 def as_text(value: object) -> str:
     """A typed cell as it would be written: 7 and not 7.0, and dates in ISO 8601."""
+    if pd.isna(value) is True:
+        return ""
     if isinstance(value, float):
         return f"{value:.15g}"
     if isinstance(value, timedelta):  # A time of day in a cell formatted as [h]:mm.
