@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +10,17 @@ import numpy as np
 import pandas as pd
 
 from chla.atmosphere import BAND_CONSTANTS
-from chla.bands import MODEL_BANDS, band_at, bands_in, describe_bands, green_of, nearest_bands, rrs_names
+from chla.bands import (
+    LEVEL2_BANDS,
+    MODEL_BANDS,
+    TOA_BANDS,
+    band_at,
+    bands_in,
+    describe_bands,
+    green_of,
+    nearest_bands,
+    rrs_names,
+)
 from chla.errors import ChlaError
 from chla.settings.sheets import TableSettings
 from chla.tables.numbers import numbers
@@ -143,7 +153,7 @@ def usable_bands(available: Sequence[int], source: object) -> list[int]:
 def read_spectra(
     source: str | Path | pd.DataFrame, settings: TableSettings | None = None, argument: str = "spectra"
 ) -> Spectra:
-    """Read a table of spectra. Columns at wavelengths that OLCI's Level 2 lacks are not used.
+    """Read a table of spectra. Columns at wavelengths that models never take are not used.
 
     Args:
         argument: What errors call a DataFrame.
@@ -157,8 +167,8 @@ def read_spectra(
             f'{table.source}: has columns such as "{other}", but none such as Rrs_560 or rhot_560. Give Rrs in 1/sr, '
             "which is water reflectance divided by pi, or reflectance at the top of the atmosphere, with no unit."
         )
-    water_by_band = _by_band(table, water)
-    top_by_band = _by_band(table, top)
+    water_by_band = _by_band(table, water, LEVEL2_BANDS.values())
+    top_by_band = _by_band(table, top, TOA_BANDS)
     headers = {f"Rrs_{band}": column for band, column in water_by_band.items()}
     headers |= {f"rhot_{band}": column for band, column in top_by_band.items()}
     if water_by_band:
@@ -192,15 +202,15 @@ def _water_columns(table: Table) -> tuple[dict[str, str], float]:
     return reflectance, 1 / np.pi
 
 
-def _by_band(table: Table, wavelengths: dict[str, str]) -> dict[int, str]:
-    """The header for each of OLCI's bands, in nm."""
+def _by_band(table: Table, wavelengths: dict[str, str], bands: Collection[int]) -> dict[int, str]:
+    """The header for each of some bands, in nm."""
     by_wavelength: dict[float, str] = {}
     for column, text in wavelengths.items():
         wavelength = float(re.sub("[_,]", ".", text))
-        if wavelength in by_wavelength and band_at(wavelength):
+        if wavelength in by_wavelength and band_at(wavelength, bands):
             raise ChlaError(f"{table.source}: has two columns for {text} nm. Remove or rename one.")
         by_wavelength[wavelength] = column
-    return dict(sorted(nearest_bands(by_wavelength).items()))
+    return dict(sorted(nearest_bands(by_wavelength, bands).items()))
 
 
 def _positive_values(table: Table, column: str) -> pd.Series:
