@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
-from pyproj import Transformer
+from pyproj import CRS, Transformer
 from shapely import affinity
 
 EARTH_RADIUS_M = 6_371_000.0
@@ -17,6 +17,25 @@ WGS84 = "EPSG:4326"
 def transformer(source: str, target: str) -> Transformer:
     """A transformer between two CRSs, taking and giving x before y whatever their own axis order."""
     return Transformer.from_crs(source, target, always_xy=True)
+
+
+@lru_cache(maxsize=256)
+def metres_per_unit(crs: str) -> float:
+    """The length of a projected CRS's unit."""
+    return CRS.from_user_input(crs).axis_info[0].unit_conversion_factor
+
+
+def projected(geometry: shapely.Geometry, source: str, target: str) -> shapely.Geometry:
+    """A geometry in another CRS, prepared for many tests."""
+    if source != target:
+        geometry = shapely.transform(geometry, transformer(source, target).transform, interleaved=False)
+    shapely.prepare(geometry)
+    return geometry
+
+
+def position_label(longitude: float, latitude: float) -> str:
+    """A position to about 100 m, as '45.940N 19.880E'."""
+    return f"{abs(latitude):.3f}{'S' if latitude < 0 else 'N'} {abs(longitude):.3f}{'W' if longitude < 0 else 'E'}"
 
 
 def utm_zone(longitude: float, latitude: float) -> str:
@@ -31,7 +50,8 @@ def wrapped(degrees: Any) -> Any:
 
 def on_sphere(longitude: ArrayLike, latitude: ArrayLike) -> np.ndarray:
     """Earth-centred positions in m, shape (..., 3). They have no seam at 180 degrees or the poles."""
-    lon, lat = np.radians(longitude, dtype=np.float64), np.radians(latitude, dtype=np.float64)
+    lon = np.radians(longitude, dtype=np.float64)
+    lat = np.radians(latitude, dtype=np.float64)
     return EARTH_RADIUS_M * np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], -1)
 
 
@@ -55,6 +75,6 @@ def distance_between(one: tuple[float, float], other: tuple[float, float]) -> fl
 def cut_at_180(unbroken: shapely.Geometry) -> shapely.Polygon | shapely.MultiPolygon:
     """An outline in degrees, anticlockwise, and cut in two if it runs on beyond 180."""
     world = shapely.box(-180, -90, 180, 90)
-    pieces = shapely.get_parts([affinity.translate(unbroken, turn) & world for turn in (-360, 0, 360)])
-    pieces = [piece for piece in pieces if piece.area]
-    return shapely.orient_polygons(pieces[0] if len(pieces) == 1 else shapely.MultiPolygon(pieces))
+    parts = shapely.get_parts([affinity.translate(unbroken, turn) & world for turn in (-360, 0, 360)])
+    parts = [part for part in parts if part.area]
+    return shapely.orient_polygons(parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts))

@@ -2,6 +2,7 @@ import re
 import zipfile
 
 import geopandas
+import numpy as np
 import pytest
 import shapely
 from hypothesis import given
@@ -91,8 +92,12 @@ def test_the_name_column_can_be_chosen(tmp_path):
         for suffix in (".shp", ".shx", ".dbf", ".prj"):
             archive.write(path.with_suffix(suffix), f"l{suffix}")
 
-    assert [lake.name for lake in chla.read_lakes(tmp_path / "l.zip")] == ["Mud", "mud 2", "lake 3"]
-    assert [lake.name for lake in chla.read_lakes(path, "hylak_id")] == ["7", "12", "lake 3"]
+    assert [lake.name for lake in chla.read_lakes(tmp_path / "l.zip")] == [
+        "Mud at 47.050N 8.050E",
+        "mud at 47.050N 9.050E",
+        "lake at 47.050N 10.050E",
+    ]
+    assert [lake.name for lake in chla.read_lakes(path, "hylak_id")] == ["7", "12", "lake at 47.050N 10.050E"]
     with pytest.raises(ChlaError, match=r'no column "id".*"Lake_name", "Hylak_id"'):
         chla.read_lakes(path, "id")
 
@@ -113,3 +118,36 @@ def test_a_vertex_that_is_no_number_is_named(tmp_path):
 
     with pytest.raises(ChlaError, match="not numbers"):
         chla.read_lakes(tmp_path / "l.geojson")
+
+
+def test_no_name_depends_on_the_order_of_a_frames_rows():
+    pool = shapely.Point(-70, -33).buffer(0.01)
+    shapes = [pool, pool.buffer(0.02) - pool.buffer(0.01), *shapely.box([8, 9, 10], 47, [8.1, 9.1, 10.1], 47.1)]
+    frame = geopandas.GeoDataFrame({"name": [None, None, "Mud", "Mud", "Blue"]}, geometry=shapes, crs=4326)
+
+    names = [lake.name for lake in chla.read_lakes(frame)]
+
+    assert len(set(names)) == 5 and names[0].startswith("lake at 33.000S 70.000W")
+    assert [lake.name for lake in chla.read_lakes(frame[::-1].set_index("name"))] == names[::-1]
+    with pytest.raises(ChlaError, match="lakes: has no coordinate reference system"):
+        chla.read_lakes(geopandas.GeoSeries(shapes))
+
+
+def test_a_rough_shore_keeps_its_exact_cells_and_distances():
+    angle = np.linspace(0, 2 * np.pi, 20_000, endpoint=False)
+    radius = 2000 + 300 * np.sin(5 * angle) + np.random.default_rng(0).uniform(0, 100, len(angle))
+    shore = shapely.Polygon(np.c_[450_000 + radius * np.cos(angle), 5_100_000 + radius * np.sin(angle)])
+    shore -= shapely.Point(450_020, 5_100_020).buffer(10)  # An islet between the cells' centres.
+    x, y = 447_150 + 300 * np.arange(21), 5_102_850 - 300 * np.arange(19)
+
+    (lake,) = chla.read_lakes(geopandas.GeoSeries([shore], crs=32634))
+    water, offshore = lake.cells(lake.crs, x, y, 300)
+
+    centres = shapely.points(*np.meshgrid(x, y))
+    distance = shapely.distance(shore.boundary, centres)
+    degrees = geopandas.GeoSeries(centres.ravel(), crs=32634).to_crs(4326)
+    assert (water == shapely.contains(shore, centres)).all() and (offshore == water & (distance > 300)).all()
+    assert lake.shore_distance(degrees.x, degrees.y) == pytest.approx(distance.ravel(), abs=0.01)
+    assert shapely.get_num_coordinates(lake.coarse_outline) < 1000
+    assert lake.coarse_outline.buffer(1).contains(shapely.multipoints(shore.exterior.coords))
+    assert lake.coarse_outline.area == pytest.approx(shore.area, rel=0.15)

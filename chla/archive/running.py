@@ -41,7 +41,7 @@ class Batch:
         model = request.model if isinstance(request.model, Model) else load_model(request.model, "cpu")
         clips = {
             lake: Clip.of(lake, settings.crs or lake.crs, settings.resolution or _LAKE_CELL_M)
-            for lake in (read_lakes(request.lakes, request.lake_names) if request.lakes else [])
+            for lake in (read_lakes(request.lakes, request.lake_names) if request.lakes is not None else [])
         }
         is_local = not isinstance(workers, ClusterWorkers)
         self._kit = Kit.of(model, request.device, is_local and model is request.model, settings, clips, ledger)

@@ -40,7 +40,7 @@ def is_everywhere(lakes: tuple[KnownLake, ...]) -> bool:
 def outline_text(lake: Lake) -> str:
     """An outline as WKT in degrees, with no seam at 180, simplified, and grown to take in the shore's pixels."""
     outline = Lake(
-        lake.name, lake.outline.simplify(50).buffer(_SHORE_M, 2).simplify(100).segmentize(5000), lake.crs
+        lake.name, lake.coarse_outline.simplify(50).buffer(_SHORE_M, 2).simplify(100).segmentize(5000), lake.crs
     ).outline_in(WGS84)
     start = shapely.get_coordinates(outline)[0, 0]
     whole = shapely.transform(outline, lambda x, y: (start + wrapped(x - start), y), interleaved=False)

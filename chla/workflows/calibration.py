@@ -58,7 +58,7 @@ def calibrate(
         spectra = read_spectra(table, sheet)
     except NoHeaderError as error:
         raise NoHeaderError(f"{error} From a sheet of samples, `chla match` makes such a table.") from None
-    outlines = read_lakes(lakes, lake_names) if lakes else []
+    outlines = read_lakes(lakes, lake_names) if lakes is not None else []
     labels = labels_of(spectra, processors_of(spectra, settings), outlines)
     if labels.processor == UNKNOWN_PROCESSOR:
         raise ChlaError(

@@ -39,7 +39,7 @@ def match(
     UNMATCHED.check(unmatched, samples, settings.sites, lakes)
     scenes, sheet = existing(scenes), read_sheet(samples, settings)
     sheet.require_samples()
-    outlines = read_lakes(lakes, lake_names) if lakes else None
+    outlines = read_lakes(lakes, lake_names) if lakes is not None else None
     matcher = Matcher(sheet.rows[sheet.rows["reason"] != OTHER_PARAMETER], outlines, settings)
     products, notes, failures = find_products(scenes, reading, visit=matcher.visit)
     if not products:
