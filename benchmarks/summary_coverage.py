@@ -20,7 +20,7 @@ from scipy.spatial import KDTree
 import chla
 from chla.flags import has
 from chla.geography import on_sphere
-from chla.maps.search import find_maps
+from chla.maps.stored import find_maps
 
 SAMPLES = (100, 240, 40, 100)  # By seed, in turn.
 

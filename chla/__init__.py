@@ -13,7 +13,7 @@ _NAMES_BY_MODULE = {
     "explorer.launch": ["explore"],
     "flags": ["Flag"],
     "lakes": ["read_lakes"],
-    "maps.map_colours": ["MapColours"],
+    "maps.colours": ["MapColours"],
     "lognormal": ["PiecewiseLognormal", "distribution_of"],
     "model.model": ["Model", "load_model"],
     "samples.sheet": ["read_samples"],

@@ -1,41 +1,118 @@
-"""The unit of mapping: one overpass. A job holds paths and nothing open, so it can be sent to a worker."""
+"""What all the jobs of a batch share. It travels to each worker once."""
 
+import json
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import uuid4
 
+import numpy as np
+import torch
 import xarray as xr
 
-from chla.archive.kit import Kit
-from chla.archive.labelling import map_attributes, map_name
-from chla.archive.ledger import MapRecord
-from chla.archive.publishing import sealed
+from chla.archive.ledger import Ledger, MapRecord
+from chla.archive.plan import Lattice
+from chla.archive.run import sealed
 from chla.bands import rrs_names
-from chla.density.device import GpuError, explaining_gpu_faults, torch_on_one_thread
-from chla.errors import MachineError, explained
-from chla.files import unwritable
+from chla.density.device import GpuError, explaining_gpu_faults, resolve_device, torch_on_one_thread
+from chla.errors import ChlaError, MachineError, explained
+from chla.files import file_stem, unwritable
 from chla.flags import Flag, has
+from chla.geography import WGS84, transformer
 from chla.lakes import Lake
-from chla.maps.description import MapDescription
-from chla.maps.grid import Grid
-from chla.maps.gridding import map_tiles
-from chla.maps.lattice import Lattice
-from chla.maps.mosaic import SEAM_SLACK, Granule, filled, mosaic_bounds, mosaic_tiles
-from chla.maps.nearest import Footprint, NearestPixels
-from chla.maps.suffixes import suffixes_of
-from chla.maps.tiles import Tile, tile_windows
-from chla.maps.writing import write_files
+from chla.maps import suffixes_of
+from chla.maps.grid import FORMAT_VERSION, MADE_BY, Clip, Grid, MapDescription, Tile, tile_windows
+from chla.maps.mosaic import SEAM_SLACK, Granule, filled, map_tiles, mosaic_bounds, mosaic_tiles
+from chla.maps.resample import Footprint, NearestPixels
+from chla.maps.write import write_files
+from chla.model.card import ModelCard
 from chla.model.estimator import Estimator
+from chla.model.io import pack, unpack
+from chla.model.model import Model
 from chla.model.swath import Swath, patch_estimates, scene_estimates
 from chla.outcome import counts_in_words
 from chla.scenes.overpasses import Overpass
 from chla.scenes.product import Product
 from chla.scenes.windows import Window, lake_windows, read_patches
+from chla.settings import MapSettings
+from chla.version import __version__
+
+
+@dataclass(frozen=True)
+class Kit:
+    """A model on the CPU, the device that each worker is to move it to, and the lakes with their grids.
+
+    Attributes:
+        out: The output folder, for messages.
+        work: Where jobs leave their files.
+    """
+
+    model: Model
+    device: str
+    settings: MapSettings
+    clips: Mapping[Lake, tuple[Clip, Grid]]
+    out: Path
+    work: Path
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        device: str,
+        keeps_device: bool,
+        settings: MapSettings,
+        clips: Mapping[Lake, tuple[Clip, Grid]],
+        ledger: Ledger,
+    ) -> "Kit":
+        """`keeps_device` says that 'auto' means wherever the model is already."""
+        device = str(_device_of(model)) if keeps_device and device == "auto" else device
+        return cls(moved(model, torch.device("cpu")), device, settings, clips, ledger.folder, ledger.work)
+
+    @cached_property
+    def lakes(self) -> dict[str, Lake]:
+        """By the names of their folders."""
+        return {file_stem(lake.name): lake for lake in self.clips}
+
+    @cached_property
+    def ready_model(self) -> Model:
+        """The model on this worker's device."""
+        return moved(self.model, self.check_device())
+
+    def leave_gpu(self) -> bool:
+        """Keep this worker to the CPU from now on, unless a GPU was asked for. A small card has no room for all."""
+        if self.device != "auto" or vars(self).get("ready_model") is self.model:
+            return False
+        vars(self)["ready_model"] = self.model
+        return True
+
+    def check_device(self) -> torch.device:
+        try:
+            device = resolve_device(self.device)
+        except ChlaError as error:
+            raise MachineError(str(error)) from error
+        if device.type == "cuda" and device.index is None:  # Workers that start together take the cards in turn.
+            return torch.device("cuda", os.getpid() % torch.cuda.device_count())
+        return device
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "ready_model"}
+
+
+def moved(model: Model, device: torch.device) -> Model:
+    """A model with its tensors on a device."""
+    if _device_of(model) == device:
+        return model
+    parts = {name: getattr(model, name) for name in ("satellite", "field", "region")}
+    return replace(model, **{name: unpack(type(part), pack(part, name), name, device) for name, part in parts.items()})
+
+
+def _device_of(model: Model) -> torch.device:
+    return model.satellite.features.mean.device
 
 
 class Task(NamedTuple):
@@ -194,3 +271,54 @@ class _View:
             adds = not all(has(tile.flag, Flag.OUTSIDE_LAKE | Flag.OUTSIDE_SWATH).all() for tile in tiles)
         if adds:
             self.products, self.tiles = [*self.products, product], tiles
+
+
+def map_name(seen: Overpass) -> str:
+    """The name, without a suffix, of the map made from these granules."""
+    first, (lon, lat) = seen.first, seen.first.centre
+    time = str(first.time.astype("datetime64[s]")).replace("-", "").replace(":", "")
+    name = f"{time}Z_{first.attrs['platform']}_{first.attrs['processor']}" + "_RR" * first.is_coarse
+    if first.attrs["extent"] == "subset":  # Subsets of one overpass must not overwrite each other.
+        name += f"_{'NS'[lat < 0]}{abs(lat) * 100:04.0f}{'EW'[lon < 0]}{abs(lon) * 100:05.0f}"
+    # A provisional map must not replace a final one.
+    return name + "_NR" * any(granule.is_provisional for granule in seen.granules)
+
+
+def map_attributes(seen: Overpass, lake: Lake | None, grid: Grid, model: Model, estimator: Estimator) -> dict[str, str]:
+    """The attributes of the map made from these granules."""
+
+    def listed(name: str, separator: str = " ") -> str:
+        return separator.join(dict.fromkeys(filter(None, (granule.attrs[name] for granule in seen.granules))))
+
+    card, reading, time = model.card, seen.first.reading, np.datetime_as_string(seen.first.time, "s")
+    simulated = (
+        "Simulated data. " if listed("processor") == "simulated" else "Model of simulated data. " * card.is_simulated
+    )
+    attributes = {
+        "title": f"{simulated}Chlorophyll-a, {f'{lake.name}, ' if lake else ''}{time[:16].replace('T', ' ')} UTC",
+        "time_coverage_start": f"{time}Z",
+        "lake": lake.name if lake else "",
+        "source": listed("product", ", "),
+        **{name: listed(name) for name in ("platform", "sensor", "processor", "collection", "timeliness")},
+        "comment": listed("caution", "; ") and f"The scene has {listed('caution', '; ')}.",
+        "model": model.fingerprint,
+        "model_origin": card.origin,
+        "model_processor": card.processor,
+        "model_summary": " ".join(card.summary()),
+        "sampled_sites": _sampled_sites(card, grid) if estimator.tells_lakes_apart else "",
+        "interval": str(estimator.settings.interval),
+        "rejected_flags": " ".join(reading.reject_flag),
+        "kept_flags": " ".join(reading.keep_flag),
+        "history": f"{MADE_BY} {__version__}",
+        "chla_format_version": str(FORMAT_VERSION),
+    }
+    return {name: value for name, value in attributes.items() if value}
+
+
+def _sampled_sites(card: ModelCard, grid: Grid) -> str:
+    """JSON rows of longitude, latitude and the lake's number of sampled dates, for a few sites of each lake in view."""
+    sites = [(*site, lake.dates) for lake in card.lakes for site in lake.sites[:5]]
+    x, y = transformer(WGS84, grid.crs).transform(*np.reshape(sites, (-1, 3)).T[:2])
+    rows, columns = (grid.north - y) / grid.cell, (x - grid.west) / grid.cell
+    inside = (rows >= 0) & (rows < grid.shape[0]) & (columns >= 0) & (columns < grid.shape[1])
+    return json.dumps([sites[index] for index in np.flatnonzero(inside)])

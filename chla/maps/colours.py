@@ -42,3 +42,58 @@ def colour_indices(layer: np.ndarray, flag: np.ndarray) -> np.ndarray:
         [shade.round().astype(int), PAPER, LAND, CLOUD],
         FAILED,
     ).astype(np.uint8)
+
+
+class MapColours:
+    """One fixed log scale of chlorophyll-a, and a plain colour for each kind of blank.
+
+    Attributes:
+        palette: Each index's colour, as '#rrggbb'.
+        scale: The part of it that stands for concentrations, lowest first.
+        ticks: Concentrations in mg m^-3, and where each lies along the scale, from 0 to 1.
+        blanks: The colour of each kind of blank, by name.
+    """
+
+    def __init__(self) -> None:
+        self.palette = [f"#{colour}" for colour in palette().hex(" ", 3).split()]
+        self.scale = self.palette[:SHADES]
+        self.ticks = dict(zip(TICKS, along_scale(np.array(TICKS)).tolist(), strict=True))
+        self.blanks = {name: self.palette[index] for name, index in LEGEND.items()}
+
+    @staticmethod
+    def indices(layer: np.ndarray, flag: np.ndarray) -> np.ndarray:
+        """Each pixel's index in the palette, as uint8, from a layer in mg m^-3 and `flag`."""
+        may_hide_bloom = has(flag, Flag.POSSIBLE_SURFACE_BLOOM) & ~is_clear(flag)
+        return np.where(may_hide_bloom, np.uint8(BLOOM), colour_indices(layer, flag))
+
+
+# QGIS blends linearly between stops, so a log scale needs many.
+_STOPS = (0.3, 0.5, 1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300)
+_STYLE = """\
+<!DOCTYPE qgis PUBLIC 'http://mrcc.com/qgis.dtd' 'SYSTEM'>
+<qgis version="3.22.0" styleCategories="Symbology">
+  <pipe>
+    <rasterrenderer type="singlebandpseudocolor" band="1" opacity="1" alphaBand="-1"
+                    classificationMin="{lowest}" classificationMax="{highest}">
+      <rastershader>
+        <colorrampshader colorRampType="INTERPOLATED" classificationMode="1" clip="0"
+                         minimumValue="{lowest}" maximumValue="{highest}">
+{items}
+          <rampLegendSettings useContinuousLegend="0"/>
+        </colorrampshader>
+      </rastershader>
+    </rasterrenderer>
+  </pipe>
+</qgis>
+"""
+
+
+@cache
+def qgis_style() -> bytes:
+    """The first band, in the quick looks' colours."""
+    shades = (along_scale(np.array(_STOPS)) * (SHADES - 1)).round().astype(int)
+    items = [
+        f'{" " * 10}<item value="{stop}" label="{stop} mg/m3" color="#{palette()[3 * shade :][:3].hex()}" alpha="255"/>'
+        for stop, shade in zip(_STOPS, shades, strict=True)
+    ]
+    return _STYLE.format(lowest=LOWEST, highest=HIGHEST, items="\n".join(items)).encode()

@@ -1,15 +1,19 @@
 """Projected grids. Their cell edges are multiples of the cell size, so all dates stack."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 import pyproj
+import shapely
 from affine import Affine
 
 from chla.errors import ChlaError
 from chla.geography import WGS84, on_sphere, transformer
+from chla.lakes import Lake
+from chla.scenes.windows import Window, tiles
 
 _MAX_CELLS = 500_000_000  # A whole frame at 300 m is under 50 million.
 
@@ -76,3 +80,67 @@ class Grid:
     def degrees(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Longitudes and latitudes of cell centres, each of shape (rows, columns)."""
         return transformer(self.crs, WGS84).transform(*np.meshgrid(self.x(columns), self.y(rows)))
+
+
+TILE = 512
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A window of a map: `values` is float32 of shape (layers, rows, columns), `flag` uint16."""
+
+    window: Window
+    values: np.ndarray
+    flag: np.ndarray
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether no layer has a value. The last one has a value wherever any other does."""
+        return bool(np.isnan(self.values[-1]).all())
+
+
+def tile_windows(grid: Grid) -> list[Window]:
+    return tiles(grid.shape, (TILE, TILE))
+
+
+_NEAR_SHORE_M = 300.0  # A cell this near the outline may come from a pixel that is partly land.
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A lake and its offshore part, in a grid's CRS."""
+
+    water: shapely.Geometry
+    offshore: shapely.Geometry
+
+    @classmethod
+    def of(cls, lake: Lake, crs: str, metres: float) -> tuple["Clip", Grid]:
+        """A lake's clip, and its grid of cells of this many metres."""
+        water = lake.outline_in(crs)
+        grid = Grid.covering(water.bounds, crs, metres, f"Lake '{lake.name}'")
+        offshore = water.buffer(-_NEAR_SHORE_M / metres_per_unit(crs))
+        if water.area < 4 * grid.cell**2:  # A pond may hold no cell's centre.
+            water = water.buffer(0.71 * grid.cell)
+        shapely.prepare([water, offshore])
+        return cls(water, offshore), grid
+
+
+FORMAT_VERSION = 1
+#: How the `history` attribute of every map starts.
+MADE_BY = "Made by chla"
+#: What a writer yields. The file is finished when the writer's block ends.
+TileSink = Callable[[Tile], None]
+
+
+@dataclass(frozen=True)
+class MapDescription:
+    """A map's grid, UTC time, the attributes of each layer but `flag`, and the attributes of the whole.
+
+    A map of a period, which starts at `time`, has an `end`.
+    """
+
+    grid: Grid
+    time: np.datetime64
+    layers: dict[str, dict[str, str]]
+    attributes: dict[str, str]
+    end: np.datetime64 | None = None

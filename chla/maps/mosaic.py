@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import shapely
 
-from chla.flags import Flag, has
-from chla.maps.grid import Grid
-from chla.maps.gridding import map_tiles
-from chla.maps.nearest import Footprint, NearestPixels
-from chla.maps.tiles import Tile, tile_windows
+from chla.flags import Flag, has, is_clear
+from chla.maps.grid import Clip, Grid, Tile, tile_windows
+from chla.maps.resample import Footprint, NearestPixels
 from chla.model.swath import Swath
+from chla.parallel import in_threads
 from chla.scenes.windows import Window
 
 #: Granules overlap by this share of a pixel, or rounding would leave a cell on their seam to neither.
@@ -74,3 +75,26 @@ def _unseen(flag: np.ndarray) -> np.ndarray:
 def _empty(flag: np.ndarray) -> np.ndarray:
     """Where the lack of a reflectance is the only reason for a blank."""
     return (flag >= Flag.NO_REFLECTANCE.bits) & (flag < Flag.BAD_MEASUREMENT.bits)
+
+
+def map_tiles(
+    swath: Swath, nearest: NearestPixels, grid: Grid, windows: Sequence[Window], clip: Clip | None = None
+) -> Iterator[Tile]:
+    """A tile for each window. Each cell takes its nearest pixel whole: averaging would make up values."""
+    return in_threads(partial(_tile, swath, nearest, grid, clip), windows)
+
+
+def _tile(swath: Swath, nearest: NearestPixels, grid: Grid, clip: Clip | None, window: Window) -> Tile:
+    index = nearest.find(grid, window)
+    flag = swath.flag.take(index)
+    blank = index < 0
+    flag[blank] = Flag.OUTSIDE_SWATH
+    if clip:
+        x, y = grid.x(np.r_[window.columns]), grid.y(np.r_[window.rows])[:, None]
+        flag |= ~(shapely.contains_xy(clip.offshore, x, y) | blank) * Flag.NEAR_SHORE.bits
+        outside = ~shapely.contains_xy(clip.water, x, y)
+        flag[outside] = Flag.OUTSIDE_LAKE
+        blank |= outside
+    if not is_clear(flag).any():
+        return Tile(window, np.broadcast_to(np.float32(np.nan), (swath.layers, *window.shape)), flag)
+    return Tile(window, swath.take(index, blank), flag)

@@ -13,8 +13,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from chla.flags import Flag, has
 from chla.maps.colours import BLOOM, INK, LEGEND, PAPER, SHADES, TICKS, along_scale, colour_indices, palette
-from chla.maps.description import MapDescription, TileSink
-from chla.maps.tiles import Tile
+from chla.maps.grid import MapDescription, Tile, TileSink
 
 _PANEL, _MARGIN, _HEAD, _FOOT = 640, 20, 92, 104  # Pixels.
 _DOUBTED = Flag.NEAR_SHORE | Flag.UNFAMILIAR_SPECTRUM | Flag.BEYOND_CALIBRATED_RANGE
@@ -36,11 +35,6 @@ def quicklook_writer(path: Path, description: MapDescription) -> Iterator[TileSi
     text = PngInfo()
     text.add_text("history", description.attributes["history"])
     _draw(values, flag, description, step).save(path, "PNG", compress_level=1, pnginfo=text)
-
-
-def quicklook_attributes(path: Path) -> dict[str, str]:
-    with Image.open(path, formats=["PNG"]) as image:
-        return {str(name): str(value) for name, value in image.info.items()}
 
 
 def _draw(values: np.ndarray, flag: np.ndarray, description: MapDescription, step: int) -> Image.Image:

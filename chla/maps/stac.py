@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 import shapely
 
-from chla.files import file_stem, staged
+from chla.files import CATALOGUE, Names, address, file_stem
 from chla.geography import WGS84, cut_at_180, transformer, wrapped
 from chla.maps.grid import Grid, projected_crs
-from chla.maps.names import Names
-from chla.maps.outputs import address, check_ours, mark_of, remove_outdated
 from chla.maps.stacks import stacks_of
 from chla.maps.stored import StoredMap, circle_around, simulated_label
 from chla.progress import track
@@ -44,7 +42,8 @@ class Catalogue:
         self._paths = [self.folder / "catalog.json"]
         for name, (_, _, items) in self._collections.items():
             self._paths += [self.folder / name / f"{stem}.json" for stem in ("collection", *items)]
-        check_ours(self._paths)
+        for path in self._paths:
+            CATALOGUE.check_replaceable(path)
 
     def __len__(self) -> int:
         return len(self._paths) - len(self._collections) - 1
@@ -62,7 +61,7 @@ class Catalogue:
         links += [_link("related", address(path.resolve(), self.folder), _TYPES[path.suffix]) for path in related]
         about = {"id": "chla", "title": "Chlorophyll-a", "description": _CREDIT}
         _save(self._paths[0], {"type": "Catalog", "stac_version": _VERSION, **about, "links": links})
-        remove_outdated(self.folder, "*/*.json", self._paths)
+        CATALOGUE.remove_outdated(self.folder.glob("*/*.json"), self._paths)
 
 
 def _items(outputs: Sequence[StoredMap]) -> dict[str, list[StoredMap]]:
@@ -179,7 +178,7 @@ _ROOT = _link("root", "../catalog.json")
 
 
 def _save(path: Path, document: dict[str, Any]) -> None:
-    text = json.dumps({"chla:file": mark_of(path), **document}).encode()
+    text = json.dumps(document).encode()
     if not (path.exists() and path.read_bytes() == text):
-        with staged(path) as scratch:
+        with CATALOGUE.writing(path) as scratch:
             scratch.write_bytes(text)

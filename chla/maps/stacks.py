@@ -1,18 +1,26 @@
 """Maps that lie on top of each other: those of one lake, or the whole scenes on one lattice."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
+from uuid import uuid4
+
+import dask.array
+import numpy as np
+import xarray as xr
+from dask.array.core import normalize_chunks
 
 from chla.errors import ChlaError
-from chla.files import file_stem
-from chla.flags import Flag, has
+from chla.files import Names, file_stem, text_digest
+from chla.flags import Flag, flag_attributes, has
 from chla.geography import WGS84, distance_between, transformer
-from chla.maps.grid import Grid
-from chla.maps.names import Names, text_digest
-from chla.maps.reader import MapReader, flags_of
-from chla.maps.stored import StoredMap, circle_around, sites_in
+from chla.maps.grid import Grid, projected_crs
+from chla.maps.read import MapReader, flags_of, part_of
+from chla.maps.stored import StoredMap, circle_around, gdal_settings, open_raster, simulated_label, sites_in
+from chla.scenes.names import DATE_ONLY
+from chla.scenes.windows import Window
 
 _MAX_CELLS = 500_000_000
 
@@ -98,3 +106,103 @@ def _dates_inside_outline(stored: StoredMap) -> float:
 def _lattice_name(grid: Grid) -> str:
     crs = grid.crs.replace(":", "") if len(grid.crs) < 20 else f"CRS{text_digest(grid.crs)}"
     return f"{crs}_{grid.cell_metres:g}m".replace(".", "_")
+
+
+# A reduced-resolution product starts up to 44 minutes before its frames, and the next orbit comes after 101.
+_SAME_ORBIT = timedelta(minutes=50)
+_SAME_SATELLITE = timedelta(minutes=20)  # The other one passes 39 minutes away.
+_SAME_MORNING = timedelta(hours=3)
+_UNNAMED = "S3"
+
+
+class Repeats:
+    """Groups maps by overpass. The order of merit is set once for an archive, so that it is the same on all dates."""
+
+    def __init__(self, archive: Sequence[StoredMap]) -> None:
+        self._uses = Counter(stored["processor"] for stored in archive)
+        by_age = sorted(archive, key=lambda stored: stored.written)
+        self._last_used = {stored["model"]: stored.written for stored in by_age}
+
+    def overpasses(self, maps: Iterable[StoredMap]) -> list[list[StoredMap]]:
+        """The maps of one place by overpass, in time order, and the best of each overpass first."""
+        groups: list[list[StoredMap]] = []
+        for stored in sorted(maps, key=lambda stored: stored.time):
+            # Two satellites on two orbits are the most that one morning holds.
+            same = (group for group in reversed(groups[-4:]) if all(_same_overpass(stored, other) for other in group))
+            if group := next(same, None):
+                group.append(stored)
+            else:
+                groups.append([stored])
+        return [_without_twins(sorted(group, key=self._merit, reverse=True)) for group in groups]
+
+    def _merit(self, stored: StoredMap) -> tuple:
+        is_calibrated = stored["model_origin"] == "calibrated" and stored["model_processor"] == stored["processor"]
+        return (
+            "_RR" not in stored.path.stem[len(stored["lake"]) :],
+            is_calibrated,
+            "NR" not in stored["timeliness"],
+            not stored["comment"],
+            self._uses[stored["processor"]],
+            stored["processor"],
+            stored["collection"],
+            self._last_used[stored["model"]],
+            stored["model"],
+            bool(stored["lake"]),
+            stored.written,
+            stored.path,
+        )
+
+
+def _same_overpass(one: StoredMap, other: StoredMap) -> bool:
+    platforms, apart = {one["platform"], other["platform"]}, abs(one.time - other.time)
+    if len(platforms - {_UNNAMED}) > 1:
+        return False
+    if DATE_ONLY in one["comment"] + other["comment"]:
+        return apart < _SAME_MORNING
+    return apart < (_SAME_SATELLITE if _UNNAMED in platforms else _SAME_ORBIT)
+
+
+def _without_twins(maps: list[StoredMap]) -> list[StoredMap]:
+    """Without the second format of a map, which could add nothing."""
+    first: dict[tuple, StoredMap] = {}
+    for stored in maps:
+        first.setdefault((stored.path.with_suffix(""), stored["source"], stored["model"]), stored)
+    return list(first.values())
+
+
+_CHUNK = 1024  # Cells a side.
+
+
+def time_cube(stack: Stack) -> xr.Dataset:
+    """Dimensions (time, y, x), with each overpass once and the layers that all of the maps share."""
+    stack.check_one_lake()
+    overpasses, grid, first = Repeats(stack.maps).overpasses(stack.maps), stack.grid_for(stack.maps), stack.maps[0]
+    if odd := next((stored for stored in stack.maps if stored["interval"] != first["interval"]), None):
+        raise ChlaError(f"{odd.path}: has another --interval than {first.path}. Map them alike, or open them apart.")
+    layers = [name for name in first.layers if name != "flag" and all(name in stored.layers for stored in stack.maps)]
+    with gdal_settings(), open_raster(first.path) as raster:
+        attributes = {name: raster.describe(name) for name in layers} | {"flag": flag_attributes()}
+    names = list(attributes)
+
+    def read(block_info: dict) -> np.ndarray:
+        _, (step, _), rows, columns = block_info[None]["array-location"]
+        with MapReader() as reader:
+            part = part_of(grid, Window(slice(*rows), slice(*columns)))
+            return reader.overpass(overpasses[step], part, layers=names)[0][:, None]
+
+    chunks = normalize_chunks((-1, 1, _CHUNK, _CHUNK), (len(names), len(overpasses), *grid.shape))
+    values = dask.array.map_blocks(read, chunks=chunks, meta=np.empty((0,) * 4, np.float32), name=f"maps-{uuid4()}")
+    variables = {
+        name: (("time", "y", "x"), layer.astype(np.uint32) if name == "flag" else layer, own | {"grid_mapping": "crs"})
+        for (name, own), layer in zip(attributes.items(), values, strict=True)
+    }
+    best = [group[0] for group in overpasses]
+    coordinates = {
+        "time": np.array([stored.time.replace(tzinfo=None) for stored in best], "datetime64[ns]"),
+        "y": grid.y(np.arange(grid.shape[0])),
+        "x": grid.x(np.arange(grid.shape[1])),
+        "crs": ((), 0, projected_crs(grid.crs).to_cf()),
+        **{name: ("time", [stored[name] for stored in best]) for name in ("platform", "processor", "model")},
+    }
+    title = simulated_label(best) + "Chlorophyll-a"
+    return xr.Dataset(variables, coordinates, {"title": title, "lake": stack.lake, "interval": first["interval"]})

@@ -1,25 +1,32 @@
 """What a map or composite on disk says about itself."""
 
 import json
+import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
+from stat import S_ISDIR
 from typing import Any
 
+import netCDF4
 import numpy as np
-from rasterio.errors import NotGeoreferencedWarning
+import pyproj
+import rasterio
+import rasterio.windows
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from chla.errors import ChlaError
 from chla.geography import WGS84, transformer
 from chla.layers import SPREADS
-from chla.maps.description import FORMAT_VERSION
-from chla.maps.grid import Grid
-from chla.maps.rasters import READ_ERRORS, open_raster
+from chla.locks import NETCDF_LOCK
+from chla.maps.grid import FORMAT_VERSION, Grid
+from chla.progress import track
 from chla.scenes.windows import Window
 
 #: The layers that hold a cell's whole distribution, and its flag.
@@ -112,3 +119,153 @@ def listed_attribute(maps: Iterable[StoredMap], name: str) -> str:
 def _interned(value: Any) -> Any:
     """One object for all equal values."""
     return value
+
+
+#: What the libraries raise for a file that they cannot read.
+READ_ERRORS = (OSError, RuntimeError, RasterioError)
+_GDAL = {
+    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",  # Listing the folder at each opening would make time quadratic.
+    "GTIFF_SRS_SOURCE": "GEOKEYS",  # Checking the file's CRS against the EPSG registry is a third of an opening.
+    "GDAL_CACHEMAX": 128 << 20,
+}
+
+
+@dataclass(frozen=True)
+class Raster:
+    """An open file.
+
+    Attributes:
+        grid: Gives None if the file is not on a north-up, projected grid of square cells.
+        read: From names of layers and a window to float32 of shape (layers, rows, columns).
+        describe: From the name of a layer to its attributes.
+    """
+
+    attributes: dict[str, str]
+    layers: tuple[str, ...]
+    grid: Callable[[], Grid | None]
+    read: Callable[[Sequence[str], Window], np.ndarray]
+    describe: Callable[[str], dict[str, str]]
+
+
+def is_raster(name: str) -> bool:
+    return name.lower().endswith((".tif", ".tiff", ".nc"))
+
+
+def gdal_settings() -> rasterio.Env:
+    """Files are to be opened and read inside this."""
+    return rasterio.Env(**_GDAL)
+
+
+def open_raster(path: Path) -> AbstractContextManager[Raster]:
+    return _netcdf(path) if path.suffix.lower() == ".nc" else _geotiff(path)
+
+
+@contextmanager
+def _geotiff(path: Path) -> Iterator[Raster]:
+    def grid() -> Grid | None:
+        cell, turn, west, _, step, north = file.transform[:6]
+        is_square = file.crs and not turn and np.isclose(cell, -step)
+        return _grid(file.crs.to_wkt(), west, north, cell, file.shape) if is_square else None
+
+    def read(names: Sequence[str], window: Window) -> np.ndarray:
+        bands = [layers.index(name) + 1 for name in names]
+        return file.read(bands, window=rasterio.windows.Window.from_slices(*window), out_dtype="float32")
+
+    # Not `with`: that would enter a GDAL environment of its own, and files are not closed in the order of opening.
+    file = rasterio.open(path, driver="GTiff")
+    try:
+        layers = file.descriptions
+        yield Raster(file.tags(), layers, grid, read, lambda name: file.tags(layers.index(name) + 1))
+    finally:
+        file.close()
+
+
+@contextmanager
+def _netcdf(path: Path) -> Iterator[Raster]:
+    def grid() -> Grid | None:
+        with NETCDF_LOCK:
+            if not {"x", "y", "crs"} <= set(file.variables) or "crs_wkt" not in file["crs"].ncattrs():
+                return None
+            x, y, wkt = file["x"][:], file["y"][:], file["crs"].crs_wkt
+        if min(x.size, y.size) < 2 or not np.allclose([*np.diff(x), *-np.diff(y)], cell := float(x[1] - x[0])):
+            return None
+        return _grid(wkt, float(x[0]) - cell / 2, float(y[0]) + cell / 2, cell, (len(y), len(x)))
+
+    def read(names: Sequence[str], window: Window) -> np.ndarray:
+        with NETCDF_LOCK:
+            return np.array([file[name][0, *window] for name in names], np.float32)
+
+    def describe(name: str) -> dict[str, str]:
+        with NETCDF_LOCK:
+            return {key: value for key, value in vars(file[name]).items() if isinstance(value, str)}
+
+    with NETCDF_LOCK:
+        file = netCDF4.Dataset(path)
+    try:
+        with NETCDF_LOCK:
+            file.set_auto_maskandscale(False)
+            attributes = {name: str(value) for name, value in vars(file).items()}
+            layers = tuple(name for name, layer in file.variables.items() if layer.ndim == 3 and len(layer) == 1)
+        yield Raster(attributes, layers, grid, read, describe)
+    finally:
+        with NETCDF_LOCK:
+            file.close()
+
+
+def _grid(wkt: str, west: float, north: float, cell: float, shape: tuple[int, int]) -> Grid | None:
+    crs = _crs_name(wkt)
+    # Rounding makes the two formats of one map agree.
+    return Grid(crs, round(west, 4), round(north, 4), round(cell, 7), shape) if crs and cell > 0 else None
+
+
+@lru_cache(maxsize=256)
+def _crs_name(wkt: str) -> str | None:
+    crs = pyproj.CRS.from_wkt(wkt)
+    if not crs.is_projected:
+        return None
+    return ":".join(code) if (code := crs.to_authority(min_confidence=90)) else wkt
+
+
+def find_maps(paths: Sequence[Path], with_composites: bool = False) -> tuple[list[StoredMap], list[str]]:
+    """The maps among files and at any depth of folders, in time order, and notes on what was passed over."""
+    found, foreign = [], []
+    with gdal_settings():
+        for path in track(list(_raster_files(paths)), "Finding maps"):
+            if not (stored := header_of(path)):
+                foreign.append(path)
+            elif with_composites or not stored.is_composite:
+                found.append(stored)
+    if not found:
+        raise ChlaError(
+            f"{paths[0] if paths else 'MAPS'}: holds no map made by chla. Give the --out folder of `chla map`, not "
+            "scenes or composites."
+        )
+    others = f", and {len(foreign) - 1:,} more" * (len(foreign) > 1)
+    notes = [f"Passed over, as not a map by chla: {foreign[0]}{others}."] if foreign else []
+    return sorted(found, key=lambda stored: (stored.time, stored.path)), notes
+
+
+def _raster_files(paths: Sequence[Path]) -> Iterator[Path]:
+    """Each file once, however many arguments or links lead to it."""
+    visited: set[Path] = set()
+
+    def walk(path: Path, real: Path, is_folder: bool) -> Iterator[Path]:
+        if real in visited:
+            return
+        visited.add(real)
+        if not is_folder:
+            yield from [path] * is_raster(path.name)
+        elif path.suffix.upper() != ".SEN3":
+            for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+                # Unfinished files wait in hidden folders.
+                if not entry.name.startswith(".") and (entry.is_dir() or is_raster(entry.name)):
+                    inner = Path(os.path.realpath(entry)) if entry.is_symlink() else real / entry.name
+                    yield from walk(path / entry.name, inner, entry.is_dir())
+
+    for path in paths:
+        try:
+            yield from walk(path, Path(os.path.realpath(path)), S_ISDIR(path.stat().st_mode))
+        except OSError as error:
+            raise ChlaError(
+                f"{error.filename}: cannot be read ({error.strerror}). Check the path of the maps."
+            ) from error

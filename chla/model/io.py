@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from chla.errors import ChlaError
-from chla.files import staged
+from chla.files import MODEL
 from chla.model.card import ModelCard
 
 FORMAT_VERSION = 1
@@ -32,7 +32,7 @@ def write_model(path: Path, tensors: dict[str, Tensor], card: ModelCard) -> None
     metadata = {"format_version": FORMAT_VERSION, "sha256": checksum(tensors, stored), "card": stored}
     # safetensors refuses tensors that share memory, as two corrections of one network do.
     dense = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}
-    with staged(path) as scratch:
+    with MODEL.writing(path) as scratch:
         scratch.write_bytes(safetensors.torch.save(dense, {"chla": json.dumps(metadata)}))
 
 

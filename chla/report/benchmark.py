@@ -8,6 +8,7 @@ import pandas as pd
 
 from chla.benchmark.methods import TRUTH
 from chla.benchmark.summary import GAIN
+from chla.files import BENCHMARK_PAGE
 from chla.report.benchmark_figures import METRIC_NAMES, gains_by_level, scores_by_labels
 from chla.report.html import write_page
 from chla.version import __version__
@@ -50,6 +51,7 @@ def write_benchmark_page(path: Path, summary: pd.DataFrame, findings: list[str],
     seeds = summary[summary["method"] != TRUTH].groupby("method", sort=False)["seeds"].max()
     write_page(
         path,
+        BENCHMARK_PAGE,
         "benchmark.html",
         version=__version__,
         findings=findings,

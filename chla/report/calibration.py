@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from chla.files import REPORT
 from chla.model.model import Model
 from chla.report import calibration_figures as figures
 from chla.report.html import write_page
@@ -47,6 +48,7 @@ class Report:
         sections, left_out = [self._section(answer) for answer in self.answers], self.labels.reasons.value_counts()
         write_page(
             path,
+            REPORT,
             "calibration.html",
             report=self,
             card=self.model.card,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ParamSpec
 
 import jinja2
 
-from chla.files import staged
+from chla.files import Output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,9 +29,9 @@ _STYLE: dict = {
 }
 
 
-def write_page(path: Path, template: str, /, **values: object) -> None:
+def write_page(path: Path, kind: Output, template: str, /, **values: object) -> None:
     """Fill a template of this package, escaping all text."""
-    with staged(path) as scratch:
+    with kind.writing(path) as scratch:
         scratch.write_text(_environment().get_template(template).render(values), encoding="utf-8")
 
 

@@ -13,11 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chla.files import file_stem
+from chla.files import PAGE, Names, address, file_stem
 from chla.layers import named_thresholds
 from chla.maps import colours
-from chla.maps.names import Names
-from chla.maps.outputs import address, check_ours, mark_of, remove_outdated
 from chla.progress import track
 from chla.report import wording
 from chla.report.html import write_page
@@ -40,7 +38,8 @@ class LakePages:
         for place in places:
             name = names.claim(f"{'sites' if place.site else 'lakes'}/{file_stem(place.name)}", place.name)
             self._pages[place] = self._folder / f"{name}.html"
-        check_ours([self.index, *self._pages.values()])
+        for path in [self.index, *self._pages.values()]:
+            PAGE.check_replaceable(path)
 
     def write(
         self,
@@ -75,19 +74,17 @@ class LakePages:
             standing = Standing.of(place, rows, newest, settings.stale_days)
             standings.append(standing)
             values = self._lake_values(rows, samples_at.get(place, []))
-            write_page(
-                path, "lake.html", mark=mark_of(path), standing=standing, thumbnails=thumbnails, **values, **shared
-            )
+            write_page(path, PAGE, "lake.html", standing=standing, thumbnails=thumbnails, **values, **shared)
         write_page(
             self.index,
+            PAGE,
             "lakes.html",
-            mark=mark_of(self.index),
             standings=ranked(standings, [f"p_{name}" for name in thresholds]),
             hrefs={place: address(path, self._folder) for place, path in self._pages.items()},
             **shared,
         )
         for kind in "lakes", "sites":
-            remove_outdated(self._folder / kind, "*.html", set(self._pages.values()))
+            PAGE.remove_outdated((self._folder / kind).glob("*.html"), set(self._pages.values()))
 
     def _lake_values(self, rows: Sequence[Row], samples: Sequence[Row]) -> dict[str, Any]:
         def year_of(row: Row) -> str:

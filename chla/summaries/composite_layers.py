@@ -6,7 +6,7 @@ import numpy as np
 
 from chla.flags import Flag, has, is_clear
 from chla.layers import SPREADS, describe_layers, named_thresholds
-from chla.maps.reader import NOT_COVERED
+from chla.maps.read import NOT_COVERED
 from chla.settings import CompositeSettings
 from chla.summaries.averaging import Look, PeriodMean
 from chla.summaries.cells import Cells

@@ -9,14 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from chla.maps.description import FORMAT_VERSION, MADE_BY, MapDescription
-from chla.maps.grid import Grid
-from chla.maps.names import text_digest
-from chla.maps.reader import MapReader, part_of
-from chla.maps.repeats import Repeats
-from chla.maps.stacks import Stack
+from chla.files import text_digest
+from chla.maps.grid import FORMAT_VERSION, MADE_BY, Grid, MapDescription, Tile, tile_windows
+from chla.maps.read import MapReader, part_of
+from chla.maps.stacks import Repeats, Stack
 from chla.maps.stored import VERSIONS, StoredMap, circle_around, listed_attribute, simulated_label
-from chla.maps.tiles import Tile, tile_windows
 from chla.parallel import in_threads
 from chla.scenes.windows import Window
 from chla.settings import CompositeSettings

@@ -9,8 +9,7 @@ import shapely
 from chla.errors import ChlaError
 from chla.geography import WGS84, on_sphere, transformer
 from chla.lakes import Lake
-from chla.maps.clip import Clip
-from chla.maps.grid import Grid
+from chla.maps.grid import Clip, Grid
 
 _MAX_CELLS = 50_000_000  # The Caspian Sea's grid has 8 million at 300 m.
 _ON_THE_BANK_M = 300.0  # Samples from a jetty may lie just outside an outline.

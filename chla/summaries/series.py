@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from chla.files import SERIES
 from chla.layers import named_thresholds
 from chla.lognormal import PiecewiseLognormal
 from chla.maps.stored import VERSIONS, StoredMap, listed_attribute
@@ -80,7 +81,7 @@ def write_series(table: pd.DataFrame, path: Path) -> None:
     rounded = table.round(dict.fromkeys(table.select_dtypes(float).filter(regex="^(?!chla_)"), 4))
     for name in table.select_dtypes(float).filter(regex="^chla_"):
         rounded[name] = [float(f"{value:.4g}") for value in table[name]]
-    write_table(rounded, path)
+    write_table(rounded, path, SERIES)
 
 
 def _period_mean(members: Sequence[tuple[int, Observation]]) -> PiecewiseLognormal | None:

@@ -11,8 +11,8 @@ import numpy as np
 from chla.flags import Flag, has
 from chla.geography import on_sphere
 from chla.maps.grid import Grid
-from chla.maps.reader import MapReader, flags_of
-from chla.maps.repeats import Repeats
+from chla.maps.read import MapReader, flags_of
+from chla.maps.stacks import Repeats
 from chla.maps.stored import StoredMap, circle_around
 from chla.progress import track
 from chla.summaries.places import Area, Place

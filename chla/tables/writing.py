@@ -6,19 +6,19 @@ from typing import Any
 
 import pandas as pd
 
-from chla.files import staged
+from chla.files import Output
 
 _FORMULA = r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?\s*(?:\0|$)))"  # A signed number is none.
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
+def write_table(frame: pd.DataFrame, path: Path, kind: Output) -> None:
     """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     # One search of all the text, in the order that it was read, is far quicker than one of each cell.
     texts = frame.select_dtypes(exclude="number").to_numpy(object).ravel().tolist()
     if re.search(f"\0{_FORMULA}", "\0".join(["", *map(str, texts)])):
         frame = frame.apply(lambda column: column.map(_guarded) if column.dtype.kind == "O" else column)
     header = [_guarded(str(name).rstrip(" ")) for name in frame.columns]
-    with staged(path) as scratch:
+    with kind.writing(path) as scratch:
         frame.to_csv(scratch, index=False, header=header, date_format="%Y-%m-%dT%H:%M:%SZ", lineterminator="\n")
 
 

@@ -13,11 +13,11 @@ from chla.benchmark.summary import summarise
 from chla.benchmark.table import read_dataset
 from chla.density.device import resolve_device
 from chla.errors import ChlaError
+from chla.files import BENCHMARK_PAGE, SCORES
 from chla.outcome import Outcome
 from chla.report.benchmark import scores_in_text, write_benchmark_page
 from chla.settings import BenchmarkSettings, FileSettings
 from chla.tables.writing import write_table
-from chla.workflows.outputs import BENCHMARK_PAGE, SCORES
 
 _SIMULATED = {f"simulated_{features}d": features for features in (1, 8)}
 
@@ -61,8 +61,8 @@ def run_benchmark(
     runs = run_entries(entries(datasets, settings), Store(out / "progress"), settings, device)
     summary = summarise(runs, [dataset.name for dataset in datasets if dataset.is_published])
     found = findings(summary)
-    write_table(summary.drop(columns="is_published"), files[0])
-    write_table(runs, files[1])
+    write_table(summary.drop(columns="is_published"), files[0], SCORES)
+    write_table(runs, files[1], SCORES)
     write_benchmark_page(files[2], summary, found, notes)
     return Outcome(files, [*notes, *scores_in_text(summary), *found, f"Results: {', '.join(map(str, files))}"])
 

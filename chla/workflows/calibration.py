@@ -8,6 +8,7 @@ import numpy as np
 
 from chla.density.device import resolve_device
 from chla.errors import ChlaError, IncompleteError, explained
+from chla.files import MODEL, REPORT, unmatched_beside
 from chla.lakes import Lake, read_lakes
 from chla.model.card import UNKNOWN_PROCESSOR
 from chla.model.model import load_model
@@ -25,7 +26,6 @@ from chla.tables.reading import NoHeaderError, read_table
 from chla.training.calibrate import calibrate_model
 from chla.training.labels import Labels, labels_of
 from chla.training.places import shore_distances
-from chla.workflows.outputs import MODEL, REPORT, unmatched_beside
 
 
 def calibrate(

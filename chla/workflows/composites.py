@@ -4,13 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chla.errors import ChlaError
-from chla.maps.rasters import gdal_settings
-from chla.maps.repeats import Repeats
-from chla.maps.search import find_maps
-from chla.maps.stacks import stacks_of
-from chla.maps.stored import header_of
-from chla.maps.suffixes import suffixes_of
-from chla.maps.writing import write_map
+from chla.maps import suffixes_of
+from chla.maps.stacks import Repeats, stacks_of
+from chla.maps.stored import find_maps, gdal_settings, header_of
+from chla.maps.write import write_map
 from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.progress import track
 from chla.settings import CompositeSettings
@@ -46,7 +43,7 @@ def open_maps(maps: Paths, lake: str | None = None) -> "xarray.Dataset":
 
     Each overpass is there once. `lake` chooses among several lakes.
     """
-    from chla.maps.cube import time_cube  # dask is slow to import.
+    from chla.maps.stacks import time_cube  # dask is slow to import.
 
     paths = as_paths(maps)
     stacks = {stack.lake or stack.name: stack for stack in stacks_of(find_maps(paths)[0])}

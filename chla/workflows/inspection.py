@@ -9,14 +9,13 @@ import xarray as xr
 
 from chla.config import read_config
 from chla.errors import ChlaError
-from chla.files import starts_like
+from chla.files import MODEL_SIGNATURE, starts_like
 from chla.lakes import LAYER, outline_file, read_lakes
 from chla.outcome import Outcome, Paths, as_paths
 from chla.scenes.catalogue import Product, find_products
 from chla.settings import SceneSettings, SheetSettings
 from chla.tables.formats.recognition import is_table, is_vector
 from chla.tables.formats.vector import has_outlines
-from chla.workflows.outputs import MODEL
 from chla.workflows.scene_description import describe_scene
 from chla.workflows.table_description import describe_table
 
@@ -57,7 +56,7 @@ def _file(path: Path, settings: SheetSettings, lake_names: str | None) -> list[s
     """Lines on a model, a config file, outlines or a table, and none on anything else."""
     if not os.path.exists(outline_file(path)):  # noqa: PTH110
         raise ChlaError(f"{path}: no such file or folder. Check the path.")
-    if path.suffix.lower() == ".safetensors" or (path.is_file() and starts_like(path, MODEL.mark)):
+    if path.suffix.lower() == ".safetensors" or (path.is_file() and starts_like(path, MODEL_SIGNATURE)):
         return _model(path)
     if path.suffix.lower() == ".toml":
         return _config(path)

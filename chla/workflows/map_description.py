@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from chla.maps.search import find_maps
-from chla.maps.stored import listed_attribute
+from chla.maps.stored import find_maps, listed_attribute
 from chla.outcome import counted
 from chla.tables.table import listed
 

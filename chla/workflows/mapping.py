@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chla.archive.inventory import Inventory
 from chla.archive.ledger import open_ledger
-from chla.archive.request import Request
-from chla.archive.summary import Summary
+from chla.archive.request import Inventory, Request, Summary
 from chla.archive.workers import workers_for
 from chla.files import digest
 from chla.outcome import Outcome
@@ -57,7 +55,7 @@ def map_scenes(
             may_crash = (ledger.was_cut_short or last.get("crashed")) and len(inventory.paths) > 1
             if may_crash or len(inventory.unknown) >= _MANY_SCENES:
                 team.start(len(inventory.paths))
-            from chla.archive.running import Batch
+            from chla.archive.run import Batch
 
             summary = Batch(request, inventory, ledger, team).run()
         stamp = None if summary.failures else digest(asked, inventory.stamp())

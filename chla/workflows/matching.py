@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from chla.errors import ChlaError, IncompleteError
+from chla.files import MATCHUPS, UNMATCHED, unmatched_beside
 from chla.lakes import read_lakes
 from chla.outcome import Outcome, counted
 from chla.samples.matching import Matcher
@@ -13,7 +14,6 @@ from chla.scenes.search import existing
 from chla.settings import MatchSettings, SceneSettings
 from chla.tables.chlorophyll import OTHER_PARAMETER
 from chla.tables.writing import write_table
-from chla.workflows.outputs import MATCHUPS, UNMATCHED, unmatched_beside
 
 
 def match(
@@ -59,8 +59,8 @@ def match(
             + "Check dates and positions, add samples or clear scenes, or loosen the limit that took most samples."
         )
         raise IncompleteError([*failures, too_few], Outcome()) if failures else ChlaError(too_few)
-    write_table(result.unmatched, unmatched)
-    write_table(result.matched, out)
+    write_table(result.unmatched, unmatched, UNMATCHED)
+    write_table(result.matched, out, MATCHUPS)
     usable = counted(len(sheet.usable), "usable sample")
     messages = [f"Matched {count:,} of {usable} against {counted(len(products), 'scene')}: {out}"]
     if len(result.unmatched):

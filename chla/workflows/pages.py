@@ -4,8 +4,9 @@ import tempfile
 from pathlib import Path
 
 from chla.errors import ChlaError
-from chla.maps.search import find_maps
+from chla.files import SERIES, writing_to
 from chla.maps.stac import Catalogue
+from chla.maps.stored import find_maps
 from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.report.lake_pages import LakePages
 from chla.report.thumbnails import Thumbnails
@@ -14,7 +15,6 @@ from chla.settings import PageSettings, SeriesSettings, SheetSettings, SiteSetti
 from chla.summaries.observations import NOT_SEEN, observe
 from chla.summaries.series import in_order, overpass_table, write_series
 from chla.summaries.views import views_of
-from chla.workflows.outputs import SERIES
 from chla.workflows.summarising import observation_notes, read_places
 
 
@@ -47,7 +47,7 @@ def make_page(
     pages, catalogue, csv = LakePages(out, places, settings), Catalogue(out / "stac", outputs), out / "series.csv"
     SERIES.check(csv, samples, sheet.sites)
 
-    with tempfile.TemporaryFile() as store:
+    with writing_to(out), tempfile.TemporaryFile() as store:
         thumbnails, pictures, observations = Thumbnails(store, settings), {}, []
         for view in views_of(places, found):
             observations.append(one := observe(view, settings))

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from chla.errors import ChlaError
+from chla.files import ESTIMATES
 from chla.flags import count_values, tally
 from chla.model.model import Model
 from chla.model.notes import band_notes, model_notes, processors_of, resolve_model
@@ -15,7 +16,6 @@ from chla.settings import LayerSettings, SourceSettings, TableSettings
 from chla.spectra import Spectra, read_spectra
 from chla.tables.writing import write_table
 from chla.training.places import lake_names, positions
-from chla.workflows.outputs import ESTIMATES
 
 
 @rare_collections()  # Each row read is a list, and collecting among them would double the time of reading.
@@ -50,7 +50,7 @@ def predict_table(
         model.check_bands(bands, table, name)
     results = _estimates(model, spectra, processors, settings)
     renamed = _making_way(cells.columns, results.columns)
-    write_table(pd.concat([cells.rename(columns=renamed), results], axis=1), out)
+    write_table(pd.concat([cells.rename(columns=renamed), results], axis=1), out, ESTIMATES)
     messages = [
         *spectra.table.notes,
         *model_notes(model, set(names), settings),

@@ -5,12 +5,12 @@ from pathlib import Path
 import pandas as pd
 
 from chla.errors import ChlaError
+from chla.files import MODEL
 from chla.model.card import IN_SITU
 from chla.outcome import Outcome
 from chla.spectra import read_spectra
 from chla.training.labels import Labels, labels_of
 from chla.training.pretrain import train_global_model
-from chla.workflows.outputs import MODEL
 
 
 def train_global(

@@ -3,13 +3,13 @@
 from collections import Counter
 from pathlib import Path
 
-from chla.maps.search import find_maps
+from chla.files import SERIES
+from chla.maps.stored import find_maps
 from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.settings import SeriesSettings, SheetSettings, SiteSettings
 from chla.summaries.observations import observe
 from chla.summaries.series import in_order, overpass_table, period_table, write_series
 from chla.summaries.views import views_of
-from chla.workflows.outputs import SERIES
 from chla.workflows.summarising import observation_notes, read_places
 
 

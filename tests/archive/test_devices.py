@@ -9,8 +9,8 @@ import torch
 from torch.fx.experimental import _config
 
 import chla
-from chla.archive import kit
-from chla.archive.kit import moved
+from chla.archive import job as kit
+from chla.archive.job import moved
 from chla.model import gpu as transfer
 from chla.model.features import FeatureReader, Features
 from chla.model.gpu import fetch, send

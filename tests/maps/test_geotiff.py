@@ -5,11 +5,8 @@ from numpy.testing import assert_array_equal
 from rio_cogeo.cogeo import cog_validate
 
 from chla import ChlaError
-from chla.maps.description import MapDescription
-from chla.maps.geotiff import geotiff_writer
-from chla.maps.grid import Grid
-from chla.maps.tiles import Tile, tile_windows
-from chla.maps.writing import write_map
+from chla.maps.grid import Grid, MapDescription, Tile, tile_windows
+from chla.maps.write import geotiff_writer, write_map
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (17, 512), (513, 3), (1025, 1100), (40, 2600)])

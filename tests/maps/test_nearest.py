@@ -5,10 +5,10 @@ from pyproj import Geod, Transformer
 from scipy.spatial import KDTree
 
 from chla import ChlaError, MapSettings
+from chla.archive.plan import Lattices
 from chla.geography import utm_zone
 from chla.maps.grid import Grid
-from chla.maps.lattice import Lattices
-from chla.maps.nearest import NearestPixels
+from chla.maps.resample import NearestPixels
 from chla.scenes.windows import tiles
 
 

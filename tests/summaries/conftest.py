@@ -11,10 +11,8 @@ import shapely
 
 import chla
 from chla.layers import describe_layers
-from chla.maps.description import MapDescription
-from chla.maps.grid import Grid
-from chla.maps.tiles import Tile, tile_windows
-from chla.maps.writing import write_files
+from chla.maps.grid import Grid, MapDescription, Tile, tile_windows
+from chla.maps.write import write_files
 
 
 @dataclass

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from chla import ChlaError
+from chla.files import ESTIMATES
 from chla.spectra import read_spectra
 from chla.tables.chlorophyll import chlorophyll
 from chla.tables.numbers import numbers
@@ -52,7 +53,7 @@ def test_broken_rows_are_named(tmp_path, text, message):
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     cells = ["=1+1", "@SUM(A1)", "-2+3", "-1.5e-3", "Rotokākahi, 'north'"]
 
-    write_table(pd.DataFrame({"a": cells, "=b": 1}), tmp_path / "t.csv")
+    write_table(pd.DataFrame({"a": cells, "=b": 1}), tmp_path / "t.csv", ESTIMATES)
 
     with (tmp_path / "t.csv").open(encoding="utf-8") as file:
         header, *rows = csv.reader(file)
@@ -125,7 +126,7 @@ def test_a_rule_is_no_row_and_a_total_is_no_label(tmp_path):
 
 
 def test_repeated_headers_are_written_as_they_came(tmp_path):
-    write_table(table_of(tmp_path, "a,b,b\n1,2,3\n").cells, tmp_path / "out.csv")
+    write_table(table_of(tmp_path, "a,b,b\n1,2,3\n").cells, tmp_path / "out.csv", ESTIMATES)
 
     assert (tmp_path / "out.csv").read_text() == "a,b,b\n1,2,3\n"
 

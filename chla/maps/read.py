@@ -9,8 +9,7 @@ import numpy as np
 from chla.flags import Flag, has, is_clear
 from chla.geography import transformer
 from chla.maps.grid import Grid
-from chla.maps.rasters import READ_ERRORS, Raster, gdal_settings, open_raster
-from chla.maps.stored import DISTRIBUTION_LAYERS, StoredMap, damaged
+from chla.maps.stored import DISTRIBUTION_LAYERS, READ_ERRORS, Raster, StoredMap, damaged, gdal_settings, open_raster
 from chla.scenes.windows import Window
 
 #: The flags of cells that a map says nothing about.
