@@ -1,16 +1,19 @@
 """Where each row of a table lies, in degrees on WGS 84."""
 
+import re
+
 import numpy as np
 import pandas as pd
+from pyproj import CRS
+from pyproj.exceptions import ProjError
 
-from chla.geography import wrapped
-from chla.samples.angles import angle_text, degrees
-from chla.samples.systems import systems_of, to_wgs84
+from chla.errors import ChlaError
+from chla.geography import WGS84, transformer, wrapped
 from chla.settings import SheetSettings
 from chla.tables import roles
 from chla.tables.numbers import numbers
-from chla.tables.spelling import normalised, plain
-from chla.tables.table import Table
+from chla.tables.spelling import normalised, plain, words
+from chla.tables.table import Table, each
 
 NO_POSITION = "no position"
 _WKT_POINT = r"(?i)^point\s*z?\s*\(\s*(?P<x>\S+)\s+(?P<y>[^\s)]+)"
@@ -76,3 +79,124 @@ def _coordinates(table: Table, settings: SheetSettings) -> tuple[pd.Series, pd.S
             f'is no latitude, so the columns seem swapped. If so, give --column "lat={lon}" --column "lon={lat}".',
         )
     return x, y, bool((y.abs() <= 90).any())
+
+
+_NUMBER = r"\d+(?:[.,]\d+)?"
+_ANGLE = re.compile(
+    rf"(?P<before>[nsew-]?) ?(?P<degrees>{_NUMBER})"
+    rf"(?:(?:[ °*:_-]|deg|d|o)+(?P<minutes>{_NUMBER})(?:[ '\u2019\u2032:m_-]+(?P<seconds>{_NUMBER}))?)?"
+    r"[ °'\"\u2019\u201d\u2032]*(?P<after>[nsewo]?)"
+)
+_SIDES = {
+    "n": "n north nord norte",
+    "s": "s south sud sul sur",
+    "e": "e east este ost",
+    "w": "w west oeste ouest ovest",
+}
+
+
+def angle_text(table: Table, column: str, axis: str, letters: str) -> pd.Series:
+    """A coordinate's text, joined with any minutes, seconds and hemisphere that have columns of their own."""
+    text = table.use(column, axis)
+    for part in ("min(?:utes?)?", "sec(?:onds?)?"):
+        for other in table.cells.columns:
+            if (
+                re.fullmatch(f"{axis[:3]}(?:g|g?itude)?(?:dec|decimal)?{part}", "".join(words(other)))
+                and other != column
+            ):
+                whole = text.str.fullmatch(r"[-\d ]+")  # Decimal degrees hold their minutes already.
+                text = text.mask(whole, (text + " " + table.use(other, f"part of the {axis}")).str.strip())
+    for other in table.cells.columns:
+        if re.fullmatch(f"(?:{axis[:3]}[a-z]*)?{letters}|{axis[:3]}[a-z]*(?:hem|dir)[a-z]*", normalised(other)):
+            side = table.use(other, f"hemisphere of the {axis}").str[:1].str.lower()
+            text = text.mask(side.isin(list(letters)) & (text != ""), text + " " + side)
+    return text
+
+
+def degrees(table: Table, column: str, text: pd.Series, letters: str, stated: str) -> pd.Series:
+    """Decimal degrees, or degrees, minutes and seconds. `letters` are those of the positive and negative side."""
+    in_header = [letter for letter in letters if set(_SIDES[letter].split()) & set(words(column))]
+    side = stated.strip() or (in_header[0] if len(in_header) == 1 else "")
+    # No angle has thousands, so either mark is a decimal one.
+    values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+    values = values.where(np.isfinite(values) & ~text.isin(table.settings.missing))
+    matches = {cell: _ANGLE.fullmatch(plain(cell[:60].replace("º", "°"))) for cell in text[values.isna()].unique()}
+    angles = {cell: match for cell, match in matches.items() if match and cell not in table.settings.missing}
+    # O is west in Spanish and French, and east in German.
+    signs = {cell: match["before"] + match["after"].strip("o") for cell, match in angles.items()}
+    for cell, sign in signs.items():
+        if set(sign) - {*letters, "-"}:
+            raise table.error(column, (text == cell).idxmax(), "is on the other axis. Swap the columns' headers.")
+    unsigned = [cell for cell, match in angles.items() if match["minutes"] or match["after"] == "o"]
+    if letters == "ew" and unsigned and not side and not any(signs.values()) and not (values < 0).any():
+        raise table.error(
+            column,
+            (text == unsigned[0]).idxmax(),
+            "does not say east or west. Give the hemisphere, such as --hemisphere NW.",
+        )
+    values = values.fillna(text.map({cell: _angle(match) for cell, match in angles.items()}).astype(float))
+    sign = each(text, lambda cell: signs.get(cell, ""))
+    negative = sign.str.contains(f"[-{letters[1]}]") | ((sign == "") & (side == letters[1]))
+    return values.mask(negative, -values.abs())
+
+
+def _angle(match: re.Match[str]) -> float:
+    whole, minutes, seconds = (
+        float((match[part] or "0").replace(",", ".")) for part in ("degrees", "minutes", "seconds")
+    )
+    if max(minutes, seconds) > 60 or (minutes and whole % 1):
+        return np.nan
+    return whole + minutes / 60 + seconds / 3600
+
+
+_AREA_MARGIN = 5.0  # Degrees. Countries stretch one UTM zone over their whole width.
+
+
+def systems_of(table: Table, settings: SheetSettings, in_degrees: bool) -> pd.Series:
+    """The name of each row's CRS, or '' if nothing gives it."""
+    if "geometry latitude" in table.uses:
+        return table.text(None) + WGS84
+    if settings.sample_crs:
+        names = table.text(None) + settings.sample_crs
+    else:
+        text = table.use(table.find(roles.CRS), "CRS").str.replace(r"(?i)^nad ?27$", "4267", regex=True)
+        names = ("EPSG:" + text.str.extract(r"(?i)(?:^|epsg\D*)(\d{4,5})\b")[0]).fillna("")
+    if in_degrees:  # A projected CRS is then that of other columns.
+        return names.map({name: name if name and _crs(table, name).is_geographic else WGS84 for name in names.unique()})
+    return names
+
+
+def _crs(table: Table, name: str) -> CRS:
+    try:
+        crs = CRS.from_user_input(name)
+    except ProjError:
+        crs = None
+    if crs is None or not (crs.is_geographic or crs.is_projected):
+        raise ChlaError(f"{table.source}: '{name}' is not a known CRS. Give a code, such as --sample-crs EPSG:2193.")
+    return crs
+
+
+def to_wgs84(table: Table, name: str, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if not name:
+        if (np.abs(y) > 90).any():
+            raise ChlaError(
+                f"{table.source}: its coordinates, such as {x[0]:.10g}, {y[0]:.10g}, are not degrees. "
+                "Name their CRS, such as --sample-crs EPSG:2193."
+            )
+        table.notes.append("x and y were taken as longitude and latitude. --sample-crs states their CRS.")
+    if name in ("", WGS84):
+        return x, y
+    crs = _crs(table, name)
+    lon, lat = transformer(name, WGS84).transform(x, y)
+    inside = np.isfinite(lon)
+    if area := crs.area_of_use:
+        width = (area.east - area.west) % 360 or 360
+        inside[inside] = (lon[inside] - area.west + 2 * _AREA_MARGIN) % 360 <= width + 4 * _AREA_MARGIN
+        inside &= (lat > area.south - _AREA_MARGIN) & (lat < area.north + _AREA_MARGIN)
+    if inside.mean() < 0.5 or (crs.is_projected and (np.abs(y) <= 90).all() and (np.abs(x) <= 360).all()):
+        raise ChlaError(
+            f"{table.source}: its coordinates, such as easting {x[0]:.10g} and northing {y[0]:.10g}, do not fit "
+            f"{crs.name}. Check --sample-crs, or swap them with --column easting=HEADER --column northing=HEADER."
+        )
+    table.notes.append(f"Coordinates were converted from {crs.name}.")
+    return np.where(inside, lon, np.nan), np.where(inside, lat, np.nan)

@@ -9,14 +9,13 @@ import pandas as pd
 
 from chla.errors import ChlaError
 from chla.geography import WGS84
+from chla.samples.chlorophyll import Chlorophyll, chlorophyll
 from chla.samples.positions import NO_POSITION, has_positions, read_positions
-from chla.samples.replicates import averaged, without_lesser_methods
-from chla.samples.sampling_times import sampling_times
 from chla.samples.sites import from_other_rows, from_sites
-from chla.samples.workbooks import samples_and_sites
+from chla.samples.times import sampling_times
+from chla.samples.worksheets import samples_and_sites
 from chla.settings import SheetSettings
 from chla.tables import roles
-from chla.tables.chlorophyll import Chlorophyll, chlorophyll
 from chla.tables.table import Table, left_out_notes
 
 if TYPE_CHECKING:
@@ -137,3 +136,27 @@ def _places(table: Table, sites: Table | None, settings: SheetSettings, wanted: 
             "table of sites with --sites, or the position of a single site with --position LAT,LON."
         )
     return from_other_rows(table, places, wanted)
+
+
+AVERAGED = "averaged with an earlier replicate"
+_VISIT = ["site", "time", "date_only", "lat", "lon", "depth"]
+
+
+def without_lesser_methods(rows: pd.DataFrame, kind: pd.Series) -> pd.DataFrame:
+    """Leave out results for water that a preferred `Kind` of measurement also covers."""
+    usable = rows[rows["reason"] == ""]
+    kind = kind[usable.index]
+    lesser = kind.index[kind > kind.groupby([usable[name] for name in _VISIT], dropna=False).transform("min")]
+    reason = "the same water has a result by a preferred method"
+    return rows.assign(reason=rows["reason"].mask(rows.index.isin(lesser), reason))
+
+
+def averaged(rows: pd.DataFrame) -> pd.DataFrame:
+    """Put the mean of replicates in the first of their rows. Limits are never averaged with measured values."""
+    groups = rows[rows["reason"] == ""].groupby([*_VISIT, "chla_below_limit"], dropna=False, sort=False)["chla"]
+    later = (groups.cumcount() > 0).reindex(rows.index, fill_value=False)
+    return rows.assign(
+        chla=groups.transform("mean").reindex(rows.index).mask(later).fillna(rows["chla"]),
+        replicates=groups.transform("size").reindex(rows.index, fill_value=1),
+        reason=rows["reason"].mask(later, AVERAGED),
+    )

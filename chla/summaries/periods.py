@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from chla.samples.zones import fixed_zone, local_hours, zone_named
+from chla.samples.times import fixed_zone, local_hours, zone_named
 from chla.settings.summaries import Period
 
 

@@ -9,9 +9,8 @@ import pandas as pd
 
 from chla.errors import ChlaError
 from chla.settings.sheets import TableSettings
-from chla.tables.formats.grid import Grid, as_text
-from chla.tables.formats.recognition import read_grids
-from chla.tables.header import LINES_BEFORE_HEADER, HeaderScore, find_header
+from chla.tables.formats import read_grids
+from chla.tables.grid import LINES_BEFORE_HEADER, Grid, HeaderScore, as_text, find_header
 from chla.tables.spelling import plain
 from chla.tables.table import TEXT, Table, each, listed
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from chla.errors import ChlaError
 from chla.settings.sheets import TableSettings
-from chla.tables.formats.grid import as_text
+from chla.tables.grid import as_text
 from chla.tables.roles import Role
 from chla.tables.spelling import normalised, plain, tidy
 from chla.tables.writing import unguarded

@@ -11,9 +11,9 @@ from chla.bands import MODEL_BANDS, green_of
 from chla.errors import ChlaError
 from chla.lakes import Lake
 from chla.model.card import KnownLake
+from chla.samples.chlorophyll import chlorophyll
 from chla.spectra import MIN_BANDS, Spectra
 from chla.tables import roles
-from chla.tables.chlorophyll import chlorophyll
 from chla.tables.table import Table, left_out_notes
 from chla.training.places import find_lakes, linked
 

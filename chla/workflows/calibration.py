@@ -21,7 +21,7 @@ from chla.scenes.pixels import PixelSample
 from chla.scenes.search import existing
 from chla.settings import CalibrationSettings, SceneSettings, TableSettings
 from chla.spectra import read_spectra
-from chla.tables.formats.recognition import is_table
+from chla.tables.formats import is_table
 from chla.tables.reading import NoHeaderError, read_table
 from chla.training.calibrate import calibrate_model
 from chla.training.labels import Labels, labels_of

@@ -14,8 +14,7 @@ from chla.lakes import LAYER, outline_file, read_lakes
 from chla.outcome import Outcome, Paths, as_paths
 from chla.scenes.catalogue import Product, find_products
 from chla.settings import SceneSettings, SheetSettings
-from chla.tables.formats.recognition import is_table, is_vector
-from chla.tables.formats.vector import has_outlines
+from chla.tables.formats import has_outlines, is_table, is_vector
 from chla.workflows.scene_description import describe_scene
 from chla.workflows.table_description import describe_table
 

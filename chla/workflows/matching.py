@@ -6,13 +6,12 @@ from chla.errors import ChlaError, IncompleteError
 from chla.files import MATCHUPS, UNMATCHED, unmatched_beside
 from chla.lakes import read_lakes
 from chla.outcome import Outcome, counted
-from chla.samples.matching import Matcher
-from chla.samples.misplaced import misplacement_notes
+from chla.samples.chlorophyll import OTHER_PARAMETER
+from chla.samples.matching import Matcher, misplacement_notes
 from chla.samples.sheet import read_sheet
 from chla.scenes.catalogue import Scenes, find_products
 from chla.scenes.search import existing
 from chla.settings import MatchSettings, SceneSettings
-from chla.tables.chlorophyll import OTHER_PARAMETER
 from chla.tables.writing import write_table
 
 

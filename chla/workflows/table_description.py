@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from chla.errors import ChlaError
+from chla.samples.chlorophyll import chlorophyll, has_chlorophyll
 from chla.samples.sheet import Sheet, read_sheet
 from chla.settings import SheetSettings
 from chla.spectra import NotRrsError, Spectra, read_spectra
 from chla.tables import roles
-from chla.tables.chlorophyll import chlorophyll, has_chlorophyll
 from chla.tables.reading import NoHeaderError
 from chla.tables.table import Table, left_out_notes, listed
 

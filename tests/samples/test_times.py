@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import chla
 from chla import ChlaError, SheetSettings
+from chla.tables.dates import parse_dates
 from chla.tables.table import Table
-from chla.tables.times import parse_dates
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import pytest
 
 from chla import ChlaError
-from chla.tables.pigments import chlorophyll_kind
+from chla.samples.terms import chlorophyll_kind
 from chla.tables.spelling import concentration_unit
 
 

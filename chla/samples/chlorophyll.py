@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from chla.errors import ChlaError
+from chla.samples.depths import header_depth, read_depths
+from chla.samples.results import read_results
+from chla.samples.terms import Kind, chlorophyll_kind, mentions_chlorophyll
 from chla.tables import roles
-from chla.tables.depths import header_depth, read_depths
-from chla.tables.formats.grid import as_text
-from chla.tables.pigments import Kind, chlorophyll_kind, mentions_chlorophyll
-from chla.tables.results import read_results
+from chla.tables.grid import as_text
 from chla.tables.spelling import plain, without_concentration_unit
 from chla.tables.table import Table, listed
 

@@ -1,1 +1,0 @@
-"""Files to grids of text. A format is recognised by what the file holds, whatever it is named."""
