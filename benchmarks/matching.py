@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import chla
-from chla.scenes import product, survey
+from chla.scenes import find, product
 
 SCENES = 200
 SIZES = (10_000, 100_000)
@@ -36,7 +36,7 @@ def main() -> None:
         for size in SIZES:
             write_sheet(pd.read_csv(folder / "samples.csv"), size, folder / "sheet.csv")
             with (
-                mock.patch.object(survey, "scenes_at", wraps=survey.scenes_at) as opened,
+                mock.patch.object(find, "scenes_at", wraps=find.scenes_at) as opened,
                 mock.patch.object(product.Product, "open", side_effect=AssertionError("opened again")),
             ):
                 start = time.process_time()

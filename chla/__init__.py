@@ -17,7 +17,7 @@ _NAMES_BY_MODULE = {
     "lognormal": ["PiecewiseLognormal", "distribution_of"],
     "model.model": ["Model", "load_model"],
     "samples.sheet": ["read_samples"],
-    "scenes.catalogue": ["open_scene"],
+    "scenes.find": ["open_scene"],
     "scenes.pixels": ["pixel_matrix"],
     "settings": [
         "BenchmarkSettings",

@@ -19,10 +19,9 @@ from chla.geography import distance_between, middle_of, on_sphere, utm_zone
 from chla.lakes import Lake
 from chla.maps.grid import Grid
 from chla.progress import track
-from chla.scenes.catalogue import check_times, shortfall
+from chla.scenes.find import DATASET, Survey, check_times, shortfall, survey, survey_all
 from chla.scenes.overpasses import Overpass, joins, overpasses_of, stand_in_for
 from chla.scenes.product import Product
-from chla.scenes.survey import DATASET, Survey, survey, survey_all
 from chla.settings import MapSettings, SceneSettings
 
 FILE_NAME = "chla-grid.json"

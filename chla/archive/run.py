@@ -22,7 +22,7 @@ from chla.maps.grid import Clip, projected_crs
 from chla.model.model import Model, load_model
 from chla.model.notes import band_notes, model_notes
 from chla.progress import track
-from chla.scenes.catalogue import cautions
+from chla.scenes.find import cautions
 from chla.scenes.overpasses import without_repeats
 
 _LAKE_CELL_M = 300.0

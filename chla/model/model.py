@@ -22,7 +22,7 @@ from chla.model.lake_index import Atlas
 from chla.model.network import SpectralNetwork
 from chla.model.swath import lazy_estimates
 from chla.model.training_spectra import TrainingSpectra
-from chla.scenes.catalogue import open_scene
+from chla.scenes.find import open_scene
 from chla.scenes.scene import source_of
 from chla.settings import LayerSettings
 from chla.spectra import UNNAMED, usable_bands

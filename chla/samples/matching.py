@@ -13,7 +13,7 @@ from chla.bands import MODEL_BANDS, rrs_names
 from chla.geography import on_sphere
 from chla.lakes import Lake, lake_numbers
 from chla.samples.protocol import OUTSIDE_SCENES, Match, Miss, Stage, match_window
-from chla.scenes.catalogue import Product
+from chla.scenes.find import Product
 from chla.scenes.locator import SwathLocator
 from chla.scenes.scene import PROCESSOR_CHLA
 from chla.scenes.windows import Window, blocks, read, read_patches, window_around

@@ -16,7 +16,7 @@ from chla.model.notes import processors_of
 from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.progress import track
 from chla.report.calibration import Report
-from chla.scenes.catalogue import find_products
+from chla.scenes.find import find_products
 from chla.scenes.pixels import PixelSample
 from chla.scenes.search import existing
 from chla.settings import CalibrationSettings, SceneSettings, TableSettings

@@ -12,7 +12,7 @@ from chla.errors import ChlaError
 from chla.files import MODEL_SIGNATURE, starts_like
 from chla.lakes import LAYER, outline_file, read_lakes
 from chla.outcome import Outcome, Paths, as_paths
-from chla.scenes.catalogue import Product, find_products
+from chla.scenes.find import Product, find_products
 from chla.settings import SceneSettings, SheetSettings
 from chla.tables.formats import has_outlines, is_table, is_vector
 from chla.workflows.scene_description import describe_scene

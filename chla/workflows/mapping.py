@@ -13,7 +13,7 @@ from chla.settings import MapSettings, SceneSettings
 
 if TYPE_CHECKING:
     from chla.model.model import Model
-    from chla.scenes.catalogue import Scenes
+    from chla.scenes.find import Scenes
 
 _MANY_SCENES = 32  # So many are worth workers, which can start while this process imports.
 

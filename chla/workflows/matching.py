@@ -9,7 +9,7 @@ from chla.outcome import Outcome, counted
 from chla.samples.chlorophyll import OTHER_PARAMETER
 from chla.samples.matching import Matcher, misplacement_notes
 from chla.samples.sheet import read_sheet
-from chla.scenes.catalogue import Scenes, find_products
+from chla.scenes.find import Scenes, find_products
 from chla.scenes.search import existing
 from chla.settings import MatchSettings, SceneSettings
 from chla.tables.writing import write_table

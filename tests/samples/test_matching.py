@@ -13,7 +13,7 @@ from scipy.ndimage import binary_erosion
 import chla
 from chla import ChlaError, Flag, MatchSettings
 from chla.samples.protocol import Match, Stage, match_window
-from chla.scenes import survey
+from chla.scenes import find
 from chla.scenes.windows import Patch
 
 
@@ -68,9 +68,9 @@ def test_a_finer_export_has_the_window_of_the_sensors_own_pixels(repeats):
 
 
 def test_each_scene_is_opened_once(simulated, tmp_path, monkeypatch):
-    opener = mock.Mock(wraps=survey.scenes_at)
-    monkeypatch.setattr(survey, "scenes_at", opener)
-    monkeypatch.delattr(survey.Product, "open")
+    opener = mock.Mock(wraps=find.scenes_at)
+    monkeypatch.setattr(find, "scenes_at", opener)
+    monkeypatch.delattr(find.Product, "open")
     scenes = sorted((simulated / "scenes").iterdir())[:3]
 
     chla.match(simulated / "samples.csv", scenes, tmp_path / "m.csv")

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import chla
 from chla import ChlaError, Flag, SceneSettings
 from chla.bands import LEVEL2_BANDS
-from chla.scenes.catalogue import find_products
+from chla.scenes.find import find_products
 from chla.scenes.storage.netcdf import NetcdfFile
 
 

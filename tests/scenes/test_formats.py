@@ -122,7 +122,7 @@ def test_each_time_step_of_a_cube_is_a_scene(frame, model, tmp_path, as_file):
     cube = f.xcube([first, second])
     given = f.write_netcdf(tmp_path / "cube.nc", cube) if as_file else cube
 
-    products, *_ = chla.scenes.catalogue.find_products(given)
+    products, *_ = chla.scenes.find.find_products(given)
 
     for product, step in zip(products, (first, second), strict=True):
         scene = product.open().isel(row=slice(None, None, -1))

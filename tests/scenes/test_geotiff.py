@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_cdt
 
 import chla
 from chla import ChlaError, Flag, SceneSettings
-from chla.scenes.catalogue import find_products
+from chla.scenes.find import find_products
 from tests.scenes import formats as f
 
 

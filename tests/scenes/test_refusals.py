@@ -12,7 +12,7 @@ import rasterio
 
 import chla
 from chla import ChlaError, SceneSettings
-from chla.scenes.catalogue import find_products
+from chla.scenes.find import find_products
 from tests.scenes import formats as f
 
 SAID = SceneSettings(scene_quantity="rho_w", scene_time="2024-07-25")
@@ -136,7 +136,7 @@ def declare_size(path, size):
 
 CAPPED = """
 import resource, sys, chla
-from chla.scenes.catalogue import open_scene
+from chla.scenes.find import open_scene
 import rasterio.crs; rasterio.crs.CRS.from_epsg(32634)
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + (100 << 20),) * 2)

@@ -1,14 +1,17 @@
 """From what users point at to checked products."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+from uuid import uuid4
 
 import xarray as xr
 
-from chla.errors import ChlaError
+from chla.errors import ChlaError, explained
+from chla.files import stamp_of
 from chla.progress import track
 from chla.scenes.opening import scenes_at
 from chla.scenes.overpasses import without_repeats
@@ -17,13 +20,77 @@ from chla.scenes.refusals import NEEDED, NotASceneError, UnusableSceneError
 from chla.scenes.scene import source_of
 from chla.scenes.search import candidates, listed_scenes
 from chla.scenes.storage.formats import whole_product
-from chla.scenes.survey import DATASET, Survey, Visitor, survey, survey_all
 from chla.settings import SceneSettings
-
-__all__ = ["Product", "Scenes", "find_products", "open_scene"]
 
 #: Products, folders of products and datasets: one, or several.
 Scenes = str | Path | xr.Dataset | Iterable[str | Path | xr.Dataset]
+
+
+#: What messages call a scene that has no file.
+DATASET = Path("xarray.Dataset")
+#: Does its work on a product while the scene is open.
+Visitor = Callable[[Product, xr.Dataset], None]
+
+
+@dataclass
+class Survey:
+    """What a candidate turned out to be: scenes, a sound file of another kind, or a failure.
+
+    Attributes:
+        files: The real paths of all its files and folders.
+    """
+
+    products: list[Product] = field(default_factory=list)
+    refusal: NotASceneError | None = None
+    failure: str = ""
+    files: list[Path] = field(default_factory=list)
+
+    def record(self) -> dict:
+        """As JSON values. Failures are not stored: they are tried again."""
+        refusal = self.refusal
+        return {
+            "products": [product.record() for product in self.products],
+            "refusal": refusal and [str(refusal.path), refusal.cause, refusal.remedy],
+            "is_image": isinstance(refusal, UnusableSceneError),
+        }
+
+    @classmethod
+    def from_record(cls, record: dict) -> "Survey":
+        kind, refusal = UnusableSceneError if record["is_image"] else NotASceneError, record["refusal"]
+        products = [Product.from_record(product) for product in record["products"]]
+        return cls(products, refusal and kind(Path(refusal[0]), *refusal[1:]))
+
+
+def survey(where: Path | xr.Dataset, reading: SceneSettings, visit: Visitor | None = None) -> Survey:
+    """Look at headers and tie points. No band file of a `.SEN3` product is opened, unless `visit` reads it."""
+    found, files, stamp = Survey(), set[Path](), ""
+    subject = where if isinstance(where, Path) else DATASET
+    try:
+        for address, scene in scenes_at(where, reading, files, checked_bands=0):
+            # Nothing tells whether a dataset has changed, so it always counts as new.
+            stamp = stamp or (stamp_of(sorted(files)) if isinstance(where, Path) else uuid4().hex)
+            product = replace(Product.of(address, scene, reading), stamp=stamp)
+            try:
+                if visit:
+                    visit(product, scene)
+                found.products.append(product)
+            except Exception as error:  # The other steps of a time axis may be sound.
+                found.failure = explained(error, subject)
+    except NotASceneError as refusal:
+        found.refusal = refusal
+    except Exception as error:
+        found.failure = explained(error, subject)
+    found.files = sorted(files)
+    return found
+
+
+def survey_all(reading: SceneSettings, paths: Iterable[Path], visit: Visitor | None = None) -> list[Survey]:
+    """A survey for each path. The band files of one scene share theirs."""
+    surveys, by_file = [], dict[Path, Survey]()
+    for path in paths:
+        surveys.append(by_file.get(path.resolve()) or survey(path, reading, visit))
+        by_file |= dict.fromkeys(surveys[-1].files, surveys[-1])
+    return surveys
 
 
 class Findings(NamedTuple):
