@@ -13,6 +13,7 @@ import torch
 import chla
 from benchmarks.rivals import TenNetworks, bare_read_and_write
 from benchmarks.timing import command, seconds
+from chla.bands import rrs_names
 
 FRAME = chla.SimulationSettings(
     scenes=1, rows=4091, columns=4865, sea=0.44, cloud=0.2, lake_size_km=20, samples=0, seed=11
@@ -30,8 +31,8 @@ def spectra_to_layers(model: chla.Model, rrs: np.ndarray) -> None:
     for name, rate in ours.items():
         print(f"  The {name} model: {rate / 1e6:.2f}, or {rate / theirs:.1f} times as fast (target: at least 20)")
 
-    network, spectra = replace(model.satellite, added_error=0.0, spread_factor=1.0), torch.from_numpy(few.T)
-    retriever = network.at(model.card.bands)
+    network, spectra = replace(model.networks.satellite, added_error=0.0, spread_factor=1.0), torch.from_numpy(few.T)
+    retriever = network.at(rrs_names(model.card.bands))
     levels = [0.05, 0.5, 0.95]
     mixture, fast = retriever.mixture(retriever.read(spectra)), retriever(spectra).distribution
     exact = mixture.quantile(torch.tensor(levels)[:, None])

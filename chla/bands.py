@@ -16,6 +16,8 @@ LEVEL2_BANDS = {number: band for number, band in LEVEL1_BANDS.items() if number 
 
 #: The bands of Rrs that models use. Few field spectra reach beyond 779 nm.
 MODEL_BANDS = tuple(band for band in LEVEL2_BANDS.values() if band <= 779)
+#: The fewest of them that give an estimate.
+MIN_BANDS = 3
 #: Those at the top of the atmosphere, where 865 to 1020 nm tell haze and shore, and 900 nm water vapour.
 TOA_BANDS = tuple(sorted([*LEVEL2_BANDS.values(), 900]))
 

@@ -12,6 +12,7 @@ import pandas as pd
 from chla.atmosphere import BAND_CONSTANTS
 from chla.bands import (
     LEVEL2_BANDS,
+    MIN_BANDS,
     MODEL_BANDS,
     TOA_BANDS,
     band_at,
@@ -31,8 +32,6 @@ from chla.tables.table import Table
 MAX_RRS = 1.0
 #: Likewise at the top of the atmosphere, where cloud and glint reach a little over 1.
 MAX_RHOT = 2.0
-#: The fewest bands that give an estimate.
-MIN_BANDS = 3
 UNNAMED = "unnamed"
 
 _WAVELENGTH = r"[\s_.(\[-]*(\d{3,4}(?:[._,]\d+)?)[\s_]*(?:nm)?[)\]]?"

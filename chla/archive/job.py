@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +18,6 @@ import xarray as xr
 from chla.archive.ledger import Ledger, MapRecord
 from chla.archive.plan import Lattice
 from chla.archive.run import sealed
-from chla.bands import rrs_names
 from chla.density.device import GpuError, explaining_gpu_faults, resolve_device, torch_on_one_thread
 from chla.errors import ChlaError, MachineError, explained
 from chla.files import file_stem, unwritable
@@ -32,13 +31,12 @@ from chla.maps.resample import Footprint, NearestPixels
 from chla.maps.write import write_files
 from chla.model.card import ModelCard
 from chla.model.estimator import Estimator
-from chla.model.io import pack, unpack
 from chla.model.model import Model
 from chla.model.swath import Swath, patch_estimates, scene_estimates
 from chla.outcome import counts_in_words
 from chla.scenes.overpasses import Overpass
 from chla.scenes.product import Product
-from chla.scenes.windows import Window, lake_windows, read_patches
+from chla.scenes.windows import Window, input_names, lake_windows, read_patches
 from chla.settings import MapSettings
 from chla.version import __version__
 
@@ -70,8 +68,8 @@ class Kit:
         ledger: Ledger,
     ) -> "Kit":
         """`keeps_device` says that 'auto' means wherever the model is already."""
-        device = str(_device_of(model)) if keeps_device and device == "auto" else device
-        return cls(moved(model, torch.device("cpu")), device, settings, clips, ledger.folder, ledger.work)
+        device = str(model.device) if keeps_device and device == "auto" else device
+        return cls(model.to(torch.device("cpu")), device, settings, clips, ledger.folder, ledger.work)
 
     @cached_property
     def lakes(self) -> dict[str, Lake]:
@@ -81,7 +79,7 @@ class Kit:
     @cached_property
     def ready_model(self) -> Model:
         """The model on this worker's device."""
-        return moved(self.model, self.check_device())
+        return self.model.to(self.check_device())
 
     def leave_gpu(self) -> bool:
         """Keep this worker to the CPU from now on, unless a GPU was asked for. A small card has no room for all."""
@@ -101,18 +99,6 @@ class Kit:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "ready_model"}
-
-
-def moved(model: Model, device: torch.device) -> Model:
-    """A model with its tensors on a device."""
-    if _device_of(model) == device:
-        return model
-    parts = {name: getattr(model, name) for name in ("satellite", "field", "region")}
-    return replace(model, **{name: unpack(type(part), pack(part, name), name, device) for name, part in parts.items()})
-
-
-def _device_of(model: Model) -> torch.device:
-    return model.satellite.features.mean.device
 
 
 class Task(NamedTuple):
@@ -214,10 +200,10 @@ def _lake_tiles(
     kit: Kit, product: Product, scene: xr.Dataset, windows: Mapping[Lake, Window], granule_counts: Mapping[Lake, int]
 ) -> Iterator[tuple[Lake, list[Tile]]]:
     estimator = _estimator(kit, product)
-    bands = estimator.bands_to_read(product.bands)
+    names = estimator.inputs_to_read(input_names(scene))
     with _blaming(product):
-        for lake, patch in read_patches(scene, rrs_names(bands), windows):
-            swath, (clip, grid) = patch_estimates(patch, bands, estimator, lake), kit.clips[lake]
+        for lake, patch in read_patches(scene, names, windows):
+            swath, (clip, grid) = patch_estimates(patch, estimator, lake), kit.clips[lake]
             nearest = NearestPixels(swath.longitude, swath.latitude, SEAM_SLACK * (granule_counts[lake] > 1))
             yield lake, list(map_tiles(swath, nearest, grid, tile_windows(grid), clip))
 

@@ -13,6 +13,7 @@ from chla.archive.ledger import Ledger, MapRecord, Mark
 from chla.archive.plan import Lattices, Plan, Planner, crash_of, gather
 from chla.archive.request import Inventory, Request, Summary
 from chla.archive.workers import Workers
+from chla.bands import rrs_names
 from chla.errors import ChlaError
 from chla.files import file_stem, unwritable
 from chla.lakes import read_lakes
@@ -56,7 +57,7 @@ class Batch:
         model, sources, summary = self._kit.model, self._sources, self._summary
         for product in list(sources.usable.values()):
             try:
-                model.check_bands(product.bands, product.path, product.attrs["processor"])
+                model.check_inputs(rrs_names(product.bands), product.path, product.attrs["processor"])
             except ChlaError as error:
                 self._give_up(Failure([product.key], str(error)))
         usable = -1

@@ -6,6 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from chla.bands import rrs_names
 from chla.lognormal import PiecewiseLognormal
 from chla.model.network import ROWS_IN_CACHE, Reading, Retriever, SpectralNetwork, strangeness
 
@@ -135,7 +136,7 @@ class Correction:
 
     @cached_property
     def _retriever(self) -> Retriever | None:
-        return self.network.at(self.bands) if self.network else None
+        return self.network.at(rrs_names(self.bands)) if self.network else None
 
 
 @dataclass(frozen=True)

@@ -1,43 +1,41 @@
-"""Arrays of spectra to arrays of layers: the one path that tables, lazy scenes and maps all take."""
+"""Inputs to layers: the one path that tables, lazy scenes and maps all take."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from chla.bands import MODEL_BANDS
-from chla.density.device import explaining_gpu_faults, torch_on_one_thread
+from chla.bands import rrs_names
+from chla.density.device import constant, explaining_gpu_faults, torch_on_one_thread
 from chla.flags import Flag, is_clear
 from chla.layers import describe_layers
 from chla.model.card import ModelCard
 from chla.model.correction import NEW_LAKE, Region
 from chla.model.gpu import batches, fetch, send, turn
 from chla.model.lake_index import Atlas
-from chla.model.network import Retriever, SpectralNetwork
+from chla.model.network import GlobalNetworks, Reading, Retriever, RetrieverPair
 from chla.parallel import in_threads
 from chla.scenes.surface import BLOOM_BANDS, bloom_like, mark_blooms
+from chla.scenes.windows import Patch
 from chla.settings import LayerSettings
-from chla.spectra import MAX_RRS, MIN_BANDS
+from chla.spectra import MAX_RHOT, MAX_RRS
+
+_MAX_RETRIEVERS = 256  # One for each pattern of blank bands. They are quick to make again.
 
 
 @dataclass(frozen=True)
 class Estimator:
-    """A model, made ready for one processor's reflectance and one choice of layers.
+    """A model, made ready for one processor's reflectance and one choice of layers."""
 
-    Attributes:
-        network: The global model's, for spectra of this kind.
-    """
-
-    network: SpectralNetwork
+    networks: GlobalNetworks
     region: Region
     card: ModelCard
     atlas: Atlas
     processor: str
     settings: LayerSettings
-    _retrievers: dict[tuple[int, ...], Retriever] = field(default_factory=dict)
+    _retrievers: dict[tuple[str, ...], Retriever | RetrieverPair] = field(default_factory=dict)
 
     @property
     def layers(self) -> dict[str, dict[str, str]]:
@@ -51,111 +49,133 @@ class Estimator:
     def tells_lakes_apart(self) -> bool:
         return self.region.known_lakes is not None and not self.is_other_processor
 
-    def bands_to_read(self, available: Sequence[int]) -> list[int]:
-        """The bands that the model uses, then any others that the bloom test can."""
-        return list(dict.fromkeys([*self._used(available), *(band for band in BLOOM_BANDS if band in available)]))
+    def inputs_among(self, available: Collection[str]) -> list[str]:
+        """The inputs that the model takes, of those that a scene, table or row has. Empty if they are too few."""
+        calibrated = rrs_names(self.card.bands)
+        if self.region.corrects and not self.is_other_processor and set(calibrated) <= set(available):
+            return calibrated
+        return self.networks.inputs_among(available, self.processor)
 
-    def spectra(self, rrs: np.ndarray, bands: Sequence[int], lakes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Layers (layers, rows) and flags (rows,), from Rrs (rows, bands) and lake numbers, on all cores.
+    def inputs_to_read(self, available: Collection[str]) -> list[str]:
+        """Those, and any others that the test for surface blooms needs."""
+        for_blooms = [name for name in rrs_names(BLOOM_BANDS) if name in available]
+        return list(dict.fromkeys([*self.inputs_among(available), *for_blooms]))
 
-        A row with blank bands is estimated from the rest.
-        """
-        values, flag = np.empty((len(self.layers), len(rrs)), np.float32), np.empty(len(rrs), np.uint32)
-        used = self._used(bands)
-        columns = [list(bands).index(band) for band in used]
+    def of_rows(self, values: np.ndarray, names: Sequence[str], lakes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Layers (layers, rows) and flags (rows,), from inputs (inputs, rows) and lake numbers, on all cores."""
+        layers = np.empty((len(self.layers), len(lakes)), np.float32)
+        flag = np.empty(len(lakes), np.uint32)
 
-        def fill(rows: slice) -> np.ndarray:
-            batch = send(rrs[rows], torch.float32, self._device)
-            with turn(self._device):
-                batch = batch.T.contiguous()
-                layers, cautions = self._batch(batch if used == tuple(bands) else batch[columns], used, lakes[rows])
-                if set(BLOOM_BANDS) <= set(bands):
-                    cautions |= _bits(bloom_like(cast(Any, batch), bands), Flag.POSSIBLE_SURFACE_BLOOM)
-            values[:, rows], flag[rows] = fetch(layers, cautions)
-            return rows.start + np.flatnonzero(~is_clear(flag[rows]))
+        def fill(rows: slice) -> None:
+            layers[:, rows], flag[rows] = self._estimate(values[:, rows], names, lakes[rows], torch.float32)
+            flag[rows] |= (
+                bloom_like(values[:, rows], [int(n[4:]) if n[0] == "R" else 0 for n in names])
+                * Flag.POSSIBLE_SURFACE_BLOOM.bits
+            )
 
         with torch_on_one_thread(), explaining_gpu_faults():
-            blank = np.concatenate([np.empty(0, int), *in_threads(fill, batches(len(rrs), self._device))])
-        patterns, which = np.unique(np.abs(rrs[blank]) <= MAX_RRS, axis=0, return_inverse=True)
-        for number, present in enumerate(patterns):
-            if present[columns].sum() >= MIN_BANDS:
-                rows, rest = blank[which.ravel() == number], np.array(bands)[present].tolist()
-                values[:, rows], flag[rows] = self.spectra(rrs[rows][:, present], rest, lakes[rows])
-        return values, flag
+            list(in_threads(fill, batches(len(lakes), self.networks.device)))
+        return layers, flag
 
-    def raster(
-        self,
-        rrs: np.ndarray,
-        bands: Sequence[int],
-        flag: np.ndarray,
-        lakes: np.ndarray | int = NEW_LAKE,
-        dtype: torch.dtype = torch.float32,
+    def of_patch(
+        self, patch: Patch, lake: int | None = None, dtype: torch.dtype = torch.float32
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Run the network on the clear pixels of a raster.
+        """Estimate the clear pixels of a window that holds the `inputs_to_read`.
 
         Args:
-            rrs: Shape (bands, rows, columns), at `bands_to_read`.
-            flag: The scene's flags, shape (rows, columns).
-            lakes: The lake number of each clear pixel, in order, or of them all.
+            lake: The lake number of them all. By default each pixel's position decides.
 
         Returns:
             Layers (layers, pixels) of the pixels that are still clear, in order, and flags (rows, columns) that
             `with_neighbours` must finish.
         """
-        flag, used = flag.copy(), self._used(bands)
-        mark_blooms(flag, rrs, bands)
-        pixels, clear = rrs.reshape(len(rrs), -1)[: len(used)], np.flatnonzero(is_clear(flag))
-        values = torch.empty(len(self.layers), len(clear), dtype=dtype).numpy()
-        cautions, numbers = np.empty(len(clear), np.uint32), np.broadcast_to(lakes, clear.shape)
-        for rows in batches(len(clear), self._device):
-            batch = send(pixels.take(clear[rows], axis=1), torch.float32, self._device)
-            with turn(self._device):
-                layers, own = self._batch(batch, used, numbers[rows])
-            values[:, rows], cautions[rows] = fetch(layers.to(dtype), own)
-        flag.reshape(-1)[clear] |= cautions
-        kept = is_clear(cautions)
-        return (values if kept.all() else values[:, kept]), flag
-
-    def lakes_at(self, longitude: np.ndarray, latitude: np.ndarray, flag: np.ndarray) -> np.ndarray | int:
-        """The `lakes` that `raster` takes, from rasters of positions and flags."""
-        if not self.tells_lakes_apart:
-            return NEW_LAKE
+        flag = patch.flag.copy()
+        if all(name in patch.inputs for name in rrs_names(BLOOM_BANDS)):
+            mark_blooms(flag, np.stack([patch.inputs[name] for name in rrs_names(BLOOM_BANDS)]), BLOOM_BANDS)
         clear = is_clear(flag)
-        return self.atlas.at(longitude[clear], latitude[clear])
+        names = self.inputs_among(patch.inputs)
+        values = np.stack([patch.inputs[name][clear] for name in names])
+        if lake is None and self.tells_lakes_apart:
+            lakes = self.atlas.at(patch.longitude[clear], patch.latitude[clear])
+        else:
+            lakes = np.broadcast_to(NEW_LAKE if lake is None else lake, values.shape[1])
+        layers = torch.empty(len(self.layers), len(lakes), dtype=dtype).numpy()
+        own_flag = np.empty(len(lakes), np.uint32)
+        for rows in batches(len(lakes), self.networks.device):
+            layers[:, rows], own_flag[rows] = self._estimate(values[:, rows], names, lakes[rows], dtype)
+        flag[clear] |= own_flag
+        estimated = is_clear(own_flag)
+        return (layers if estimated.all() else layers[:, estimated]), flag
 
-    def _used(self, available: Sequence[int]) -> tuple[int, ...]:
-        wanted = self.card.bands if self.region.corrects and not self.is_other_processor else MODEL_BANDS
-        return tuple(band for band in wanted if band in available)
-
-    @property
-    def _device(self) -> torch.device:
-        return self.network.features.mean.device
-
-    @torch.no_grad()
-    def _batch(self, rrs: Tensor, bands: tuple[int, ...], lakes: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Layers and int32 flags, from Rrs of shape (bands, rows). All stay on the network's device."""
-        if has_gaps := not torch.stack(rrs.aminmax()).abs().max() <= MAX_RRS:
-            missing = ~(rrs.abs().amax(0) <= MAX_RRS)
-            rrs = rrs.masked_fill(missing, 0)
-        if bands not in self._retrievers:
-            self._retrievers[bands] = self.network.at(bands)
-        reading, always = self._retrievers[bands](rrs), Flag.OTHER_PROCESSOR.value * self.is_other_processor
-        if self.is_other_processor or not self.region.corrects:
-            reading = self.region.uncorrected(reading)
-        elif bands == self.card.bands:
-            reading = self.region(rrs, reading, send(lakes, torch.int64, rrs.device))
-        else:  # The correction was validated with all its bands only.
-            reading, always = self.region.uncorrected(reading), Flag.UNFAMILIAR_SPECTRUM.value
-        layers = torch.stack([*reading.distribution.figures(self.settings).values(), *reading.distribution.spreads])
-        # Richer water than any label looks like the richest label, so an estimate near that may be far too low.
-        beyond = reading.distribution.quantile(0.75) > self.card.chla_range[1]
-        flag = _bits(reading.strangeness > 0, Flag.UNFAMILIAR_SPECTRUM) | _bits(beyond, Flag.BEYOND_CALIBRATED_RANGE)
-        flag |= always
-        if has_gaps:
-            layers.masked_fill_(missing, torch.nan)
-            flag.masked_fill_(missing, Flag.NO_REFLECTANCE.value)
+    def _estimate(
+        self, values: np.ndarray, names: Sequence[str], lakes: np.ndarray, dtype: torch.dtype
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Layers and flags of one batch, of shape (inputs, rows). A row with blanks is estimated from the rest."""
+        used = self.inputs_among(names)
+        taken = values if used == list(names) else values[[names.index(name) for name in used]]
+        batch = send(taken, torch.float32, self.networks.device)
+        with turn(self.networks.device):
+            on_device = self._on_device(batch, used, lakes)
+        layers, flag = fetch(on_device[0].to(dtype), on_device[1])
+        flag = flag.view(np.uint32)
+        gappy = np.flatnonzero(~is_clear(flag))
+        if not len(gappy):
+            return layers, flag
+        is_present = np.abs(values[:, gappy].T) <= _limits(names)
+        patterns, pattern_of_row = np.unique(np.packbits(is_present, axis=1), axis=0, return_inverse=True)
+        for number in range(len(patterns)):
+            alike = np.flatnonzero(pattern_of_row.ravel() == number)
+            present = is_present[alike[0]]
+            rest = [name for name, is_there in zip(names, present, strict=True) if is_there]
+            if len(rest) < len(names) and self.inputs_among(rest):
+                rows = gappy[alike]
+                layers[:, rows], flag[rows] = self._estimate(values[:, rows][present], rest, lakes[rows], dtype)
         return layers, flag
 
+    @torch.no_grad()
+    def _on_device(self, values: Tensor, names: list[str], lakes: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Layers and int32 flags, from the inputs that the model takes. A row with a blank gets no estimate."""
+        limits = constant(_limits(names), values)
+        has_gaps = not (torch.maximum(values.amax(1), -values.amin(1)) <= limits).all()
+        if has_gaps:
+            blank = ~(values.abs() <= limits[:, None]).all(0)
+            values = values.masked_fill(blank, 0)
+        reading, cautions = self._reading(values, names, lakes)
+        distribution = reading.distribution
+        layers = torch.stack([*distribution.figures(self.settings).values(), *distribution.spreads])
+        # Richer water than any label looks like the richest label, so an estimate near that may be far too low.
+        beyond = distribution.quantile(0.75) > self.card.chla_range[1]
+        flag = _bits(reading.strangeness > 0, Flag.UNFAMILIAR_SPECTRUM)
+        flag |= _bits(beyond, Flag.BEYOND_CALIBRATED_RANGE)
+        flag |= cautions
+        if has_gaps:
+            layers.masked_fill_(blank, torch.nan)
+            flag.masked_fill_(blank, Flag.NO_REFLECTANCE.value)
+        return layers, flag
 
-def _bits(where: Any, flag: Flag) -> Tensor:
+    def _reading(self, values: Tensor, names: list[str], lakes: np.ndarray) -> tuple[Reading, Tensor | int]:
+        """The global reading, corrected where the calibration applies, and the flags that say where it does not."""
+        reading = self._retriever(names)(values)
+        if self.is_other_processor or not self.region.corrects:
+            return self.region.uncorrected(reading), Flag.OTHER_PROCESSOR.value * self.is_other_processor
+        if names != rrs_names(self.card.bands):  # The correction was validated with all its inputs only.
+            return self.region.uncorrected(reading), Flag.UNFAMILIAR_SPECTRUM.value
+        return self.region(values, reading, send(lakes, torch.int64, values.device)), 0
+
+    def _retriever(self, names: list[str]) -> Retriever | RetrieverPair:
+        retriever = self._retrievers.get(tuple(names))
+        if retriever is None:
+            retriever = self.networks.at(names, self.processor)
+            if len(self._retrievers) < _MAX_RETRIEVERS:
+                self._retrievers[tuple(names)] = retriever
+        return retriever
+
+
+def _limits(names: Sequence[str]) -> tuple[float, ...]:
+    """The size beyond which each input is a code for a missing value. No condition reaches 2000."""
+    by_quantity = {"Rrs": MAX_RRS, "rhot": MAX_RHOT}
+    return tuple(by_quantity.get(name.partition("_")[0], 2000.0) for name in names)
+
+
+def _bits(where: Tensor, flag: Flag) -> Tensor:
     return where.to(torch.int32).mul_(flag.value)

@@ -40,6 +40,8 @@ def turn(device: torch.device) -> AbstractContextManager:
 
 def send(array: np.ndarray, dtype: torch.dtype, device: torch.device) -> Tensor:
     """A contiguous tensor on the device. On the CPU it may share the array's memory, so it must not be changed."""
+    if array.ndim == 2 and array.T.flags.c_contiguous and not array.flags.c_contiguous:
+        return send(array.T, dtype, device).T.contiguous()  # torch transposes faster than NumPy, and a GPU far faster.
     if device.type == "cpu" and array.flags.c_contiguous and array.flags.writeable and array.dtype == np.float32:
         return torch.from_numpy(array).to(dtype)
     staged = torch.empty(array.shape, dtype=dtype, pin_memory=device.type == "cuda")

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from pathlib import Path
-from types import NoneType
+from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 import safetensors
@@ -15,8 +15,28 @@ from torch import Tensor
 from chla.errors import ChlaError
 from chla.files import MODEL
 from chla.model.card import ModelCard
+from chla.model.correction import Basis, Correction, Posterior, Region
+from chla.model.features import RrsFeatures, ToaFeatures
+from chla.model.network import GlobalNetworks, SpectralNetwork
+from chla.model.training_spectra import TrainingSpectra
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+#: The file's key for each field of a class, in the fields' order. Stored files depend on these, so they never change.
+#: A key that an older file lacks leaves its field at its default.
+_KEYS: dict[type, tuple[str, ...]] = {
+    GlobalNetworks: ("satellite", "field", "toa", "error_correlation"),
+    SpectralNetwork: (
+        "features", "tensors", "min_scale", "log_chla_mean", "log_chla_deviation",
+        "added_error", "spread_factor", "familiar_radius",
+    ),
+    RrsFeatures: ("bands", "mean", "covariance"),
+    ToaFeatures: ("toa_bands", "band_mean", "band_covariance", "mean", "covariance"),
+    Region: ("known_lakes", "new_lakes", "widening", "sampled_stretch"),
+    Correction: ("bands", "network", "basis", "posterior", "share", "stretch", "unmeasured", "familiar_distance"),
+    Basis: ("matrix", "offset", "prototypes", "reach"),
+    Posterior: ("weights", "quadratic", "noise", "lake_offsets", "lake_noise", "lake_terms"),
+    TrainingSpectra: ("bands", "rrs", "chla", "below_limit"),
+}  # fmt: skip
 
 
 def checksum(tensors: dict[str, Tensor], card: dict) -> str:
@@ -27,8 +47,13 @@ def checksum(tensors: dict[str, Tensor], card: dict) -> str:
     return digest.hexdigest()
 
 
+def stored_card(card: ModelCard) -> dict:
+    """Only what was set, so that an older model keeps its fingerprint when cards gain a field."""
+    return card.model_dump(mode="json", exclude_unset=True)
+
+
 def write_model(path: Path, tensors: dict[str, Tensor], card: ModelCard) -> None:
-    stored = card.model_dump(mode="json")
+    stored = stored_card(card)
     metadata = {"format_version": FORMAT_VERSION, "sha256": checksum(tensors, stored), "card": stored}
     # safetensors refuses tensors that share memory, as two corrections of one network do.
     dense = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}
@@ -55,27 +80,52 @@ def read_model(path: Path) -> tuple[dict[str, Tensor], ModelCard]:
         raise ChlaError(f"{path}: is damaged or not a model ({str(error).splitlines()[0]}). {remedy}") from error
 
 
-def pack(value: Any, name: str = "") -> dict[str, Tensor]:
-    """Every number in a value, under a dotted name. None leaves no trace."""
-    if is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, dict):
-        return {key: t for part, item in value.items() for key, t in pack(item, f"{name}.{part}".lstrip(".")).items()}
+def pack(value: Any, key: str = "") -> dict[str, Tensor]:
+    """Every number in a part of a model, under a dotted key. None leaves no trace."""
     if value is None:
         return {}
-    return {name: value.detach() if isinstance(value, Tensor) else torch.tensor(value, dtype=torch.float64)}
+    if type(value) in _KEYS:
+        items = [getattr(value, field.name) for field in fields(value)]
+        value = dict(zip(_KEYS[type(value)], items, strict=True))
+    if isinstance(value, dict):
+        tensors = {}
+        for part, item in value.items():
+            tensors |= pack(item, _below(key, part))
+        return tensors
+    return {key: value.detach() if isinstance(value, Tensor) else torch.tensor(value, dtype=torch.float64)}
 
 
-def unpack(kind: Any, tensors: dict[str, Tensor], name: str, device: torch.device) -> Any:
+def unpack(kind: Any, tensors: dict[str, Tensor], key: str, device: torch.device) -> Any:
     """The inverse of `pack`, for a value of this type annotation, with its tensors on a device."""
-    below = [key.removeprefix(f"{name}.") for key in tensors if key.startswith(f"{name}.")]
-    if NoneType in get_args(kind):
-        return unpack(get_args(kind)[0], tensors, name, device) if below else None
-    if isinstance(kind, type) and is_dataclass(kind):
+    if isinstance(kind, UnionType):
+        stored = [option for option in get_args(kind) if _is_stored(option, tensors, key)]
+        return unpack(stored[0], tensors, key, device) if stored else None
+    if kind in _KEYS:
         hints = get_type_hints(kind)
-        return kind(*(unpack(hints[field.name], tensors, f"{name}.{field.name}", device) for field in fields(kind)))
+        values = {}
+        for field, part in zip(fields(kind), _KEYS[kind], strict=True):
+            hint = hints[field.name]
+            if isinstance(hint, UnionType) or _has_key(tensors, _below(key, part)):
+                values[field.name] = unpack(hint, tensors, _below(key, part), device)
+        return kind(**values)
     if get_origin(kind) is dict:
-        return {key: tensors[f"{name}.{key}"].to(device) for key in below}
+        own = [name for name in tensors if name.startswith(f"{key}.")]
+        return {name.removeprefix(f"{key}."): tensors[name].to(device) for name in own}
     if get_origin(kind) is tuple:
-        return tuple(map(get_args(kind)[0], tensors[name].tolist()))
-    return tensors[name].to(device) if kind is Tensor else tensors[name].item()
+        return tuple(map(get_args(kind)[0], tensors[key].tolist()))
+    return tensors[key].to(device) if kind is Tensor else tensors[key].item()
+
+
+def _is_stored(kind: Any, tensors: dict[str, Tensor], key: str) -> bool:
+    """Classes that may stand in one place are told apart by their first key."""
+    if kind in _KEYS:
+        return _has_key(tensors, _below(key, _KEYS[kind][0]))
+    return kind is not type(None) and _has_key(tensors, key)
+
+
+def _has_key(tensors: dict[str, Tensor], key: str) -> bool:
+    return any(name == key or name.startswith(f"{key}.") for name in tensors)
+
+
+def _below(key: str, part: str) -> str:
+    return f"{key}.{part}" if key else part

@@ -1,7 +1,7 @@
 """A model, as the Python API hands it out."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,21 +11,22 @@ import torch
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from chla.bands import describe_bands
+from chla.bands import MIN_BANDS, MODEL_BANDS, bands_in, describe_bands, rrs_names
 from chla.density.device import resolve_device
 from chla.errors import ChlaError
 from chla.model.card import IN_SITU, ModelCard
 from chla.model.correction import NEW_LAKE, Region
 from chla.model.estimator import Estimator
-from chla.model.io import checksum, pack, read_model, unpack, write_model
+from chla.model.io import checksum, pack, read_model, stored_card, unpack, write_model
 from chla.model.lake_index import Atlas
-from chla.model.network import SpectralNetwork
+from chla.model.network import GlobalNetworks
 from chla.model.swath import lazy_estimates
 from chla.model.training_spectra import TrainingSpectra
 from chla.scenes.find import open_scene
 from chla.scenes.scene import source_of
+from chla.scenes.windows import input_names
 from chla.settings import LayerSettings
-from chla.spectra import UNNAMED, usable_bands
+from chla.spectra import UNNAMED, read_spectra
 
 #: The global model that comes with chla.
 BUNDLED = Path(__file__).with_name("global.safetensors")
@@ -35,12 +36,11 @@ BUNDLED = Path(__file__).with_name("global.safetensors")
 class Model:
     """Gives a distribution of chlorophyll-a for each spectrum. `card` says how it was made and how it scored.
 
-    A calibrated model keeps the global networks, one for each kind of spectrum, to fall back on. It also keeps its
-    `training_spectra`, which are None in the global model and in files that were saved without them.
+    A calibrated model keeps the global `networks` to fall back on. Its `training_spectra` are None unless it was asked
+    to keep them.
     """
 
-    satellite: SpectralNetwork
-    field: SpectralNetwork
+    networks: GlobalNetworks
     region: Region
     card: ModelCard
     training_spectra: TrainingSpectra | None = None
@@ -48,7 +48,11 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """Twelve hexadecimal digits that tell this model from any other, training spectra aside. Maps record them."""
-        return checksum(self._tensors(), self.card.model_dump(mode="json"))[:12]
+        return checksum(self._tensors(), stored_card(self.card))[:12]
+
+    @property
+    def device(self) -> torch.device:
+        return self.networks.device
 
     def predict(self, scene: xr.Dataset, settings: LayerSettings | None = None) -> xr.Dataset:
         """Every layer and `flag` for a Scene: lazy, and still on the swath.
@@ -56,13 +60,13 @@ class Model:
         Select pixels from the result, not from the scene: shore and bloom flags need their neighbours.
         """
         scene = open_scene(scene)
-        self.check_bands(scene["band"].values.tolist(), source_of(scene), scene.attrs.get("processor"))
+        self.check_inputs(input_names(scene), source_of(scene), scene.attrs.get("processor", ""))
         result = lazy_estimates(scene, self.estimator(scene.attrs, settings))
         return result.assign_attrs(model=self.fingerprint)
 
     def predict_spectra(
         self,
-        rrs: ArrayLike,
+        rrs: ArrayLike | pd.DataFrame,
         processor: str = "",
         settings: LayerSettings | None = None,
         *,
@@ -71,29 +75,28 @@ class Model:
         longitude: ArrayLike = np.nan,
         latitude: ArrayLike = np.nan,
     ) -> pd.DataFrame:
-        """A row of layers and `flag` for each spectrum.
+        """A row of layers and `flag` for each spectrum. A row with NaNs is estimated from its other bands.
 
         Args:
-            rrs: In 1/sr, shape (rows, bands). A row with NaNs is estimated from its other bands, if it has three.
-            processor: The atmospheric correction behind the spectra, or 'in-situ' for field spectra. A calibration
+            rrs: A DataFrame with columns such as `Rrs_560` or `rhot_560`, whose index the result keeps. Or an array
+                of Rrs in 1/sr, shape (rows, bands).
+            processor: The atmospheric correction behind the Rrs, or 'in-situ' for field spectra. A calibration
                 applies only to its own.
-            bands: In nm. By default `card.bands`.
+            bands: Of an array, in nm. By default `card.bands`.
             lake: A name for all rows, or for each. This or a position gives a sampled lake its own correction.
             longitude: In degrees, likewise.
             latitude: In degrees, likewise.
         """
-        rrs, bands = np.asarray(rrs), tuple(self.card.bands if bands is None else bands)
-        if rrs.ndim != 2 or rrs.shape[1] != len(bands):
-            raise ValueError(f"Expected shape (rows, {len(bands)}), at {bands} nm, not {rrs.shape}.")
-        self.check_bands(bands, "The array of spectra", processor)
-        estimator, lakes = self.estimator({"processor": processor}, settings), np.array([NEW_LAKE])
+        inputs = self._named(rrs, bands)
+        self.check_inputs(inputs.columns, "The argument `rrs`", processor)
+        estimator = self.estimator({"processor": processor}, settings)
+        lakes = np.array([NEW_LAKE])
         if estimator.tells_lakes_apart:
             names = pd.Series(np.atleast_1d(np.asarray(lake, object))).fillna("").to_numpy(str)
-            lakes = self._atlas.of_rows(
-                *np.broadcast_arrays(names, np.asarray(longitude, float), np.asarray(latitude, float))
-            )
-        values, flag = estimator.spectra(rrs, bands, np.broadcast_to(lakes, len(rrs)))
-        return pd.DataFrame(dict(zip(estimator.layers, values, strict=True), flag=flag), copy=False)
+            places = np.broadcast_arrays(names, np.asarray(longitude, float), np.asarray(latitude, float))
+            lakes = self._atlas.of_rows(*places)
+        values, flag = estimator.of_rows(inputs.to_numpy().T, list(inputs), np.broadcast_to(lakes, len(inputs)))
+        return pd.DataFrame(dict(zip(estimator.layers, values, strict=True), flag=flag), inputs.index, copy=False)
 
     def similar_spectra(self, rrs: ArrayLike, bands: Sequence[int] | None = None, count: int = 5) -> pd.DataFrame:
         """The training spectra that are most like one spectrum, nearest first.
@@ -113,34 +116,48 @@ class Model:
             raise ValueError(f"Expected one spectrum at {bands} nm and a count of 1 or more, not {rrs.shape}, {count}.")
         return self.training_spectra.nearest(rrs, bands, count)
 
-    def check_bands(self, available: Sequence[int], source: object, processor: str | None = None) -> None:
-        """Raise unless the model can work from these bands, in nm.
+    def inputs_among(self, available: Collection[str], processor: str = "") -> list[str]:
+        """The inputs that the model takes, of those that a scene or table has, in the model's order."""
+        return self.estimator({"processor": processor}).inputs_among(available)
+
+    def check_inputs(self, available: Collection[str], source: object, processor: str = "") -> None:
+        """Raise unless the model can work from these inputs.
 
         Another processor's spectra get the global model, which needs fewer. An unnamed one may well be the model's own.
         """
+        rrs_bands = bands_in(available, "Rrs")
+        if self.networks.toa is None and not rrs_bands and bands_in(available, "rhot"):
+            raise ChlaError(
+                f"{source}: is top-of-atmosphere reflectance, and the model was made before chla could use that. "
+                "Match and calibrate again, or leave out --model to use the global one."
+            )
         is_other = processor and processor.lower() != self.card.processor and not processor.startswith(UNNAMED)
-        if (
-            self.region.corrects
-            and not is_other
-            and (missing := [band for band in self.card.bands if band not in available])
-        ):
+        missing = [band for band in self.card.bands if band not in rrs_bands]
+        if self.region.corrects and not is_other and missing:
             raise ChlaError(
                 f"{source}: lacks the band at {describe_bands(missing)}, which the model was calibrated with. Get "
                 "those bands, calibrate without them, or leave out --model to use the global one."
             )
-        usable_bands(available, source)
-
-    def network_for(self, processor: str) -> SpectralNetwork:
-        """The global network for a processor's spectra."""
-        return self.field if processor == IN_SITU else self.satellite
+        if not self.inputs_among(available, processor):
+            count = len({*rrs_bands, *bands_in(available, "rhot") * (processor != IN_SITU)} & set(MODEL_BANDS))
+            raise ChlaError(
+                f"{source}: has {count} of OLCI's bands from 400 to 779 nm, and an estimate needs {MIN_BANDS}. "
+                "Export it again with more of them."
+            )
 
     def estimator(self, attrs: Mapping[str, str], settings: LayerSettings | None = None) -> Estimator:
         """The model on plain arrays, for the `processor` and `product` in a Scene's attributes."""
         processor = attrs.get("processor", "").lower()
         region = self.region.in_sampled_scene() if attrs.get("product") in self.card.sampled_scenes else self.region
-        return Estimator(
-            self.network_for(processor), region, self.card, self._atlas, processor, settings or LayerSettings()
-        )
+        return Estimator(self.networks, region, self.card, self._atlas, processor, settings or LayerSettings())
+
+    def to(self, device: torch.device) -> "Model":
+        """The same model with its tensors on a device."""
+        if device == self.device:
+            return self
+        tensors = self._tensors()
+        networks = unpack(GlobalNetworks, tensors, "", device)
+        return replace(self, networks=networks, region=unpack(Region, tensors, "region", device))
 
     def save(self, path: str | Path) -> None:
         """Write the model as one safetensors file."""
@@ -151,12 +168,26 @@ class Model:
         return Atlas(self.card.lakes)
 
     def _tensors(self) -> dict[str, torch.Tensor]:
-        return pack({"satellite": self.satellite, "field": self.field, "region": self.region})
+        return pack(self.networks) | pack(self.region, "region")
+
+    def _named(self, rrs: ArrayLike | pd.DataFrame, bands: Sequence[int] | None) -> pd.DataFrame:
+        """Spectra as a table with a column for each input."""
+        if isinstance(rrs, pd.DataFrame) and any(isinstance(name, str) for name in rrs.columns):
+            spectra = read_spectra(rrs, argument="rrs")
+            return spectra.inputs(spectra.input_names).reindex(range(len(rrs))).set_axis(rrs.index)
+        if isinstance(rrs, pd.DataFrame) and bands is None and not isinstance(rrs.columns, pd.RangeIndex):
+            return self._named(rrs.add_prefix("Rrs_"), None)
+        values = np.asarray(rrs)
+        bands = tuple(self.card.bands if bands is None else bands)
+        if values.ndim != 2 or values.shape[1] != len(bands):
+            raise ValueError(f"`rrs` must have shape (rows, {len(bands)}), at {bands} nm, not {values.shape}.")
+        index = rrs.index if isinstance(rrs, pd.DataFrame) else None
+        return pd.DataFrame(values, index, rrs_names(bands), copy=False)
 
 
 def load_model(path: str | Path | None = None, device: str = "auto") -> Model:
     """Open a model file, or the bundled global model, on 'cpu', 'cuda', 'cuda:N', or 'auto' for CUDA if present."""
-    (tensors, card), place = read_model(BUNDLED if path is None else Path(path)), resolve_device(device)
-    satellite, field = (unpack(SpectralNetwork, tensors, name, place) for name in ("satellite", "field"))
+    tensors, card = read_model(BUNDLED if path is None else Path(path))
+    place = resolve_device(device)
     spectra = unpack(TrainingSpectra | None, tensors, "training_spectra", torch.device("cpu"))
-    return Model(satellite, field, unpack(Region, tensors, "region", place), card, spectra)
+    return Model(unpack(GlobalNetworks, tensors, "", place), unpack(Region, tensors, "region", place), card, spectra)

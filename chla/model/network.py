@@ -1,18 +1,20 @@
-"""The fitted function from Rrs to a distribution of chlorophyll-a."""
+"""The fitted function from reflectance to a distribution of chlorophyll-a."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from chla.bands import MIN_BANDS, MODEL_BANDS, bands_in
 from chla.density.device import constant
 from chla.density.distributions import GaussianMixture
 from chla.density.heads import MixtureHead
 from chla.density.network import Ensemble, forward, merged
 from chla.lognormal import KNOT_SCORES, PiecewiseLognormal
-from chla.model.features import FeatureReader, Features
+from chla.model.card import IN_SITU
+from chla.model.features import FeatureReader, RrsFeatures, ToaFeatures
 
 #: On a CPU, the hidden layers of this many rows stay in the second-level cache.
 ROWS_IN_CACHE = 2048
@@ -46,7 +48,7 @@ def strangeness(distance: Tensor, familiar: float) -> Tensor:
 class SpectralNetwork:
     """An ensemble over standardised ln(chl), and the error that it cannot see for itself.
 
-    A network that was trained with bands masked has one more input for each band, which is 1 where that is absent.
+    A network that was trained with some inputs masked has one more input for each, which is 1 where that is absent.
 
     Attributes:
         tensors: Those of an `Ensemble`.
@@ -55,7 +57,7 @@ class SpectralNetwork:
         familiar_radius: Features further from zero are unfamiliar.
     """
 
-    features: Features
+    features: RrsFeatures | ToaFeatures
     tensors: dict[str, Tensor]
     min_scale: float
     log_chla_mean: float
@@ -64,35 +66,40 @@ class SpectralNetwork:
     spread_factor: float = 1.0
     familiar_radius: float = 1e6
 
-    def at(self, bands: Sequence[int]) -> "Retriever":
-        """The network for spectra with these bands. Inputs that are then constant are folded into its biases."""
-        tensors, count = dict(self.tensors), len(self.features.bands)
+    def at(self, names: Sequence[str]) -> "Retriever":
+        """The network for rows with these inputs. Its mask is then constant, and is folded into its biases."""
+        tensors = dict(self.tensors)
+        count = len(self.features.mean)
         if tensors["skip"].shape[-1] > count:
-            absent = tensors["skip"].new_tensor([[band not in bands] for band in self.features.bands])
-            for weight, bias in (("weights.0", "biases.0"), ("skip", f"biases.{len(tensors) // 2 - 1}")):
+            absent = tensors["skip"].new_tensor([[name not in names] for name in self.features.inputs])
+            last_layer = len(tensors) // 2 - 1
+            for weight, bias in (("weights.0", "biases.0"), ("skip", f"biases.{last_layer}")):
                 tensors[bias] = tensors[bias] + tensors[weight][..., count:] @ absent
                 tensors[weight] = tensors[weight][..., :count].contiguous()
-        head = MixtureHead(tensors["skip"].shape[1] // 3, self.min_scale)
-        return Retriever(self, self.features.reader(bands), tensors, head)
+        return Retriever(self, self.features.reader(names), tensors)
+
+    @property
+    def head(self) -> MixtureHead:
+        return MixtureHead(self.tensors["skip"].shape[1] // 3, self.min_scale)
 
 
 @dataclass(frozen=True)
 class Retriever:
-    """A network, ready for one set of bands."""
+    """A network, ready for one set of inputs."""
 
     network: SpectralNetwork
     read: FeatureReader
     tensors: dict[str, Tensor]
-    head: MixtureHead
 
     @property
     def ensemble(self) -> Ensemble:
         return Ensemble(self.tensors).requires_grad_(False)
 
     @torch.no_grad()
-    def __call__(self, rrs: Tensor) -> Reading:
-        """From Rrs of shape (bands, rows)."""
-        network, x = self.network, self.read(rrs)
+    def __call__(self, values: Tensor) -> Reading:
+        """From inputs of shape (inputs, rows)."""
+        network = self.network
+        x = self.read(values)
         scores = constant(KNOT_SCORES, x)[:, None]
         knots = self.mixture(x).central_quantiles(scores, _NEWTON_TOLERANCE / network.log_chla_deviation)
         own = PiecewiseLognormal.through(knots.mul_(network.log_chla_deviation).add_(network.log_chla_mean))
@@ -107,8 +114,83 @@ class Retriever:
             outputs = torch.cat([forward(self._merged, part) for part in x.split(ROWS_IN_CACHE, 1)], -1)
         else:
             outputs = forward(self._merged, x)
-        return self.head.pooled(outputs[0].unflatten(0, self.tensors["skip"].shape[:2]))
+        return self.network.head.pooled(outputs[0].unflatten(0, self.tensors["skip"].shape[:2]))
 
     @cached_property
     def _merged(self) -> dict[str, Tensor]:
         return merged(self.tensors)
+
+
+@dataclass(frozen=True)
+class RetrieverPair:
+    """Two estimates as one: from a processor's Rrs, whose bands come first, and from the top of the atmosphere.
+
+    They err differently, so their mean beats both. Each counts by the inverse of its own variance.
+
+    Attributes:
+        correlation: Of their errors.
+    """
+
+    from_rrs: Retriever
+    from_toa: Retriever
+    rrs_bands: int
+    correlation: float
+
+    def __call__(self, values: Tensor) -> Reading:
+        """From inputs of shape (inputs, rows). The features of the two readings are stacked."""
+        first = self.from_rrs(values[: self.rrs_bands])
+        second = self.from_toa(values[self.rrs_bands :])
+        first_deviation = first.distribution.deviation()
+        second_deviation = second.distribution.deviation()
+        share = first_deviation**2 / (first_deviation**2 + second_deviation**2)
+        mean = first.distribution.towards(second.distribution, share)
+        # The mean of two quantiles is right only for errors that are wholly shared.
+        first_part = (1 - share) * first_deviation
+        second_part = share * second_deviation
+        cancelling = 2 * (1 - self.correlation) * first_part * second_part / (first_part + second_part) ** 2
+        narrowed = PiecewiseLognormal(mean.log_median, mean.spreads * (1 - cancelling).sqrt_())
+        features = torch.cat([first.features, second.features])
+        return Reading(features, narrowed, torch.minimum(first.strangeness, second.strangeness))
+
+
+@dataclass(frozen=True)
+class GlobalNetworks:
+    """A network for each kind of spectrum. Models made before chla read Level 1 have no `toa`.
+
+    Attributes:
+        satellite: For a processor's Rrs.
+        field: For Rrs that was measured at the water.
+        toa: For the top of the atmosphere.
+        error_correlation: Between the errors of `satellite` and `toa` at one pixel.
+    """
+
+    satellite: SpectralNetwork
+    field: SpectralNetwork
+    toa: SpectralNetwork | None = None
+    error_correlation: float | None = None
+
+    @property
+    def device(self) -> torch.device:
+        return self.satellite.features.mean.device
+
+    def inputs_among(self, available: Collection[str], processor: str = "") -> list[str]:
+        """Those of some inputs that the networks can use, in their own order. None of a kind with too few bands."""
+        networks = [self.field] if processor == IN_SITU else [self.satellite, self.toa]
+        usable = []
+        for network in filter(None, networks):
+            own = [name for name in network.features.inputs if name in available]
+            water_bands = {*bands_in(own, "Rrs"), *bands_in(own, "rhot")} & set(MODEL_BANDS)
+            if len(water_bands) >= MIN_BANDS:
+                usable += own
+        return usable
+
+    def at(self, names: Sequence[str], processor: str = "") -> Retriever | RetrieverPair:
+        """Ready for the inputs that `inputs_among` gave."""
+        rrs_bands = len(bands_in(names, "Rrs"))
+        of_rrs = self.field if processor == IN_SITU else self.satellite
+        if self.toa is None or rrs_bands == len(names):
+            return of_rrs.at(names)
+        from_toa = self.toa.at(names[rrs_bands:])
+        if not rrs_bands:
+            return from_toa
+        return RetrieverPair(of_rrs.at(names[:rrs_bands]), from_toa, rrs_bands, self.error_correlation or 0.0)

@@ -74,11 +74,11 @@ def model_notes(model: Model, processors: set[str], settings: LayerSettings) -> 
 
 
 def band_notes(model: Model, bands_by_source: Mapping[Path, Sequence[int]]) -> list[str]:
-    """Say which bands the global model will do without, of sources that have passed `Model.check_bands`."""
+    """Say which bands the global model will do without, of sources that have passed `Model.check_inputs`."""
     lacking: dict[tuple[int, ...], list[Path]] = {}
     for source, bands in bands_by_source.items():
         has_calibrated_bands = model.region.corrects and set(model.card.bands) <= set(bands)
-        if not has_calibrated_bands and (absent := tuple(band for band in MODEL_BANDS if band not in bands)):
+        if bands and not has_calibrated_bands and (absent := tuple(band for band in MODEL_BANDS if band not in bands)):
             lacking.setdefault(absent, []).append(source)
     return [
         f"{sources[0]}{f' and {len(sources) - 1:,} more' * (len(sources) > 1)}: estimated without the bands at "

@@ -1,27 +1,25 @@
 """Estimates for a scene, still on its swath: lazily for the Python API, and in memory for maps."""
 
 import threading
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from uuid import uuid4
 
-import dask
 import numpy as np
 import torch
 import xarray as xr
 
 from chla.density.device import torch_on_one_thread
 from chla.errors import ChlaError
-from chla.flags import Flag, flag_attributes, has, is_clear
+from chla.flags import flag_attributes, is_clear
 from chla.lakes import Lake
-from chla.model.correction import NEW_LAKE
 from chla.model.estimator import Estimator
 from chla.parallel import in_threads, one_ahead
 from chla.progress import track
 from chla.scenes.scene import PIXELS, block_shape, source_of
 from chla.scenes.surface import REACH, with_neighbours
-from chla.scenes.windows import Patch, Window, blocks, read, read_rrs, tiles
+from chla.scenes.windows import Patch, Window, blocks, input_names, read_patch, tiles
 
 # Half precision rounds by at most 0.05%. It halves a frame's memory, and its files compress better.
 _STORED = torch.float16
@@ -38,7 +36,7 @@ class Swath:
         self._table[:, 0], self._used, self._growing = np.nan, 1, threading.Lock()
 
     def put(self, window: Window, values: np.ndarray, flag: np.ndarray) -> None:
-        """Keep what `Estimator.raster` gave for a window. Threads may do so at once."""
+        """Keep what `Estimator.of_patch` gave for a window. Threads may do so at once."""
         with self._growing:
             start = self._used
             stop = self._used = start + values.shape[1]
@@ -53,11 +51,10 @@ class Swath:
         return torch.from_numpy(self._table.take(entries, axis=1)).float().numpy()
 
 
-def patch_estimates(patch: Patch, bands: Sequence[int], estimator: Estimator, lake: Lake | None = None) -> Swath:
+def patch_estimates(patch: Patch, estimator: Estimator, lake: Lake | None = None) -> Swath:
     """Estimates for a window that is already in memory, around `lake` if there is one."""
     number = estimator.atlas.of_outline(lake) if lake else None
-    lakes = estimator.lakes_at(patch.longitude, patch.latitude, patch.flag) if number is None else number
-    values, flag = estimator.raster(np.stack(list(patch.inputs.values())), bands, patch.flag, lakes, _STORED)
+    values, flag = estimator.of_patch(patch, number, _STORED)
     swath = Swath(len(values), np.empty_like(flag), patch.longitude, patch.latitude)
     swath.put(Window(slice(None), slice(None)), values, with_neighbours(flag))
     return swath
@@ -65,69 +62,60 @@ def patch_estimates(patch: Patch, bands: Sequence[int], estimator: Estimator, la
 
 def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
     """Estimates for a whole scene, on all cores. The next block is read meanwhile."""
-    shape, estimator = (scene.sizes["row"], scene.sizes["column"]), _in_scene(estimator, scene)
-    bands = estimator.bands_to_read(scene["band"].values.tolist())
+    estimator = _in_scene(estimator, scene)
+    shape = (scene.sizes["row"], scene.sizes["column"])
     swath = Swath(len(estimator.layers), *(np.empty(shape, dtype) for dtype in (np.uint32, np.float32, np.float32)))
 
-    def load(block: Window) -> np.ndarray | None:
-        def position(name: str) -> None:
-            getattr(swath, name)[block] = read(scene, name, block)
-
-        list(in_threads(position, ["longitude", "latitude"]))
-        swath.flag[block] = read(scene, "flag", block)
-        return None if has(swath.flag[block], Flag.LAND).all() else read_rrs(scene, bands, block)
-
-    def fill(block: Window, rrs: np.ndarray, strip: Window) -> None:
+    def fill(block: Window, patch: Patch, strip: Window) -> None:
         top = block.rows.start
         window = Window(slice(top + strip.rows.start, top + strip.rows.stop), block.columns)
-        lakes = estimator.lakes_at(swath.longitude[window], swath.latitude[window], swath.flag[window])
-        swath.put(window, *estimator.raster(rrs[:, *strip], bands, swath.flag[window], lakes, _STORED))
+        part = patch.cut(strip)
+        swath.longitude[window] = part.longitude
+        swath.latitude[window] = part.latitude
+        swath.put(window, *estimator.of_patch(part, dtype=_STORED))
 
     windows = blocks(scene)
-    spectra = one_ahead(load, windows)
-    with torch_on_one_thread(), closing(spectra):
+    patches = one_ahead(partial(read_patch, scene, estimator.inputs_to_read(input_names(scene))), windows)
+    with torch_on_one_thread(), closing(patches):
         for block in track(windows, "Estimating"):
-            if (rrs := next(spectra)) is not None:
-                strips = tiles(block.shape, (max(1, _STRIP_PIXELS // block.shape[1]), block.shape[1]))
-                list(in_threads(partial(fill, block, rrs), strips))
-            del rrs  # Before the block after the next is read.
+            width = block.shape[1]
+            strips = tiles(block.shape, (max(1, _STRIP_PIXELS // width), width))
+            list(in_threads(partial(fill, block, next(patches)), strips))
     swath.flag = with_neighbours(swath.flag)
     return swath
 
 
 def lazy_estimates(scene: xr.Dataset, estimator: Estimator) -> xr.Dataset:
     """Estimates as dask arrays. Nothing is read until values are wanted."""
-    if set(scene["flag"].dims) != set(PIXELS) or scene["flag"].dtype != np.uint32 or not scene["flag"].size:
+    if set(scene["flag"].dims) != set(PIXELS) or scene["flag"].dtype.kind != "u" or not scene["flag"].size:
         raise ChlaError(
             f"{source_of(scene)}: is no longer a raster of rows and columns with integer flags. "
             "Predict on the scene as it was opened, and select from the result."
         )
-    bands, layers = estimator.bands_to_read(scene["band"].values.tolist()), estimator.layers
+    if scene["flag"].dims != PIXELS:
+        scene = scene.transpose(..., *PIXELS)
+    import dask.array  # Maps do without it, and it takes a tenth of a second to load.
 
-    def estimate(rrs: np.ndarray, flag: np.ndarray, ready: Estimator, *position: np.ndarray) -> np.ndarray:
-        lakes = ready.lakes_at(position[0], position[1], flag) if position else NEW_LAKE
-        values, flag = ready.raster(rrs, bands, flag, lakes)
+    names = estimator.inputs_to_read(input_names(scene))
+    layers = estimator.layers
+
+    def estimate(ready: Estimator, block_info: dict) -> np.ndarray:
+        """A block's layers, then its flags."""
+        _, rows, columns = block_info[None]["array-location"]
+        values, flag = ready.of_patch(read_patch(scene, names, Window(slice(*rows), slice(*columns))))
         stack = np.full((len(values) + 1, *flag.shape), np.nan, np.float32)
-        stack[:-1, is_clear(flag)], stack[-1] = values, flag
+        stack[:-1, is_clear(flag)] = values
+        stack[-1] = flag
         return stack
 
-    chunks = dict(zip(PIXELS, block_shape(scene), strict=True))
-    rrs = scene["Rrs"].sel(band=bands).transpose("band", *PIXELS).variable.chunk({"band": -1, **chunks}).data
-    names = ["flag", "longitude", "latitude"] if estimator.tells_lakes_apart else ["flag"]
-    own_flag, *position = (scene[name].transpose(*PIXELS).variable.chunk(chunks).data for name in names)
+    chunks = dask.array.core.normalize_chunks((-1, *block_shape(scene)), (len(layers) + 1, *scene["flag"].shape))
     ready = dask.delayed(lambda: _in_scene(estimator, scene), pure=False)()
-    stack = rrs.map_blocks(
-        estimate,
-        own_flag,
-        ready,
-        *position,
-        chunks=((len(layers) + 1,), *rrs.chunks[1:]),
-        meta=np.empty((0, 0, 0), np.float32),
-    )
-    depth = tuple(min(REACH, size) for size in own_flag.shape)
+    name = f"estimate-{uuid4().hex}"  # Or dask would name the task by pickling the scene.
+    stack = dask.array.map_blocks(estimate, ready, chunks=chunks, meta=np.empty((0, 0, 0), np.float32), name=name)
+    depth = tuple(min(REACH, size) for size in scene["flag"].shape)
     flag = stack[-1].astype(np.uint32).map_overlap(with_neighbours, depth, "none", meta=np.empty((0, 0), np.uint32))
     variables = {name: (PIXELS, stack[index], attrs) for index, (name, attrs) in enumerate(layers.items())}
-    variables["flag"] = (PIXELS, flag.rechunk(own_flag.chunks), flag_attributes())
+    variables["flag"] = (PIXELS, flag.rechunk(chunks[1:]), flag_attributes())
     return xr.Dataset(variables, scene["flag"].coords, scene.attrs)
 
 

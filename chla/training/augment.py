@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from chla.bands import MODEL_BANDS
-from chla.model.features import Features, as_columns
+from chla.bands import MODEL_BANDS, rrs_names
+from chla.model.features import RrsFeatures, as_columns
 from chla.simulation.constants import LAND_REFLECTANCE
 from chla.simulation.optics import Water, remote_sensing_reflectance
 from chla.spectra import MIN_BANDS
@@ -33,12 +33,12 @@ def spoilt_spectra(
     return spoil(rrs, rng), log_chla + rng.normal(0, _LABEL_NOISE, count), simulated
 
 
-def masked_inputs(rrs: np.ndarray, features: Features, rng: np.random.Generator) -> torch.Tensor:
+def masked_inputs(rrs: np.ndarray, features: RrsFeatures, rng: np.random.Generator) -> torch.Tensor:
     """Shape (rows, 2 x model bands): features from some of each row's bands, then a 1 for each absent band."""
     parts = []
     for start in range(0, len(rrs), _ROWS_PER_MASK):
         present = _some_bands(rng) if rng.random() < _MASKED_SHARE else np.ones(len(MODEL_BANDS), bool)
-        x = features.reader(np.array(MODEL_BANDS)[present].tolist())(
+        x = features.reader(rrs_names(np.array(MODEL_BANDS)[present].tolist()))(
             as_columns(rrs[start : start + _ROWS_PER_MASK, present])
         )
         parts.append(torch.cat([x.T, torch.as_tensor(~present).expand(x.shape[1], -1)], 1))

@@ -72,7 +72,14 @@ def calibrate_model(
             f"{_SAMPLES_FROM_SCRATCH}. Leave out --from-scratch."
         )
     with torch_on_one_thread():
-        learner = Learner(start.network_for(labels.processor), labels, unlabelled, from_scratch, seed, device)
+        learner = Learner(
+            start.networks.field if labels.processor == "in-situ" else start.networks.satellite,
+            labels,
+            unlabelled,
+            from_scratch,
+            seed,
+            device,
+        )
         # The standard error of a few samples is itself unsure, so they must lead by more.
         bar = -np.inf if from_scratch else EVIDENCE * (1 + MIN_SAMPLES / labels.rows.sample_count)
         studies = [Study(learner, question, np.random.default_rng(seed), bar) for question in asked]
@@ -111,7 +118,7 @@ def calibrate_model(
         credits=f"Credits of the global model. {start.card.credits}",
     )
     spectra = TrainingSpectra.of(labels.bands, labels.rows.rrs, chla, labels.rows.censored)
-    return Model(start.satellite, start.field, region, card, spectra), answers
+    return Model(start.networks, region, card, spectra), answers
 
 
 def _sampled_scenes(dates: Study, choice: Choice, seed: int) -> tuple[tuple[str, ...], tuple[float, float]]:

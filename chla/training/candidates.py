@@ -9,10 +9,11 @@ import torch
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import laplacian
 
+from chla.bands import rrs_names
 from chla.density import WMDN, fit_together
 from chla.density.graph import neighbour_graph
 from chla.model.correction import Basis, Correction
-from chla.model.features import Features, as_columns
+from chla.model.features import RrsFeatures, as_columns
 from chla.model.network import Reading, Retriever, SpectralNetwork
 from chla.training.labels import Labels, Observations
 from chla.training.regression import Smoothing, fit_basis, fit_posterior, terms_of
@@ -47,7 +48,12 @@ class Learner:
         seed: int,
         device: str,
     ) -> None:
-        self.labels, self.seed, retriever, rng = labels, seed, network.at(labels.bands), np.random.default_rng(seed)
+        self.labels, self.seed, retriever, rng = (
+            labels,
+            seed,
+            network.at(rrs_names(labels.bands)),
+            np.random.default_rng(seed),
+        )
         self._reading = retriever(as_columns(labels.rows.rrs))
         self.graph = PixelGraph.of(unlabelled, retriever, rng)
         self._pixel_reading = retriever(as_columns(self.graph.rrs)) if self.graph else None
@@ -79,7 +85,9 @@ class Learner:
             ]
         networks = self._trainer.train([(observations, recipe.gamma) for observations in sets])
         return [
-            self._corrected(network, network.at(bands)(as_columns(observations.rrs)), observations, known_lakes, 0.0)
+            self._corrected(
+                network, network.at(rrs_names(bands))(as_columns(observations.rrs)), observations, known_lakes, 0.0
+            )
             for network, observations in zip(networks, sets, strict=True)
         ]
 
@@ -118,7 +126,7 @@ class NetworkTrainer:
         blanks, estimators, arguments = [], [], []
         for rows, gamma in jobs:
             blanks.append(blank := self._untrained(rows))
-            read = blank.features.reader(self.bands)
+            read = blank.features.reader(rrs_names(self.bands))
             estimators.append(self._estimator(blank, gamma, len(rows)))
             arguments.append(
                 {
@@ -140,12 +148,12 @@ class NetworkTrainer:
         if self.start:
             return replace(self.start, added_error=0.0, spread_factor=1.0)
         mean, deviation = float(rows.log_chla.mean()), float(rows.log_chla.std()) + 0.1
-        return SpectralNetwork(Features.of(rows.rrs, self.bands), {}, _MIN_SCALE, mean, deviation)
+        return SpectralNetwork(RrsFeatures.of(rows.rrs, self.bands), {}, _MIN_SCALE, mean, deviation)
 
     def _estimator(self, blank: SpectralNetwork, gamma: float, rows: int) -> WMDN:
         own: dict = _FROM_SCRATCH
         if self.start:
-            ensemble = self.start.at(self.bands).ensemble
+            ensemble = self.start.at(rrs_names(self.bands)).ensemble
             members = torch.arange(0, ensemble.members, math.ceil(ensemble.members / _MAX_MEMBERS))
             own = _FROM_GLOBAL | {"start": ensemble.take(members)}
         return WMDN.preset(

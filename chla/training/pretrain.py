@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from chla.bands import MODEL_BANDS
+from chla.bands import MODEL_BANDS, rrs_names
 from chla.density.device import torch_on_one_thread
 from chla.density.folds import grouped_folds
 from chla.density.heads import MixtureHead
@@ -14,10 +14,10 @@ from chla.density.network import Ensemble
 from chla.errors import ChlaError
 from chla.model.card import ModelCard
 from chla.model.correction import NEW_LAKE, Region
-from chla.model.features import Features, as_columns
+from chla.model.features import RrsFeatures, as_columns
 from chla.model.lake_index import Atlas
 from chla.model.model import Model
-from chla.model.network import SpectralNetwork
+from chla.model.network import GlobalNetworks, SpectralNetwork
 from chla.progress import track
 from chla.training.augment import Spoiling, masked_inputs, spoilt_spectra, with_field_errors, with_satellite_errors
 from chla.training.labels import Labels, Observations
@@ -72,7 +72,7 @@ def train_field_network(field: Observations, seed: int, plan: Plan = FIELD) -> t
     for number, rows in enumerate(tests):
         members = slice(number * plan.members, (number + 1) * plan.members)
         unaware = replace(network, tensors={name: tensor[members] for name, tensor in network.tensors.items()})
-        parts.append(unaware.at(MODEL_BANDS)(as_columns(field.rrs[rows])).distribution)
+        parts.append(unaware.at(rrs_names(MODEL_BANDS))(as_columns(field.rrs[rows])).distribution)
     held_out = HeldOut(field, field.samples, joined(parts, tests))
     return replace(network, spread_factor=held_out.stretch()[1]), held_out
 
@@ -81,7 +81,7 @@ def _train(sets: Sequence[Observations], plan: Plan, seed: int) -> SpectralNetwo
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     drawn = [spoilt_spectra(rows, plan.examples, plan.spoil, rng) for rows in sets]
     rrs, log_chla, simulated = (np.concatenate(parts) for parts in zip(*drawn, strict=True))
-    features = Features.of(rrs, MODEL_BANDS)
+    features = RrsFeatures.of(rrs, MODEL_BANDS)
     x = torch.cat([masked_inputs(rrs, features, rng), torch.as_tensor(_SIMULATED * simulated[:, None]).float()], 1)
     y = torch.as_tensor((log_chla - _LOG_CHLA_MEAN) / _LOG_CHLA_DEVIATION).float()
     first_row = plan.examples * torch.arange(len(sets)).repeat_interleave(plan.members)[:, None]
@@ -140,7 +140,7 @@ def train_global_model(
         software=f"chla {__version__}",
         credits=f"{METHOD_CREDIT} {credits}".strip(),
     )
-    return Model(satellite, in_situ, Region(), card)
+    return Model(GlobalNetworks(satellite, in_situ), Region(), card)
 
 
 def unseen_rows(matchups: Labels, field: Labels) -> np.ndarray:
@@ -151,7 +151,7 @@ def unseen_rows(matchups: Labels, field: Labels) -> np.ndarray:
 
 def satellite_errors(network: SpectralNetwork, rows: Observations, bands: tuple[int, ...]) -> HeldOut:
     """The network's own predictions of matchups, with no factor on its spreads."""
-    bare = replace(network, spread_factor=1.0).at(bands)
+    bare = replace(network, spread_factor=1.0).at(rrs_names(bands))
     return HeldOut(rows, rows.lake_groups, bare(as_columns(rows.rrs)).distribution)
 
 

@@ -47,7 +47,7 @@ def predict_table(
     processors = processors_of(spectra, source or SourceSettings()).mask(is_empty).ffill()
     names = processors.unique()
     for name in names:
-        model.check_bands(bands, table, name)
+        model.check_inputs(spectra.input_names, table, name)
     results = _estimates(model, spectra, processors, settings)
     renamed = _making_way(cells.columns, results.columns)
     write_table(pd.concat([cells.rename(columns=renamed), results], axis=1), out, ESTIMATES)
@@ -63,14 +63,14 @@ def predict_table(
 
 def _estimates(model: Model, spectra: Spectra, processors: pd.Series, settings: LayerSettings) -> pd.DataFrame:
     """The layers and flag of every row, each by its own processor and, where the model knows it, its lake."""
-    bands, places = list(spectra.columns), {}
+    places = {}
     if model.region.known_lakes:
         longitude, latitude = positions(spectra.table)
         places = {"longitude": longitude, "latitude": latitude, "lake": lake_names(spectra.table)}
-    rrs, parts = spectra.rrs(bands), []
+    rrs, parts = spectra.inputs(spectra.input_names), []
     for name, rows in processors.groupby(processors).indices.items():
         where = {key: values[rows] for key, values in places.items()}
-        part = model.predict_spectra(rrs[rows], str(name), settings, bands=bands, **where)
+        part = model.predict_spectra(rrs.iloc[rows], str(name), settings, **where)
         parts.append(part.set_axis(processors.index[rows]))
     return pd.concat(parts).sort_index()
 

@@ -1,4 +1,4 @@
-"""The GPU path: on a GPU where there is one, and otherwise what torch's meta device can show."""
+"""The GPU path: on a GPU where there is one."""
 
 from types import SimpleNamespace
 
@@ -6,32 +6,13 @@ import numpy as np
 import pytest
 import rasterio
 import torch
-from torch.fx.experimental import _config
 
 import chla
 from chla.archive import job as kit
-from chla.archive.job import moved
 from chla.model import gpu as transfer
-from chla.model.features import FeatureReader, Features
 from chla.model.gpu import fetch, send
 
 on_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-
-
-@pytest.mark.parametrize("lakes_are_known", [False, True])
-@_config.patch(meta_nonzero_assume_all_nonzero=True)
-def test_a_batch_stays_on_the_models_device(model, monkeypatch, lakes_are_known):
-    # Meta tensors have no values, so branches are taken as told. Mixing in a CPU tensor is an error.
-    answers = iter([False, False, False, lakes_are_known])  # Gaps; converged; not all lakes are known; some are.
-    monkeypatch.setattr(torch.Tensor, "__bool__", lambda self: next(answers, False))
-    reader = FeatureReader(torch.empty(13, 13, device="meta"), torch.empty(13, 1, device="meta"))
-    monkeypatch.setattr(Features, "reader", lambda self, bands: reader)  # It is worked out on the CPU.
-    ready = moved(model, torch.device("meta")).estimator({"processor": "simulated"})
-    rrs = send(np.ones((len(model.card.bands), 7)), torch.float32, torch.device("meta"))
-
-    layers, flag = ready._batch(rrs, model.card.bands, np.zeros(7, int))
-
-    assert layers.is_meta and flag.is_meta and layers.shape == (len(ready.layers), 7) and flag.dtype == torch.int16
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=on_cuda)])
@@ -61,7 +42,7 @@ def test_a_full_gpu_is_left_for_the_cpu_unless_it_was_asked_for(model_path, scen
 
     expected = chla.map_scenes(scene_path, tmp_path / "cpu", model_path, device="cpu").files[0]
     monkeypatch.setattr(kit, "resolve_device", lambda name: torch.device("cuda:0"))
-    monkeypatch.setattr(kit, "moved", move)
+    monkeypatch.setattr(chla.Model, "to", move)
 
     assert chla.map_scenes(scene_path, tmp_path / "auto", model_path).files[0].read_bytes() == expected.read_bytes()
     with pytest.raises(chla.ChlaError, match=r"^The GPU failed \(CUDA out of memory\).* --device cpu"):

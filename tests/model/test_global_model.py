@@ -3,14 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.linalg
 import torch
 from numpy.testing import assert_allclose
 
 import chla
 from chla import ChlaError
-from chla.bands import MODEL_BANDS
+from chla.bands import MODEL_BANDS, rrs_names
 from chla.density.network import Ensemble
-from chla.model.features import Features, as_columns, soft_log
+from chla.model.features import RrsFeatures, as_columns, soft_log
 from chla.model.model import BUNDLED
 from chla.training.pretrain import FIELD, SATELLITE, train_global_model
 
@@ -24,13 +25,15 @@ def test_the_bundled_model_is_small_and_credits_its_data(bundled):
 
 
 def test_absent_bands_are_filled_by_regression_on_the_rest(lake_spectra):
-    features, logs = Features.of(lake_spectra, MODEL_BANDS), soft_log(as_columns(lake_spectra)).T.double().numpy()
-    whole, part = features.reader(MODEL_BANDS), features.reader(MODEL_BANDS[2:8])
-    centred = logs - logs.mean(0)
+    features, logs = RrsFeatures.of(lake_spectra, MODEL_BANDS), soft_log(as_columns(lake_spectra)).T.double().numpy()
+    covariance, mean = np.cov(logs.T) + 0.002 * np.eye(13), logs.mean(0)
+    own = soft_log(as_columns(lake_spectra[:, 2:8])).T.numpy()
 
-    slopes = np.linalg.solve(np.cov(centred[:, 2:8].T) + 0.002 * np.eye(6), np.cov(centred.T)[2:8])
-    slopes[:, 2:8] = np.eye(6)
-    assert_allclose(part.matrix, whole.matrix.numpy() @ slopes.T, atol=1e-3)
+    filled = (own - mean[2:8]) @ np.linalg.solve(covariance[2:8, 2:8], covariance[2:8])
+
+    whitened = filled @ np.linalg.inv(scipy.linalg.sqrtm(covariance))
+    found = features.reader(rrs_names(MODEL_BANDS[2:8]))(as_columns(lake_spectra[:, 2:8])).T
+    assert_allclose(found, whitened.clip(-5, 5), atol=1e-3)
 
 
 def test_folding_the_mask_into_the_biases_changes_nothing(bundled):
@@ -38,9 +41,9 @@ def test_folding_the_mask_into_the_biases_changes_nothing(bundled):
     absent = torch.tensor([[float(band not in bands)] * 5 for band in MODEL_BANDS])
 
     with torch.no_grad():
-        unfolded = Ensemble(bundled.satellite.tensors)(torch.cat([x, absent]))
+        unfolded = Ensemble(bundled.networks.satellite.tensors)(torch.cat([x, absent]))
 
-    assert_allclose(bundled.satellite.at(bands).ensemble(x), unfolded, atol=1e-5)
+    assert_allclose(bundled.networks.satellite.at(rrs_names(bands)).ensemble(x), unfolded, atol=1e-5)
 
 
 @pytest.mark.parametrize("bands", [(665, 681, 709), (443, 490, 560), (490, 560, 620, 665, 754)])
@@ -93,8 +96,11 @@ def test_matchups_size_the_intervals_and_stay_out_of_the_weights(region, labelle
 
     one, other = (train_global_model(field, labelled(each), "", plans=plans) for each in (matchups, noisier))
 
-    assert all(torch.equal(one.satellite.tensors[name], tensor) for name, tensor in other.satellite.tensors.items())
-    assert other.satellite.spread_factor > 1.3 * one.satellite.spread_factor
+    assert all(
+        torch.equal(one.networks.satellite.tensors[name], tensor)
+        for name, tensor in other.networks.satellite.tensors.items()
+    )
+    assert other.networks.satellite.spread_factor > 1.3 * one.networks.satellite.spread_factor
     assert "60 simulated matchups from 6 other lakes" in one.card.statements[1]
 
 

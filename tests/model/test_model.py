@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import chla
 from chla import ChlaError, Flag
-from chla.bands import MODEL_BANDS
+from chla.bands import MODEL_BANDS, rrs_names
 from chla.flags import has
 from chla.model.features import as_columns
 from chla.model.swath import scene_estimates
@@ -68,12 +68,12 @@ def test_other_safetensors_files_are_named(tmp_path, metadata, message):
 @pytest.mark.parametrize("noise", [0, 0.01])
 def test_fast_quantiles_are_the_ensembles_own_even_for_nonsense(model, pixels, noise):
     network, levels = (
-        replace(model.satellite, added_error=0.0, spread_factor=1.0, familiar_radius=1e6),
+        replace(model.networks.satellite, added_error=0.0, spread_factor=1.0, familiar_radius=1e6),
         [0.05, 0.5, 0.95],
     )
     rrs, retriever = (
         as_columns(pixels + np.random.default_rng(0).normal(0, noise, pixels.shape)),
-        network.at(MODEL_BANDS),
+        network.at(rrs_names()),
     )
     exact = retriever.mixture(retriever.read(rrs)).quantile(torch.tensor(levels)[:, None])
 

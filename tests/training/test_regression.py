@@ -4,6 +4,7 @@ import torch
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from chla.bands import rrs_names
 from chla.density import neighbour_graph
 from chla.lognormal import PiecewiseLognormal
 from chla.model.features import as_columns
@@ -17,7 +18,7 @@ def test_the_posterior_is_that_of_a_gaussian_process_with_lake_effects(bundled, 
     """One step from the default widths, against the textbook formulas in function space."""
     monkeypatch.setattr(regression, "_ITERATIONS", 1)
     labels = labelled(region(30, shift=0.5))
-    reading = bundled.satellite.at(labels.bands)(as_columns(labels.rows.rrs))
+    reading = bundled.networks.satellite.at(rrs_names(labels.bands))(as_columns(labels.rows.rrs))
     basis, spread = regression.fit_basis(reading, np.random.default_rng(0)), reading.distribution.deviation().numpy()
     terms, lakes = regression.terms_of(basis, reading), labels.rows.lakes
 
@@ -34,7 +35,7 @@ def test_the_posterior_is_that_of_a_gaussian_process_with_lake_effects(bundled, 
 
 
 def test_the_quadratic_penalty_is_wlr(bundled, lake_spectra):
-    retriever, rng = bundled.satellite.at(bundled.card.bands), np.random.default_rng(0)
+    retriever, rng = bundled.networks.satellite.at(rrs_names(bundled.card.bands)), np.random.default_rng(0)
     graph = PixelGraph.of(lake_spectra[:200], retriever, rng)
     reading = retriever(as_columns(graph.rrs))
     basis = regression.fit_basis(reading, rng)
