@@ -17,7 +17,7 @@ from chla.model.gpu import batches, fetch, send, turn
 from chla.model.lake_index import Atlas
 from chla.model.network import GlobalNetworks, Reading, Retriever, RetrieverPair
 from chla.parallel import in_threads
-from chla.scenes.surface import BLOOM_BANDS, bloom_like, mark_blooms
+from chla.scenes.surface import BLOOM_INPUTS, bloom_like, mark_blooms
 from chla.scenes.windows import Patch
 from chla.settings import LayerSettings
 from chla.spectra import MAX_RHOT, MAX_RRS
@@ -58,7 +58,7 @@ class Estimator:
 
     def inputs_to_read(self, available: Collection[str]) -> list[str]:
         """Those, and any others that the test for surface blooms needs."""
-        for_blooms = [name for name in rrs_names(BLOOM_BANDS) if name in available]
+        for_blooms = [name for name in BLOOM_INPUTS if name in available]
         return list(dict.fromkeys([*self.inputs_among(available), *for_blooms]))
 
     def of_rows(self, values: np.ndarray, names: Sequence[str], lakes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -68,10 +68,8 @@ class Estimator:
 
         def fill(rows: slice) -> None:
             layers[:, rows], flag[rows] = self._estimate(values[:, rows], names, lakes[rows], torch.float32)
-            flag[rows] |= (
-                bloom_like(values[:, rows], [int(n[4:]) if n[0] == "R" else 0 for n in names])
-                * Flag.POSSIBLE_SURFACE_BLOOM.bits
-            )
+            inputs = dict(zip(names, values[:, rows], strict=True))
+            flag[rows] |= bloom_like(inputs) * Flag.POSSIBLE_SURFACE_BLOOM.bits
 
         with torch_on_one_thread(), explaining_gpu_faults():
             list(in_threads(fill, batches(len(lakes), self.networks.device)))
@@ -90,8 +88,7 @@ class Estimator:
             `with_neighbours` must finish.
         """
         flag = patch.flag.copy()
-        if all(name in patch.inputs for name in rrs_names(BLOOM_BANDS)):
-            mark_blooms(flag, np.stack([patch.inputs[name] for name in rrs_names(BLOOM_BANDS)]), BLOOM_BANDS)
+        mark_blooms(flag, patch.inputs)
         clear = is_clear(flag)
         names = self.inputs_among(patch.inputs)
         values = np.stack([patch.inputs[name][clear] for name in names])

@@ -66,7 +66,7 @@ def test_a_narrow_reservoirs_wooded_shores_are_no_blooms(real_data):
 
     flag = chla.load_model().predict(scene)["flag"].values
 
-    assert bloom_like(scene["Rrs"].values, scene["band"].values.tolist()).sum() > 1000
+    assert bloom_like({f"Rrs_{band}": scene["Rrs"].sel(band=band).values for band in (665, 709, 754)}).sum() > 1000
     assert not (flag & chla.Flag.POSSIBLE_SURFACE_BLOOM).any()
 
 

@@ -17,9 +17,14 @@ PIXELS = {
 }
 
 
+def spectra(row):
+    rrs = np.array([PIXELS[letter][1] for letter in row]).T[:, None]
+    return dict(zip(["Rrs_665", "Rrs_709", "Rrs_754"], rrs, strict=True))
+
+
 def marked(row, wanted):
-    flag = np.array([[PIXELS[letter][0] for letter in row]], np.uint16)
-    mark_blooms(flag, np.array([PIXELS[letter][1] for letter in row]).T[:, None], [665, 709, 754])
+    flag = np.array([[PIXELS[letter][0] for letter in row]], np.uint32)
+    mark_blooms(flag, spectra(row))
     return "".join("x" if found else "." for found in has(with_neighbours(flag), wanted)[0])
 
 
@@ -40,7 +45,7 @@ def test_simulated_scum_does_not_read_as_cloud_or_clean_water(model, simulated, 
 
 
 def test_a_shore_that_the_reader_marked_explains_a_leaf_like_spectrum():
-    flag = np.array([[Flag.NEAR_SHORE, 0, 0]], np.uint16)
-    mark_blooms(flag, np.array([PIXELS[letter][1] for letter in "vww"]).T[:, None], [665, 709, 754])
+    flag = np.array([[Flag.NEAR_SHORE, 0, 0]], np.uint32)
+    mark_blooms(flag, spectra("vww"))
 
     assert with_neighbours(flag).tolist() == [[Flag.NEAR_SHORE, 0, 0]]
