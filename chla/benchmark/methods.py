@@ -8,7 +8,7 @@ from typing import Any
 
 from chla import density
 from chla.benchmark.rivals import GaussianProcess, NGBoost
-from chla.density.estimators.networks import GAMMAS
+from chla.density.neural import GAMMAS
 
 Grid = Mapping[str, Sequence[Any]]
 

@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from chla.benchmark.datasets import Dataset
 from chla.density import Prediction
 from chla.density.scaling import FeatureScale, spread
-from chla.density.training.courses import MAX_NLL
+from chla.density.schedules import MAX_NLL
 
 Protocol = Literal["standard", "no-validation", "shift"]
 METRICS = ("nll", "rmse", "coverage", "width", "crps")

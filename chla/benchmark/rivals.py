@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from chla.density import DensityEstimator, Prediction
-from chla.density.estimators.base import Rows
-from chla.density.estimators.classical import gaussian_prediction
+from chla.density.baselines import gaussian_prediction
+from chla.density.estimator import FitArguments
 from chla.density.scaling import spread
 
 
@@ -24,7 +24,7 @@ class GaussianProcess(DensityEstimator):
 
     steps: int = 80
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: FitArguments) -> None:
         self.y_offset_, self.y_scale_, self.widening_ = rows.y.mean(), float(spread(rows.y)), 1.0
         self.x_, self.y_ = torch.as_tensor(rows.X), torch.as_tensor((rows.y - self.y_offset_) / self.y_scale_)
         features = rows.X.shape[1]
@@ -78,7 +78,7 @@ class NGBoost(DensityEstimator):
 
     seed: int = 0
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: FitArguments) -> None:
         from ngboost import NGBRegressor
 
         X_validation, y_validation = rows.validation or (None, None)

@@ -1,13 +1,13 @@
 """Conditional density estimation. Needs only torch, NumPy and SciPy."""
 
+from chla.density.baselines import ConditionalKDE, CoREG, LinearGaussian
+from chla.density.batch import Examples, Hyperparameters
 from chla.density.device import resolve_device, torch_on_one_thread
 from chla.density.distributions import Distribution, GaussianMixture
-from chla.density.estimators.base import Check, DensityEstimator
-from chla.density.estimators.classical import ConditionalKDE, LinearGaussian
-from chla.density.estimators.coreg import CoREG
-from chla.density.estimators.networks import MDN, UMAL, WMDN, Flow, Histogram, MeanTeacher
-from chla.density.estimators.neural import NeuralEstimator, fit_together
-from chla.density.graph import NeighbourGraph, neighbour_graph
+from chla.density.estimator import Check, DensityEstimator
+from chla.density.heads import MixtureHead
+from chla.density.network import Ensemble
+from chla.density.neural import MDN, UMAL, WMDN, Flow, Histogram, MeanTeacher, NeuralEstimator, fit_together
 from chla.density.prediction import Prediction
 from chla.density.simulator import (
     BimodalSimulator,
@@ -16,7 +16,10 @@ from chla.density.simulator import (
     Simulator,
     SkewedSimulator,
 )
-from chla.density.wlr import wasserstein_1, wasserstein_penalty
+from chla.density.train import train_ensemble
+from chla.density.wlr import Graph, neighbour_graph, wasserstein_1, wasserstein_penalty
+
+NeighbourGraph = Graph
 
 __all__ = [
     "MDN",
@@ -28,12 +31,17 @@ __all__ = [
     "ConditionalKDE",
     "DensityEstimator",
     "Distribution",
+    "Ensemble",
+    "Examples",
     "Flow",
     "GaussianMixture",
+    "Graph",
     "HeteroscedasticSimulator",
     "Histogram",
+    "Hyperparameters",
     "LinearGaussian",
     "MeanTeacher",
+    "MixtureHead",
     "MixtureSimulator",
     "NeighbourGraph",
     "NeuralEstimator",
@@ -44,6 +52,7 @@ __all__ = [
     "neighbour_graph",
     "resolve_device",
     "torch_on_one_thread",
+    "train_ensemble",
     "wasserstein_1",
     "wasserstein_penalty",
 ]

@@ -148,6 +148,17 @@ class GaussianMixture(Blend):
     def mean(self) -> Tensor:
         return (self.log_weight.exp() * self.loc).sum(-2)
 
+    def variance(self) -> Tensor:
+        offset = self.loc - per_component(self.mean())
+        return (self.log_weight.exp() * (offset**2 + self.scale**2)).sum(-2)
+
+    def cdf_integral(self, y: Tensor) -> Tensor:
+        """The area under the CDF, from minus infinity to y."""
+        z = (per_component(y) - self.loc) / self.scale
+        z_near = z.clamp(-10, 10)  # Further out, erfc and exp give slow subnormal numbers.
+        density = torch.exp(-0.5 * z_near * z_near - LOG_ROOT_TWO_PI)
+        return (self.log_weight.exp() * self.scale * (z * normal_cdf(z_near) + density)).sum(-2)
+
     def central_quantiles(self, scores: Tensor, tolerance: float) -> Tensor:
         """Quantiles, shape (levels, rows), of a batch of shape (rows,), several times faster than `quantile`.
 

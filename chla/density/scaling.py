@@ -28,6 +28,14 @@ class FeatureScale:
     scale: np.ndarray
     squash: bool = False
 
+    @classmethod
+    def of(cls, x: np.ndarray, squash: bool = False) -> "FeatureScale":
+        return cls(x.mean(0), spread(x), squash)
+
+    @classmethod
+    def identity(cls) -> "FeatureScale":
+        return cls(np.zeros(1), np.ones(1))
+
     def __call__(self, x: np.ndarray) -> np.ndarray:
         z = (x - self.offset) / self.scale
         return _SQUASH * np.arcsinh(z / _SQUASH) if self.squash else z

@@ -1,15 +1,17 @@
 """Simulated data whose p(y | x) is known exactly."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
+from torch.special import log_ndtr
 
-from chla.density.distributions import Distribution, Gaussian, GaussianMixture
-from chla.density.estimators.base import checked_features
-from chla.density.gumbel import Gumbel
+from chla.density.distributions import Distribution, Gaussian, GaussianMixture, normal_mean
+from chla.density.estimator import checked_features
 from chla.density.prediction import Prediction
 
 _REACH = 3.0  # Of x, each side of zero.
@@ -115,3 +117,27 @@ class BimodalSimulator(_UniformSimulator):
     def _conditional(self, x: Tensor) -> Distribution:
         modes = x.new_tensor([[2.0], [-2.0]]) * (1.5 * x).sigmoid()
         return GaussianMixture(torch.zeros_like(modes).log_softmax(0), modes, x.new_full((1, 1), 0.3))
+
+
+@dataclass(frozen=True)
+class Gumbel(Distribution):
+    """Gumbel distributions, whose long tail is the upper one."""
+
+    mode: Tensor
+    scale: Tensor
+
+    def log_prob(self, y: Tensor) -> Tensor:
+        z = (y - self.mode) / self.scale
+        return -z - (-z).exp() - self.scale.log()
+
+    def cdf(self, y: Tensor) -> Tensor:
+        return ((self.mode - y) / self.scale).exp().neg().exp()
+
+    def bracket(self, level: Tensor) -> tuple[Tensor, Tensor]:
+        return (self._at(level.log()),) * 2
+
+    def expectation(self, function: Callable[[Tensor], Tensor]) -> Tensor:
+        return normal_mean(lambda z: function(self._at(log_ndtr(self.mode.new_tensor(z)))))
+
+    def _at(self, log_level: Tensor) -> Tensor:
+        return self.mode - self.scale * (-log_level).log()

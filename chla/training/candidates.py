@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import laplacian
 
 from chla.bands import rrs_names
 from chla.density import WMDN, fit_together
-from chla.density.graph import neighbour_graph
+from chla.density.wlr import neighbour_graph
 from chla.model.correction import Basis, Correction
 from chla.model.features import RrsFeatures, as_columns
 from chla.model.network import Reading, Retriever, SpectralNetwork

@@ -14,7 +14,7 @@ from chla.benchmark.methods import METHODS
 from chla.benchmark.protocol import Standardised, most_labels, scores, split
 from chla.benchmark.rivals import GaussianProcess, NGBoost
 from chla.benchmark.summary import published
-from chla.density.estimators.classical import gaussian_prediction
+from chla.density.baselines import gaussian_prediction
 from chla.settings.benchmark import MethodName
 
 

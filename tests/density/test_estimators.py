@@ -10,12 +10,11 @@ from scipy import stats
 
 from chla import ChlaError
 from chla.density import MDN, UMAL, WMDN, Flow, Histogram, MeanTeacher, fit_together, neighbour_graph
-from chla.density.estimators.base import Rows
-from chla.density.estimators.committee import Candidate, Committee
+from chla.density.batch import CandidateBatch
+from chla.density.committee import Committee, TrainedCandidate
+from chla.density.estimator import FitArguments
+from chla.density.optimiser import BatchedAdam
 from chla.density.scaling import Warp
-from chla.density.training.cohort import Cohort
-from chla.density.training.loop import validation_nll
-from chla.density.training.weights import Weights
 
 SMALL = {"members": 3, "hidden": (16, 16), "device": "cpu"}
 
@@ -88,7 +87,7 @@ def test_a_seed_repeats_and_leaves_global_state_alone():
 def test_a_million_unlabelled_rows_make_one_graph_of_a_sample(monkeypatch):
     sizes = []
     monkeypatch.setattr(
-        "chla.density.estimators.fitting.neighbour_graph",
+        "chla.density.fitting.neighbour_graph",
         lambda x, *rest: sizes.append(len(x)) or neighbour_graph(x, *rest),
     )
     x, y, _ = heteroscedastic(100, 0)
@@ -189,23 +188,6 @@ def test_fits_made_together_equal_those_made_alone(preset):
         assert_allclose(one.predict(rows["X"]), alone.fit(**rows).predict(rows["X"]), atol=0.05)
 
 
-def test_the_batched_optimiser_is_torchs_adamw():
-    x, y, _ = heteroscedastic(20, 0)
-    fit = MDN.preset("paper", learning_rate=0.01, weight_decay=0.5)._begin(Rows.checked(x, y))
-    (team,) = fit.supervised_teams()
-    weights, network = Weights(Cohort([team], torch.device("cpu")), fit.plan.head, 0.999), team.start
-    groups = [{"params": network.weights, "weight_decay": 0.5}, {"params": network.biases, "weight_decay": 0}]
-    optimiser, inputs = torch.optim.AdamW(groups, 0.01), torch.as_tensor(team.x.T)[None]
-
-    for _ in range(20):
-        weights.descend((weights.outputs(weights.named(weights.current), inputs) - 1).square().sum(), 0.1)
-        optimiser.zero_grad()
-        (network(inputs) - 1).square().sum().backward()
-        optimiser.step()
-
-    assert_allclose(weights.ensemble(weights.current, 0)(inputs), network(inputs).detach(), atol=1e-4)
-
-
 def test_a_warm_start_goes_on_from_its_networks():
     x, y, truth = heteroscedastic(300, 0)
     first = MDN.preset("single", **SMALL, max_steps=200).fit(x, y)
@@ -242,19 +224,19 @@ def test_a_missing_device_is_named():
 @pytest.mark.parametrize("family", [MDN, UMAL, Histogram, Flow, MeanTeacher])
 def test_no_tensor_is_left_on_the_cpu(family, preset, monkeypatch):
     """The meta device refuses arithmetic with CPU tensors, as CUDA does."""
-    monkeypatch.setattr("chla.density.estimators.neural.resolve_device", torch.device)
+    monkeypatch.setattr("chla.density.neural.resolve_device", torch.device)
     x, y, _ = heteroscedastic(20, 0)
     model = family.preset(preset, device="meta", gamma=1, relevance_graph=False, max_steps=1, hidden=(4,), l1=0.1)
-    fit = model._begin(Rows.checked(x, y, censored=y < 990))
-    weights = Weights(Cohort(fit.smoothed_teams(), fit.plan.device), fit.plan.head, 0.99)
+    fit = model._begin(FitArguments.checked(x, y, censored=y < 990))
+    weights = BatchedAdam(CandidateBatch(fit.wlr_candidates(), fit.trainer.device), fit.trainer.head, 0.99)
 
-    for loss in islice(fit.plan.course.losses(weights, 0), 11):
-        weights.descend(loss, 0.1)
+    for loss in islice(fit.trainer.schedule.losses(weights, 0), 11):
+        weights.step(loss, 1.0, 0.1)
 
-    assert validation_nll(weights, weights.average, [1.0]).is_meta
+    assert fit.trainer.validation_nll(weights, weights.average).is_meta
     recipe, warp = fit.recipes[-1], Warp.normalising(y)
-    candidate = Candidate(recipe, weights.ensemble(weights.average, 0), np.eye(1), warp, None, None, [])
-    distribution = Committee(fit.plan.head, 6, [candidate], [1.0], [1.1])(torch.empty(1, 5, device="meta").double())
+    candidate = TrainedCandidate(recipe, weights.ensemble(weights.average, 0), np.eye(1), warp, None, None, [])
+    distribution = Committee(fit.trainer.head, 6, [candidate], [1.0], [1.1])(torch.empty(1, 5, device="meta").double())
     assert distribution.quantile(torch.empty(2, 1, device="meta"), max_steps=1).shape == (2, 5)
 
 

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 from chla.density import Prediction
+from chla.density.baselines import gaussian_prediction
 from chla.density.distributions import Blend
-from chla.density.estimators.classical import gaussian_prediction
 from chla.density.families import AsymmetricLaplace
 from chla.density.heads import FlowHead, HistogramHead, MixtureHead, PointHead, UmalHead
 from chla.density.scaling import Unwarped, Warp

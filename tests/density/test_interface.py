@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from chla import density
-from chla.density.estimators.coreg import _Neighbours
+from chla.density.baselines import _Neighbours
 
 SIMULATOR = density.MixtureSimulator(2)
 X, Y = SIMULATOR.sample(200)

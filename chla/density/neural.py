@@ -2,26 +2,26 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
 
+from chla.density.batch import Hyperparameters
 from chla.density.device import resolve_device
-from chla.density.estimators.base import DensityEstimator, Rows
-from chla.density.estimators.fitting import Fit, GraphSettings, run_fits
-from chla.density.heads import Head
+from chla.density.estimator import DensityEstimator, FitArguments
+from chla.density.fitting import GraphSettings, NeuralFit, run_fits
+from chla.density.heads import FlowHead, Head, HistogramHead, MixtureHead, PointHead, UmalHead
 from chla.density.network import Ensemble
 from chla.density.prediction import Prediction
-from chla.density.training.courses import Course, Epochs, RandomBatches
-from chla.density.training.loop import Plan
-from chla.density.training.team import Recipe
+from chla.density.schedules import EarlyStopping, MeanTeacherEpochs, PaperEpochs, Schedule
+from chla.density.train import Trainer
 
 #: One value for all candidates, or one for each.
 PerCandidate = float | Sequence[float]
 
-_UNREGULARISED = dict.fromkeys((field.name for field in fields(Recipe)), 0.0) | {"initial_gain": 1.0}
+_UNREGULARISED = dict.fromkeys((field.name for field in fields(Hyperparameters)), 0.0) | {"initial_gain": 1.0}
 _SINGLE = {"learning_rate": 0.01, "weight_decay": 0.3, "input_noise": 0.1, "target_noise": 0.03, "blend": False}
 _PAPER = {
     "learning_rate": 10**-3.5,
@@ -137,19 +137,19 @@ class NeuralEstimator(DensityEstimator):
     @abstractmethod
     def _head(self) -> Head: ...
 
-    def _course(self) -> Course:
+    def _schedule(self) -> Schedule:
         if self.course == "epochs":
-            return Epochs(self.max_steps, self.power)
-        return RandomBatches(**{field.name: getattr(self, field.name) for field in fields(RandomBatches)})
+            return PaperEpochs(self.max_steps, self.power)
+        return EarlyStopping(**{field.name: getattr(self, field.name) for field in fields(EarlyStopping)})
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: FitArguments) -> None:
         _fit_all([self], [rows])
 
     def _predict(self, X: np.ndarray) -> Prediction:
         z = torch.as_tensor(self.x_scale_(X), dtype=torch.float64, device=self.committee_.device)
         return Prediction.of(self.committee_, z, self.y_offset_, self.y_scale_)
 
-    def _begin(self, rows: Rows) -> Fit:
+    def _begin(self, rows: FitArguments) -> NeuralFit:
         recipes, gammas, head = self._recipes(), np.atleast_1d(self.gamma).astype(float).tolist(), self._head()
         if not gammas or min(gammas) < 0:
             raise ValueError("gamma must be zero or more.")
@@ -161,17 +161,18 @@ class NeuralEstimator(DensityEstimator):
             draw = Ensemble.plain if self.course == "epochs" else Ensemble.random
             return draw(members, rows.X.shape[1] + head.extra_inputs, self.hidden, head.initial_outputs(), generator)
 
-        plan = Plan(head, self._course(), (0.8, 1.0, 1.3, 1.7) if self.blend else (1.0,), resolve_device(self.device))
+        spreads = (0.8, 1.0, 1.3, 1.7) if self.blend else (1.0,)
+        trainer = Trainer(head, self._schedule(), resolve_device(self.device), spreads)
         graph = GraphSettings(**{field.name: getattr(self, field.name) for field in fields(GraphSettings)})
-        return Fit(rows, plan, recipes, gammas, graph, members, start, self.scaling, self.blend, self.seed)
+        return NeuralFit(rows, trainer, recipes, gammas, graph, members, start, self.scaling, self.blend, self.seed)
 
-    def _finish(self, fit: Fit) -> None:
+    def _finish(self, fit: NeuralFit) -> None:
         self.x_scale_, self.y_offset_, self.y_scale_ = fit.x_scale, fit.y_offset, fit.y_scale
-        self.candidates_, self.committee_ = fit.candidates, fit.committee()
+        self.candidates_, self.committee_ = fit.trained, fit.committee()
         self.gamma_ = self.committee_.candidates[int(np.argmax(self.committee_.weights))].recipe.gamma
-        self.n_features_in_ = fit.rows.X.shape[1]
+        self.n_features_in_ = fit.data.X.shape[1]
 
-    def _recipes(self) -> list[Recipe]:
+    def _recipes(self) -> list[Hyperparameters]:
         """The distinct candidates, after checking the settings."""
         for name, options in ("scaling", ("robust", "standard", "none")), ("course", ("batches", "epochs")):
             if getattr(self, name) not in options:
@@ -179,7 +180,9 @@ class NeuralEstimator(DensityEstimator):
         counts = [self.batch_size, self.max_steps, self.neighbours, self.edges_per_step, self.bins - 1, *self.hidden]
         if min(counts) < 1 or not self.hidden or self.graph_rows < 2 or (self.members or 1) < 1:
             raise ValueError("Counts of members, layers, units, rows, steps and edges must be 1 or more; of bins, 2.")
-        columns = {field.name: np.atleast_1d(getattr(self, field.name)).astype(float) for field in fields(Recipe)}
+        columns = {
+            field.name: np.atleast_1d(getattr(self, field.name)).astype(float) for field in fields(Hyperparameters)
+        }
         columns["gamma"] = np.zeros(1)
         count = max(map(len, columns.values()))
         for name, values in columns.items():
@@ -190,7 +193,9 @@ class NeuralEstimator(DensityEstimator):
         if not columns["learning_rate"].all() or columns["dropout"].max() >= 1:
             raise ValueError("learning_rate must be above 0, and dropout below 1.")
         return list(
-            dict.fromkeys(Recipe(*row) for row in np.column_stack(np.broadcast_arrays(*columns.values())).tolist())
+            dict.fromkeys(
+                Hyperparameters(*row) for row in np.column_stack(np.broadcast_arrays(*columns.values())).tolist()
+            )
         )
 
 
@@ -203,14 +208,117 @@ def fit_together(estimators: Sequence[DensityEstimator], arguments: Sequence[Map
     neural = []
     for estimator, keywords in zip(estimators, arguments, strict=True):
         if isinstance(estimator, NeuralEstimator):
-            neural.append((estimator, Rows.checked(**keywords)))
+            neural.append((estimator, FitArguments.checked(**keywords)))
         else:
             estimator.fit(**keywords)
     _fit_all([estimator for estimator, _ in neural], [rows for _, rows in neural])
 
 
-def _fit_all(estimators: Sequence[NeuralEstimator], rows: Sequence[Rows]) -> None:
+def _fit_all(estimators: Sequence[NeuralEstimator], rows: Sequence[FitArguments]) -> None:
     fits = [estimator._begin(own) for estimator, own in zip(estimators, rows, strict=True)]
     run_fits(fits)
     for estimator, fit in zip(estimators, fits, strict=True):
         estimator._finish(fit)
+
+
+#: The strengths of WLR that a WMDN tries.
+GAMMAS = (0.0, 1.0, 8.0)
+
+
+@dataclass(kw_only=True, eq=False)
+class MDN(NeuralEstimator):
+    """Mixture density networks: `components` Gaussians over y. `NeuralEstimator` describes the other arguments."""
+
+    components: int = 3
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"components": 5}}
+
+    def _head(self) -> Head:
+        return MixtureHead(self.components, self.min_scale, exponential=self.course == "epochs")
+
+
+@dataclass(kw_only=True, eq=False)
+class WMDN(MDN):
+    """An MDN that also learns from unlabelled rows, by WLR: neighbours should get similar distributions."""
+
+    gamma: float | Sequence[float] = GAMMAS
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "single": {"gamma": GAMMAS},
+        "paper": {"components": 5, "gamma": 1.0},
+    }
+
+
+@dataclass(kw_only=True, eq=False)
+class UMAL(NeuralEstimator):
+    """Uncountable mixture of asymmetric Laplacians (Brando et al. 2019). Time grows in step with `levels`."""
+
+    levels: int = 8
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"levels": 100, "min_scale": 1e-4}}
+
+    def _head(self) -> Head:
+        return UmalHead(self.levels, self.min_scale)
+
+
+@dataclass(kw_only=True, eq=False)
+class Histogram(NeuralEstimator):
+    """Networks that give a probability to each of `classes` equal ranges of y."""
+
+    classes: int = 32
+
+    def _head(self) -> Head:
+        return HistogramHead(self.classes)
+
+
+@dataclass(kw_only=True, eq=False)
+class Flow(NeuralEstimator):
+    """Networks that give a normalising flow of `flows` radial steps."""
+
+    flows: int = 3
+
+    def _head(self) -> Head:
+        return FlowHead(self.flows, self.min_scale)
+
+
+@dataclass(kw_only=True, eq=False)
+class MeanTeacher(NeuralEstimator):
+    """Squared error, plus agreement under `input_noise` with averaged weights (Tarvainen and Valpola 2017).
+
+    It predicts a point. Its distribution is a Gaussian as wide as the validation error. `gamma` is 1 to use
+    unlabelled rows and 0 not to.
+
+    Args:
+        consistency: Weight of the agreement, reached after `ramp_epochs`.
+    """
+
+    consistency: float = 1.0
+    ramp_epochs: int = 5
+    learning_rate: float = 3e-3
+    input_noise: float = 0.1
+    gamma: float = 1.0
+    weight_decay: float = 0.0
+    sparsity: float = 0.0
+    dropout: float = 0.0
+    target_noise: float = 0.0
+    relevance_rate: float = 0.0
+    initial_gain: float = 1.0
+    whitening: float = 0.0
+    warp: bool = False
+    hidden: tuple[int, ...] = (32, 32, 32)
+    relevance_graph: bool = False
+    blend: bool = False
+    max_steps: int = 50_000
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "single": {"gamma": 1.0},
+        "paper": {"gamma": 1.0, "input_noise": 0.1, "consistency": 100.0},
+    }
+
+    def _head(self) -> Head:
+        return PointHead()
+
+    def _schedule(self) -> Schedule:
+        return MeanTeacherEpochs(self.max_steps, self.power, self.consistency, self.ramp_epochs, self.batch_size)
+
+    def _finish(self, fit: NeuralFit) -> None:
+        super()._finish(fit)
+        # The head's variance is a half, which makes its NLL the squared error plus ln(pi) / 2.
+        squared_error = self.committee_.candidates[0].validation_nll - np.log(np.pi) / 2
+        self.committee_ = replace(self.committee_, spreads=[np.sqrt(2 * max(squared_error, 1e-6))])

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chla.density.batch import Hyperparameters
 from chla.density.prediction import Prediction
-from chla.density.training.team import Recipe
+from chla.density.wlr import Graph
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,13 @@ class Check:
         validation_nll: Mean negative log-likelihood of the held-back rows, in the units of y.
     """
 
-    recipe: Recipe
+    recipe: Hyperparameters
     steps: int
     validation_nll: float
 
 
 @dataclass(frozen=True)
-class Rows:
+class FitArguments:
     """The checked arguments of `fit`. Features have shape (rows, features); the rest, (rows,)."""
 
     X: np.ndarray
@@ -36,7 +37,8 @@ class Rows:
     validation: tuple[np.ndarray, np.ndarray] | None
     groups: np.ndarray
     censored: np.ndarray
-    on_check: Callable[[Check], None] | None = None
+    on_check: Callable[[Check], None] | None
+    graph: Graph | None
 
     @classmethod
     def checked(
@@ -48,11 +50,15 @@ class Rows:
         groups: ArrayLike | None = None,
         censored: ArrayLike | None = None,
         on_check: Callable[[Check], None] | None = None,
-    ) -> "Rows":
+        graph: Graph | None = None,
+    ) -> "FitArguments":
         X, y = _labelled(X, y, "X")
         if len(y) < 2:
             raise ValueError("Fitting needs at least 2 labelled rows.")
         unlabelled = X[:0] if X_unlabelled is None else checked_features(X_unlabelled, "X_unlabelled", X.shape[1])
+        if graph:
+            graph = replace(graph, nodes=checked_features(graph.nodes, "graph.nodes", X.shape[1]))
+            unlabelled = np.concatenate([unlabelled, graph.nodes])
         held = None if validation is None else _labelled(*validation, "validation", X.shape[1])
         if held and not len(held[1]):
             raise ValueError("validation has no rows.")
@@ -62,7 +68,7 @@ class Rows:
         censored = np.zeros(len(y), bool) if censored is None else np.asarray(censored, bool)
         if censored.shape != y.shape:
             raise ValueError("censored must be true or false for every labelled row.")
-        return cls(X, y, unlabelled, held, groups, censored, on_check)
+        return cls(X, y, unlabelled, held, groups, censored, on_check, graph)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -78,6 +84,7 @@ class DensityEstimator(ABC):
         groups: ArrayLike | None = None,
         censored: ArrayLike | None = None,
         on_check: Callable[[Check], None] | None = None,
+        graph: Graph | None = None,
     ) -> Self:
         """Learn p(y | x).
 
@@ -90,8 +97,9 @@ class DensityEstimator(ABC):
             groups: A name for each labelled row. Networks hold back rows that share one together.
             censored: True where a label is only an upper limit. Only networks take it.
             on_check: Networks call it with a `Check` as they train. An exception from it ends the fit.
+            graph: The pairs that WLR joins, in place of nearest neighbours. Its nodes are unlabelled rows like X's.
         """
-        rows = Rows.checked(X, y, X_unlabelled, validation, groups, censored, on_check)
+        rows = FitArguments.checked(X, y, X_unlabelled, validation, groups, censored, on_check, graph)
         self._fit(rows)
         self.n_features_in_ = rows.X.shape[1]
         return self
@@ -128,7 +136,7 @@ class DensityEstimator(ABC):
         return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
 
     @abstractmethod
-    def _fit(self, rows: Rows) -> None: ...
+    def _fit(self, rows: FitArguments) -> None: ...
 
     @abstractmethod
     def _predict(self, X: np.ndarray) -> Prediction: ...

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from chla.density.batch import Hyperparameters
 from chla.density.distributions import Blend
 from chla.density.heads import Head
 from chla.density.network import Ensemble
 from chla.density.scaling import Unwarped, Warp
-from chla.density.training.courses import MAX_NLL, History
-from chla.density.training.team import Recipe
+from chla.density.schedules import MAX_NLL, History
 
 #: Factors on a candidate's width, from which validation chooses.
 SPREADS = tuple((1.07 ** np.arange(-12, 18)).tolist())
@@ -22,8 +22,8 @@ _LEAST_WEIGHT = 0.03  # Lighter candidates would cost time in every prediction a
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """A trained team.
+class TrainedCandidate:
+    """A candidate after training, with its scores on the validation rows.
 
     Attributes:
         whitening: Multiplies scaled features, shape (features, features).
@@ -33,7 +33,7 @@ class Candidate:
         history: (steps, validation NLL in warped y) at each check.
     """
 
-    recipe: Recipe
+    recipe: Hyperparameters
     ensemble: Ensemble
     whitening: np.ndarray
     warp: Warp
@@ -52,17 +52,17 @@ class Committee:
 
     head: Head
     bound: float
-    candidates: Sequence[Candidate]
+    candidates: Sequence[TrainedCandidate]
     weights: Sequence[float]
     spreads: Sequence[float]
 
     @classmethod
-    def best(cls, head: Head, bound: float, candidates: Sequence[Candidate]) -> "Committee":
+    def best(cls, head: Head, bound: float, candidates: Sequence[TrainedCandidate]) -> "Committee":
         """The one candidate with the best validation score, as it was trained."""
         return cls(head, bound, [min(candidates, key=lambda each: each.validation_nll)], [1.0], [1.0])
 
     @classmethod
-    def stacked(cls, head: Head, bound: float, candidates: Sequence[Candidate]) -> "Committee":
+    def stacked(cls, head: Head, bound: float, candidates: Sequence[TrainedCandidate]) -> "Committee":
         """The weights and widths under which the validation rows are most likely, while 95% intervals hold."""
         likelihood = np.exp(np.stack([each.held_out for each in candidates]).astype(np.float64).clip(-MAX_NLL, 50))
         own = np.log(likelihood).mean(2).argmax(1)

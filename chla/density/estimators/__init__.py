@@ -1,1 +1,0 @@
-"""Estimators of p(y | x), behind one interface that follows scikit-learn's conventions."""
