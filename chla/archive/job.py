@@ -15,9 +15,7 @@ import numpy as np
 import torch
 import xarray as xr
 
-from chla.archive.ledger import Ledger, MapRecord
-from chla.archive.plan import Lattice
-from chla.archive.run import sealed
+from chla.archive.ledger import Ledger, MapRecord, sealed
 from chla.density.device import GpuError, explaining_gpu_faults, resolve_device, torch_on_one_thread
 from chla.errors import ChlaError, MachineError, explained
 from chla.files import file_stem, unwritable
@@ -115,7 +113,7 @@ class MapJob:
 
     overpass: Overpass
     tasks: tuple[Task, ...]
-    lattice: Lattice | None = None
+    lattice: Any = None
 
     @property
     def is_of_files(self) -> bool:
@@ -164,7 +162,7 @@ def _blaming(*products: Product) -> Iterator[None]:
         raise Failure([product.key for product in products], explained(error, products[0].path)) from error
 
 
-def _whole_map(kit: Kit, job: MapJob, lattice: Lattice) -> Draft:
+def _whole_map(kit: Kit, job: MapJob, lattice: Any) -> Draft:
     products, subject = job.overpass.granules, str(job.overpass.first.path)
     if len(products) == 1:
         swath = _estimates(kit, products[0])

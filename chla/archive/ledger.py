@@ -6,6 +6,7 @@ second run out and ends with the process.
 
 import hashlib
 import json
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -55,6 +56,13 @@ class Mark(NamedTuple):
         except OSError:
             return None
         return mark if mark.sha256 == self.sha256 else None
+
+
+def sealed(path: Path) -> Mark:
+    """The mark of a finished file, once it is safely on the disk."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+    return Mark.of(path)
 
 
 @dataclass

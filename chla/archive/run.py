@@ -164,13 +164,6 @@ class InTheWayError(ChlaError):
     """A file that chla must not touch has a map's name."""
 
 
-def sealed(path: Path) -> Mark:
-    """The mark of a finished file, once it is safely on the disk."""
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
-    return Mark.of(path)
-
-
 def publish(ledger: Ledger, task: str, new: MapRecord, scratch: Mapping[str, Path], old: Sequence[MapRecord]) -> None:
     """Replace the `old` maps by a new one, whose files are at `scratch`, by suffix."""
     namesake = next((each for each in old if each.name == new.name), None)
