@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from chla.density import DensityEstimator, Prediction
-from chla.density.baselines import gaussian_prediction
 from chla.density.estimator import FitArguments
 from chla.density.scaling import spread
 
@@ -59,7 +58,7 @@ class GaussianProcess(DensityEstimator):
 
     def _predict(self, X: np.ndarray) -> Prediction:
         mean, deviation = self._moments(X)
-        return gaussian_prediction(mean, self.widening_ * deviation)
+        return Prediction.gaussian(mean, self.widening_ * deviation)
 
 
 def _kernel(first: Tensor, second: Tensor, parameters: Tensor) -> Tensor:
@@ -89,4 +88,4 @@ class NGBoost(DensityEstimator):
     def _predict(self, X: np.ndarray) -> Prediction:
         best = self.model_.best_val_loss_itr
         parameters = self.model_.pred_dist(X, max_iter=None if best is None else best + 1).params
-        return gaussian_prediction(parameters["loc"], parameters["scale"])
+        return Prediction.gaussian(parameters["loc"], parameters["scale"])

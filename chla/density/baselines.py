@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 from torch import Tensor
 
-from chla.density.distributions import Gaussian, GaussianMixture
+from chla.density.distributions import GaussianMixture
 from chla.density.estimator import DensityEstimator, FitArguments, sample
 from chla.density.prediction import Prediction
 from chla.density.scaling import FeatureScale, spread
@@ -19,14 +19,8 @@ from chla.density.scaling import FeatureScale, spread
 _CROSS_VALIDATED_ROWS = 1000
 
 
-def gaussian_prediction(mean: np.ndarray, deviation: np.ndarray | float) -> Prediction:
-    """A normal distribution for each row."""
-    parameters = np.column_stack(np.broadcast_arrays(mean, np.maximum(deviation, 1e-12))).astype(np.float64)
-    return Prediction.of(lambda rows: Gaussian(rows[0], rows[1]), torch.as_tensor(parameters))
-
-
-def refuse_censored(rows: FitArguments) -> None:
-    if rows.censored.any():
+def _refuse_censored(data: FitArguments) -> None:
+    if data.censored.any():
         raise ValueError("This estimator cannot take censored labels. Use a neural one, such as MDN.")
 
 
@@ -34,15 +28,16 @@ def refuse_censored(rows: FitArguments) -> None:
 class LinearGaussian(DensityEstimator):
     """Maximum likelihood for a Gaussian whose mean is linear in x: `coef_`, `intercept_` and `scale_`."""
 
-    def _fit(self, rows: FitArguments) -> None:
-        refuse_censored(rows)
-        centre, scale = rows.X.mean(0), spread(rows.X)
-        self.coef_ = np.linalg.lstsq((rows.X - centre) / scale, rows.y - rows.y.mean())[0] / scale
-        self.intercept_ = rows.y.mean() - centre @ self.coef_
-        self.scale_ = float(np.std(rows.y - rows.X @ self.coef_))
+    def _fit(self, data: FitArguments) -> None:
+        _refuse_censored(data)
+        x_scale = FeatureScale.of(data.X)
+        standardised_slopes, *_ = np.linalg.lstsq(x_scale(data.X), data.y - data.y.mean())
+        self.coef_ = standardised_slopes / x_scale.scale
+        self.intercept_ = data.y.mean() - x_scale.offset @ self.coef_
+        self.scale_ = float(np.std(data.y - data.X @ self.coef_))
 
     def _predict(self, X: np.ndarray) -> Prediction:
-        return gaussian_prediction(X @ self.coef_ + self.intercept_, self.scale_)
+        return Prediction.gaussian(X @ self.coef_ + self.intercept_, self.scale_)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -59,22 +54,25 @@ class ConditionalKDE(DensityEstimator):
     bandwidth: Literal["silverman", "cv"] = "cv"
     seed: int = 0
 
-    def _fit(self, rows: FitArguments) -> None:
-        refuse_censored(rows)
+    def _fit(self, data: FitArguments) -> None:
+        _refuse_censored(data)
         if self.bandwidth not in ("silverman", "cv"):
             raise ValueError("bandwidth must be 'silverman' or 'cv'.")
-        self.x_scale_ = FeatureScale(rows.X.mean(0), spread(rows.X))
-        self.y_offset_, self.y_scale_ = float(rows.y.mean()), float(spread(rows.y))
-        self.z_, self.y_ = self.x_scale_(rows.X), (rows.y - self.y_offset_) / self.y_scale_
-        dimensions = rows.X.shape[1] + 1
-        self.bandwidths_ = np.full(2, (4 / (dimensions + 2) / len(rows.y)) ** (1 / (dimensions + 4)))
+        self.x_scale_ = FeatureScale.of(data.X)
+        self.y_offset_ = float(data.y.mean())
+        self.y_scale_ = float(spread(data.y))
+        self.z_ = self.x_scale_(data.X)
+        self.y_ = (data.y - self.y_offset_) / self.y_scale_
+        dimensions = data.X.shape[1] + 1
+        self.bandwidths_ = np.full(2, (4 / (dimensions + 2) / len(data.y)) ** (1 / (dimensions + 4)))
         if self.bandwidth == "cv":
             self.bandwidths_ = self._cross_validated()
 
     def _cross_validated(self) -> np.ndarray:
         held = sample(np.arange(len(self.y_)), _CROSS_VALIDATED_ROWS, np.random.default_rng(self.seed))
-        x_gaps, y_gaps = cdist(self.z_[held], self.z_, "sqeuclidean"), (self.y_[held, None] - self.y_) ** 2
+        x_gaps = cdist(self.z_[held], self.z_, "sqeuclidean")
         x_gaps[np.arange(len(held)), held] = np.inf
+        y_gaps = (self.y_[held, None] - self.y_) ** 2
 
         def nll(log_widths: np.ndarray) -> float:
             x_width, y_width = np.exp(log_widths)
@@ -82,10 +80,12 @@ class ConditionalKDE(DensityEstimator):
             return np.mean(logsumexp(near, 1) - logsumexp(near - y_gaps / (2 * y_width**2), 1)) + log_widths[1]
 
         # The lower bound keeps repeated labels from becoming spikes.
-        return np.exp(scipy.optimize.minimize(nll, np.log(self.bandwidths_), bounds=[(-4, 3)] * 2, tol=1e-4).x)
+        best = scipy.optimize.minimize(nll, np.log(self.bandwidths_), bounds=[(-4, 3)] * 2, tol=1e-4)
+        return np.exp(best.x)
 
     def _predict(self, X: np.ndarray) -> Prediction:
-        known, loc = torch.as_tensor(self.z_), torch.as_tensor(self.y_)[:, None]
+        known = torch.tensor(self.z_)
+        loc = torch.tensor(self.y_)[:, None]
 
         def mixture(z: Tensor) -> GaussianMixture:
             near = -0.5 * (torch.cdist(known, z.T) / self.bandwidths_[0]) ** 2
@@ -95,37 +95,43 @@ class ConditionalKDE(DensityEstimator):
         return Prediction.of(mixture, z, self.y_offset_, self.y_scale_)
 
 
-class _Neighbours:
+class _NearestNeighbours:
     """The mean label of the k nearest rows in Minkowski distance."""
 
     def __init__(self, z: np.ndarray, y: np.ndarray, k: int, order: float) -> None:
-        self.z, self.y, self.k, self.order, self._tree = z, y, k, order, KDTree(z)
-
-    def nearest(self, z: np.ndarray, skip: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """Distances and indices, each of shape (rows, k)."""
-        return self._tree.query(z, k=range(1 + skip, self.k + 1 + skip), p=self.order)
+        self.y = y
+        self._k = k
+        self._order = order
+        self._tree = KDTree(z)
 
     def __call__(self, z: np.ndarray, skip: int = 0) -> np.ndarray:
-        return self.y[self.nearest(z, skip)[1]].mean(1)
+        _, near = self._nearest(z, skip)
+        return self.y[near].mean(1)
 
-    def with_row(self, z: np.ndarray, y: float) -> "_Neighbours":
-        return _Neighbours(np.vstack([self.z, z]), np.append(self.y, y), self.k, self.order)
+    def with_row(self, z: np.ndarray, y: float) -> "_NearestNeighbours":
+        return _NearestNeighbours(np.vstack([self._tree.data, z]), np.append(self.y, y), self._k, self._order)
 
     def gains(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's label, and how much adding it would lower the squared error of its labelled neighbours."""
-        distance, near = self.nearest(z)
+        distance, near = self._nearest(z)
         label = self.y[near].mean(1)
         rows, place = np.unique(near, return_inverse=True)
-        reach, theirs = (values[place.reshape(near.shape)] for values in self.nearest(self.z[rows]))
+        reach, theirs = (values[place.reshape(near.shape)] for values in self._nearest(self._tree.data[rows]))
         error = self.y[near] - self.y[theirs].mean(2)
         # The new row takes the place of a neighbour's furthest neighbour, if it is nearer.
-        change = (distance < reach[..., -1]) * (label[:, None] - self.y[theirs[..., -1]]) / self.k
+        change = (distance < reach[..., -1]) * (label[:, None] - self.y[theirs[..., -1]]) / self._k
         return label, (error**2 - (error - change) ** 2).sum(1)
+
+    def _nearest(self, z: np.ndarray, skip: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Distances and indices, each of shape (rows, k)."""
+        return self._tree.query(z, k=range(1 + skip, self._k + 1 + skip), p=self._order)
 
 
 @dataclass(kw_only=True, eq=False)
 class CoREG(DensityEstimator):
-    """It predicts a point. Its distribution is a Gaussian as wide as the validation or leave-one-out error.
+    """Two nearest-neighbour regressors that label rows for each other (Zhou and Li 2005).
+
+    It predicts a point. Its distribution is a Gaussian as wide as the validation or leave-one-out error.
 
     Args:
         neighbours: k of both regressors.
@@ -140,34 +146,37 @@ class CoREG(DensityEstimator):
     pool: int = 100
     seed: int = 0
 
-    def _fit(self, rows: FitArguments) -> None:
-        refuse_censored(rows)
+    def _fit(self, data: FitArguments) -> None:
+        _refuse_censored(data)
         rng = np.random.default_rng(self.seed)
-        unlabelled = sample(rows.unlabelled, self.rounds * self.pool, rng)
-        everything = np.concatenate([rows.X, unlabelled])
-        self.x_scale_ = FeatureScale(everything.mean(0), spread(everything))
-        z, waiting, k = self.x_scale_(rows.X), self.x_scale_(unlabelled), min(self.neighbours, len(rows.y) - 1)
-        pair = [_Neighbours(z, rows.y, k, order) for order in self.orders]
-        error = rows.y - np.mean([each(z, skip=1) for each in pair], 0)
+        unlabelled = sample(data.unlabelled, self.rounds * self.pool, rng)
+        self.x_scale_ = FeatureScale.of(np.concatenate([data.X, unlabelled]))
+        z = self.x_scale_(data.X)
+        waiting = self.x_scale_(unlabelled)
+        k = min(self.neighbours, len(data.y) - 1)
+        self.regressors_ = [_NearestNeighbours(z, data.y, k, order) for order in self.orders]
+        error = data.y - np.mean([regressor(z, skip=1) for regressor in self.regressors_], 0)
         for _ in range(self.rounds):
             offers = []
-            for pupil, teacher in zip((1, 0), pair, strict=True):
-                if len(pool := sample(np.arange(len(waiting)), self.pool, rng)):
-                    label, gain = teacher.gains(waiting[pool])
-                    if gain[best := gain.argmax()] > 0:
-                        offers.append((pupil, waiting[pool[best]], label[best]))
-                        waiting = np.delete(waiting, pool[best], 0)
+            for pupil, teacher in zip((1, 0), self.regressors_, strict=True):
+                if not len(waiting):
+                    break
+                pool = sample(np.arange(len(waiting)), self.pool, rng)
+                label, gain = teacher.gains(waiting[pool])
+                best = gain.argmax()
+                if gain[best] > 0:
+                    offers.append((pupil, waiting[pool[best]], label[best]))
+                    waiting = np.delete(waiting, pool[best], 0)
             if not offers:
                 break
             for pupil, row, value in offers:
-                pair[pupil] = pair[pupil].with_row(row, value)
-        self.regressors_ = pair
-        if rows.validation:
-            error = rows.validation[1] - self._points(rows.validation[0])
+                self.regressors_[pupil] = self.regressors_[pupil].with_row(row, value)
+        if data.validation:
+            error = data.validation[1] - self._points(data.validation[0])
         self.scale_ = float(np.sqrt(np.mean(error**2)))
 
     def _points(self, X: np.ndarray) -> np.ndarray:
-        return np.mean([each(self.x_scale_(X)) for each in self.regressors_], 0)
+        return np.mean([regressor(self.x_scale_(X)) for regressor in self.regressors_], 0)
 
     def _predict(self, X: np.ndarray) -> Prediction:
-        return gaussian_prediction(self._points(X), self.scale_)
+        return Prediction.gaussian(self._points(X), self.scale_)

@@ -65,25 +65,23 @@ class Committee:
     def stacked(cls, head: Head, bound: float, candidates: Sequence[TrainedCandidate]) -> "Committee":
         """The weights and widths under which the validation rows are most likely, while 95% intervals hold."""
         likelihood = np.exp(np.stack([each.held_out for each in candidates]).astype(np.float64).clip(-MAX_NLL, 50))
-        own = np.log(likelihood).mean(2).argmax(1)
-        rows = np.arange(len(candidates))
-        weights = _mixture_weights(likelihood[rows, own])
-        rows = rows[weights >= min(_LEAST_WEIGHT, weights.max())]
-        weights = weights[rows] / weights[rows].sum()
+        own_spread = np.log(likelihood).mean(2).argmax(1)
+        weights = _mixture_weights(likelihood[np.arange(len(candidates)), own_spread])
+        kept = np.flatnonzero(weights >= min(_LEAST_WEIGHT, weights.max()))
+        weights = weights[kept] / weights[kept].sum()
         cdf = np.stack([each.held_out_cdf for each in candidates])
         count = max(cdf.shape[-1], 1)
 
         def fault(spreads: np.ndarray) -> tuple[float, float]:
             """How far coverage strays beyond half its standard error, then NLL."""
-            coverage = np.sum(np.abs(weights @ cdf[rows, spreads] - 0.5) < _LEVEL / 2) / count
+            coverage = np.sum(np.abs(weights @ cdf[kept, spreads] - 0.5) < _LEVEL / 2) / count
             stray = abs(coverage - _LEVEL) - 0.5 * np.sqrt(_LEVEL * (1 - _LEVEL) / count)
-            return max(stray, 0.0), -np.log(weights @ likelihood[rows, spreads]).mean()
+            return max(stray, 0.0), -np.log(weights @ likelihood[kept, spreads]).mean()
 
         # Mixing widens, so the spreads that suit candidates alone are moved together once more.
-        chosen = min(((own[rows] + move).clip(0, len(SPREADS) - 1) for move in range(-5, 7)), key=fault)
-        return cls(
-            head, bound, [candidates[at] for at in rows.tolist()], weights.tolist(), [SPREADS[at] for at in chosen]
-        )
+        options = [(own_spread[kept] + move).clip(0, len(SPREADS) - 1) for move in range(-5, 7)]
+        spreads = [SPREADS[number] for number in min(options, key=fault)]
+        return cls(head, bound, [candidates[number] for number in kept], weights.tolist(), spreads)
 
     @cached_property
     def ensemble(self) -> Ensemble:
@@ -114,7 +112,8 @@ class Committee:
     def relevance(self, z: np.ndarray) -> np.ndarray:
         """A metric for scaled rows, shape (features, features), in which distance is change in the predicted mean."""
         rows = torch.tensor(z.T, dtype=torch.float64, device=self.device, requires_grad=True)
-        slopes = torch.autograd.grad(self(rows).mean().sum(), rows)[0].nan_to_num(0, 0, 0).cpu().numpy()
+        (gradient,) = torch.autograd.grad(self(rows).mean().sum(), rows)
+        slopes = gradient.nan_to_num(0, 0, 0).cpu().numpy()
         strength, axes = np.linalg.eigh(slopes @ slopes.T)
         return axes * np.sqrt(strength.clip(0) / (strength.max() or 1) + 1e-5)
 

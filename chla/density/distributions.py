@@ -62,20 +62,24 @@ class Distribution(ABC):
 
     def quantile(self, level: Tensor, max_steps: int = 100) -> Tensor:
         """Invert the CDF at levels strictly between 0 and 1, by Newton's method inside a shrinking bracket."""
-        (low, high), target = self.bracket(level), ndtri(level)
-        y, moved = 0.5 * (low + high), high - low
+        target = ndtri(level)
+        low, high = self.bracket(level)
+        y = 0.5 * (low + high)
+        moved = high - low
         tolerance = torch.finfo(y.dtype).eps ** (2 / 3) * (y.abs() + moved)
         for step in range(max_steps):
             # As a normal score the CDF is nearly a straight line, so Newton needs few steps.
             score = ndtri(self.cdf(y).clamp(max=1))
             gradient = torch.exp(self.log_prob(y) + 0.5 * score * score + LOG_ROOT_TWO_PI)
-            low, high = torch.where(score < target, y, low), torch.where(score < target, high, y)
+            low = torch.where(score < target, y, low)
+            high = torch.where(score < target, high, y)
             newton = y - (score - target) / gradient
             trusted = (newton >= low) & (newton <= high) & gradient.isfinite()
             if step >= 3:  # Newton can cycle between modes: bisect unless its steps keep shrinking.
                 trusted &= (newton - y).abs() <= torch.maximum(0.5 * moved, tolerance)
             following = torch.where(trusted, newton, 0.5 * (low + high))
-            moved, y = (following - y).abs(), following
+            moved = (following - y).abs()
+            y = following
             if step >= 3 and not (moved > tolerance).any():
                 break
         return y

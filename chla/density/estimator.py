@@ -1,5 +1,6 @@
 """What every estimator shares. It follows scikit-learn's conventions without depending on it."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
@@ -7,10 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from chla.density.batch import Hyperparameters
 from chla.density.prediction import Prediction
 from chla.density.wlr import Graph
+
+
+class DataConversionWarning(UserWarning):
+    """An argument was reshaped. scikit-learn looks for a warning of this name."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +34,32 @@ class Check:
 
 
 @dataclass(frozen=True)
+class FeatureColumns:
+    """The features that an estimator or simulator, its `owner`, takes: their count and, from a DataFrame, names."""
+
+    owner: str
+    count: int
+    names: list | None = None
+
+    def read(self, X: Any, argument: str = "X") -> np.ndarray:
+        """Finite numbers of shape (rows, count). Named columns are taken by name, in the owner's order."""
+        if self.names is not None and hasattr(X, "columns"):
+            if missing := [name for name in self.names if name not in X.columns]:
+                raise ValueError(f"{argument} lacks the columns {missing}, with which {self.owner} was fitted.")
+            X = X[self.names]
+        X = _feature_array(X, argument)
+        if X.shape[1] != self.count:
+            raise ValueError(
+                f"{argument} has {X.shape[1]} features, but {self.owner} is expecting {self.count} features as input."
+            )
+        return X
+
+
+@dataclass(frozen=True)
 class FitArguments:
     """The checked arguments of `fit`. Features have shape (rows, features); the rest, (rows,)."""
 
+    columns: FeatureColumns
     X: np.ndarray
     y: np.ndarray
     unlabelled: np.ndarray
@@ -43,6 +72,7 @@ class FitArguments:
     @classmethod
     def checked(
         cls,
+        owner: "DensityEstimator",
         X: ArrayLike,
         y: ArrayLike,
         X_unlabelled: ArrayLike | None = None,
@@ -52,28 +82,38 @@ class FitArguments:
         on_check: Callable[[Check], None] | None = None,
         graph: Graph | None = None,
     ) -> "FitArguments":
-        X, y = _labelled(X, y, "X")
+        names = list(X.columns) if hasattr(X, "columns") else None
+        if names and len(set(names)) < len(names):
+            raise ValueError("X has two columns of one name. Rename or drop one.")
+        X = _feature_array(X, "X").astype(np.float64)
+        y = _label_array(y, len(X), "y")
         if len(y) < 2:
-            raise ValueError("Fitting needs at least 2 labelled rows.")
-        unlabelled = X[:0] if X_unlabelled is None else checked_features(X_unlabelled, "X_unlabelled", X.shape[1])
+            raise ValueError(f"X has {len(y)} sample(s), but fitting needs at least 2 labelled rows.")
+        columns = FeatureColumns(type(owner).__name__, X.shape[1], names)
+
+        unlabelled = X[:0] if X_unlabelled is None else columns.read(X_unlabelled, "X_unlabelled")
         if graph:
-            graph = replace(graph, nodes=checked_features(graph.nodes, "graph.nodes", X.shape[1]))
+            graph = replace(graph, nodes=columns.read(graph.nodes, "graph.nodes"))
             unlabelled = np.concatenate([unlabelled, graph.nodes])
-        held = None if validation is None else _labelled(*validation, "validation", X.shape[1])
-        if held and not len(held[1]):
-            raise ValueError("validation has no rows.")
+        held_out = None
+        if validation is not None:
+            validation_X = columns.read(validation[0], "validation").astype(np.float64)
+            if not len(validation_X):
+                raise ValueError("validation has no rows.")
+            held_out = validation_X, _label_array(validation[1], len(validation_X), "validation's y")
+
         groups = np.arange(len(y)) if groups is None else np.asarray(groups)
-        if groups.shape != y.shape or (held is None and len(np.unique(groups)) < 2):
+        if groups.shape != y.shape or (held_out is None and len(np.unique(groups)) < 2):
             raise ValueError("groups must name every labelled row, with at least 2 different names.")
         censored = np.zeros(len(y), bool) if censored is None else np.asarray(censored, bool)
         if censored.shape != y.shape:
             raise ValueError("censored must be true or false for every labelled row.")
-        return cls(X, y, unlabelled, held, groups, censored, on_check, graph)
+        return cls(columns, X, y, unlabelled, held_out, groups, censored, on_check, graph)
 
 
 @dataclass(kw_only=True, eq=False)
 class DensityEstimator(ABC):
-    """Features in, a distribution of y out."""
+    """Features in, a distribution of y out. Once fitted on a DataFrame, it takes the columns of others by name."""
 
     def fit(
         self,
@@ -97,18 +137,18 @@ class DensityEstimator(ABC):
             groups: A name for each labelled row. Networks hold back rows that share one together.
             censored: True where a label is only an upper limit. Only networks take it.
             on_check: Networks call it with a `Check` as they train. An exception from it ends the fit.
-            graph: The pairs that WLR joins, in place of nearest neighbours. Its nodes are unlabelled rows like X's.
+            graph: The pairs that WLR joins, in place of nearest neighbours. Its nodes are rows like those of X.
         """
-        rows = FitArguments.checked(X, y, X_unlabelled, validation, groups, censored, on_check, graph)
-        self._fit(rows)
-        self.n_features_in_ = rows.X.shape[1]
+        data = FitArguments.checked(self, X, y, X_unlabelled, validation, groups, censored, on_check, graph)
+        self._fit(data)
+        self.columns_ = data.columns
         return self
 
     def predict_distribution(self, X: ArrayLike) -> Prediction:
         """The distribution of y at each row of X, shape (rows, features)."""
-        if not hasattr(self, "n_features_in_"):
+        if not hasattr(self, "columns_"):
             raise ValueError(f"This {type(self).__name__} is not fitted. Call fit first.")
-        return self._predict(checked_features(X, "X", self.n_features_in_))
+        return self._predict(self.columns_.read(X))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The mean of y at each row of X."""
@@ -116,8 +156,19 @@ class DensityEstimator(ABC):
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Mean log-likelihood. Higher is better."""
-        X, y = _labelled(X, y, "X")
-        return float(self.predict_distribution(X).log_prob(y).mean())
+        prediction = self.predict_distribution(X)
+        return float(prediction.log_prob(_label_array(y, len(prediction), "y")).mean())
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.columns_.count
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The columns of the DataFrame that it was fitted on."""
+        if self.columns_.names is None:
+            raise AttributeError("X had no column names.")
+        return np.array(self.columns_.names, object)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments."""
@@ -133,36 +184,53 @@ class DensityEstimator(ABC):
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import RegressorTags, Tags, TargetTags  # Only scikit-learn calls this.
 
-        return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
+        # `poor_score` tells it not to expect an R^2 above 0.5 from `score`, which is a log-likelihood.
+        return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags(poor_score=True))
 
     @abstractmethod
-    def _fit(self, rows: FitArguments) -> None: ...
+    def _fit(self, data: FitArguments) -> None: ...
 
     @abstractmethod
     def _predict(self, X: np.ndarray) -> Prediction: ...
 
 
-def checked_features(X: ArrayLike, name: str, features: int | None = None) -> np.ndarray:
-    X = np.asarray(X)
-    if X.ndim != 2 or not X.shape[1]:
-        raise ValueError(f"{name} must have shape (rows, features), not {X.shape}.")
-    if features not in (None, X.shape[1]):
-        raise ValueError(f"Expected {features} features in each row of {name}, not {X.shape[1]}.")
-    X = X if X.dtype.kind == "f" else X.astype(np.float64)
-    if not np.isfinite(X).all():
-        raise ValueError(f"{name} holds NaN or infinite values. Drop or fill those rows.")
-    return X
-
-
-def _labelled(X: ArrayLike, y: ArrayLike, name: str, features: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    X, y = checked_features(X, name, features).astype(np.float64), np.asarray(y, dtype=np.float64)
-    if y.shape != (len(X),) or not np.isfinite(y).all():
-        raise ValueError(
-            f"The labels of {name} must be {len(X)} finite numbers, one for each row, of shape ({len(X)},)."
-        )
-    return X, y
-
-
 def sample(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """At most `count` of the rows."""
     return rows if len(rows) <= count else rows[rng.choice(len(rows), count, replace=False)]
+
+
+# These messages hold the phrases by which scikit-learn's checks know each fault.
+
+
+def _finite_array(values: ArrayLike, argument: str) -> np.ndarray:
+    if issparse(values):
+        raise ValueError(f"{argument} is sparse. Give {argument}.toarray().")
+    array = np.asarray(values)
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, in {argument}.")
+    if array.dtype.kind != "f":
+        array = array.astype(np.float64)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{argument} holds NaN or infinite values. Drop or fill those rows.")
+    return array
+
+
+def _feature_array(X: ArrayLike, argument: str) -> np.ndarray:
+    X = _finite_array(X, argument)
+    if X.ndim != 2:
+        raise ValueError(f"{argument} has shape {X.shape}. Reshape your data to (rows, features).")
+    if not X.shape[1]:
+        raise ValueError(f"{argument} has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+    return X
+
+
+def _label_array(y: ArrayLike | None, rows: int, argument: str) -> np.ndarray:
+    if y is None:
+        raise ValueError(f"{argument} should be a 1d array, not None.")
+    y = _finite_array(y, argument).astype(np.float64)
+    if y.shape == (rows, 1):
+        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=4)
+        y = y[:, 0]
+    if y.shape != (rows,):
+        raise ValueError(f"{argument} has shape {y.shape}. Give {rows} labels, one for each row.")
+    return y

@@ -34,7 +34,8 @@ class AsymmetricLaplace(Distribution):
         return torch.where(z < 0, self.tau * tail, 1 - (1 - self.tau) * tail)
 
     def bracket(self, level: Tensor) -> tuple[Tensor, Tensor]:
-        below, above = (level / self.tau).log() / (1 - self.tau), -((1 - level) / (1 - self.tau)).log() / self.tau
+        below = (level / self.tau).log() / (1 - self.tau)
+        above = -((1 - level) / (1 - self.tau)).log() / self.tau
         return (self.loc + self.scale * torch.where(level < self.tau, below, above),) * 2
 
     def expectation(self, function: Callable[[Tensor], Tensor]) -> Tensor:
@@ -59,7 +60,8 @@ class Binned(Distribution):
         return _picked(self.log_mass, self._slot(y)) - beyond - width.log()
 
     def cdf(self, y: Tensor) -> Tensor:
-        mass, slot = self.log_mass.exp(), self._slot(y)
+        mass = self.log_mass.exp()
+        slot = self._slot(y)
         tail = torch.exp(-(y.abs() - self.reach).clamp(min=0))
         inside = (y + self.reach) / self._width - (slot - 1)
         share_above = torch.where(slot == 0, 1 - tail, torch.where(slot > self._bins, tail, 1 - inside))
@@ -131,10 +133,12 @@ class RadialFlow(Distribution):
         return list(zip(self.centre.unbind(-2), self.width.unbind(-2), self.peak.unbind(-2), strict=True))
 
     def _to_normal(self, y: Tensor) -> tuple[Tensor, Tensor]:
-        z, slope = (y - self.loc) / self.scale, 1 / self.scale
+        z = (y - self.loc) / self.scale
+        slope = 1 / self.scale
         for centre, width, peak in self._flows():
             nearness = width / (width + (z - centre).abs())
-            z, slope = z + (peak - 1) * nearness * (z - centre), slope * (1 + (peak - 1) * nearness**2)
+            z = z + (peak - 1) * nearness * (z - centre)
+            slope = slope * (1 + (peak - 1) * nearness**2)
         return z, slope
 
     def _from_normal(self, score: Tensor | float) -> Tensor:

@@ -14,6 +14,7 @@ def grouped_folds(groups: np.ndarray, folds: int, rng: np.random.Generator) -> n
     fold_of_group = np.empty(len(sizes), np.int64)
     # Large groups go first, in a jittered order so that another seed gives other folds.
     for group in np.argsort(-sizes * rng.uniform(0.5, 1.5, len(sizes))):
-        fold = fold_of_group[group] = filled.argmin()
+        fold = filled.argmin()
+        fold_of_group[group] = fold
         filled[fold] += sizes[group]
     return fold_of_group[group_of_row]

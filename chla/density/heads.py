@@ -76,7 +76,8 @@ class UmalHead(Head):
         return torch.tensor([0.0, -1.5])
 
     def distribution(self, outputs: Tensor, spread: Tensor | float = 1.0) -> Blend:
-        (loc, raw_scale), tau = outputs.chunk(2, -2), self._tau(outputs)
+        loc, raw_scale = outputs.chunk(2, -2)
+        tau = self._tau(outputs)
         parts = AsymmetricLaplace(loc, _widened(softplus(raw_scale) + self.min_scale, spread), tau)
         return Blend(torch.full_like(tau, -math.log(self.levels)), parts)
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 # Hard swish fits as well as SiLU at a third of the cost.
 _ACTIVATIONS: dict[str, Callable[..., Tensor]] = {"hardswish": nn.functional.hardswish, "relu": nn.functional.relu}
+_CONSTANT_UNIT = 3.0  # The least value that both activations leave as it is.
 
 
 def forward(
@@ -19,7 +20,7 @@ def forward(
         x: Shape (inputs, rows) or (members, inputs, rows).
         dropout: Multiplies the last hidden layer. Shape (members, units, n), repeated along the rows.
     """
-    hidden = x = x.expand(len(tensors["weights.0"]), -1, -1)
+    x = x.expand(len(tensors["weights.0"]), -1, -1)
     last = sum(name.startswith("weights") for name in tensors) - 1
 
     def affine(layer: int, inputs: Tensor) -> Tensor:
@@ -28,6 +29,7 @@ def forward(
         product = torch.bmm(weights, inputs.reshape(len(weights), weights.shape[-1], inputs.shape[-1]))
         return product.add_(tensors[f"biases.{layer}"]) if f"biases.{layer}" in tensors else product
 
+    hidden = x
     for layer in range(last):
         hidden = _ACTIVATIONS[activation](affine(layer, hidden), not torch.is_grad_enabled())
     if dropout is not None:
@@ -40,17 +42,21 @@ def merged(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """The same networks, which must have a `skip`, in a form that `forward` runs with fewer passes over memory.
 
     Their inputs must be shared, and end with a 1. Outputs then have shape (1, members x outputs, rows). The products
-    take in the biases: each hidden layer but the last gains a unit that is always 3, which both activations leave as
-    it is. The first and last layers of all members become one matrix each.
+    take in the biases: each hidden layer but the last gains a constant unit. The first and last layers of all
+    members become one matrix each.
     """
-    last, carried = len(tensors) // 2 - 1, 1
+    last = len(tensors) // 2 - 1
     layers = []
+    constant_input = 1.0
     for layer in range(last):
-        layers.append(torch.cat([tensors[f"weights.{layer}"], tensors[f"biases.{layer}"] / carried], -1))
+        weights = torch.cat([tensors[f"weights.{layer}"], tensors[f"biases.{layer}"] / constant_input], -1)
         if layer < last - 1:
-            layers[-1] = nn.functional.pad(layers[-1], (0, 0, 0, 1))
-            layers[-1][:, -1, -1], carried = 3 / carried, 3
-    layers = [layers[0].flatten(0, 1)[None], *layers[1:], torch.block_diag(*tensors[f"weights.{last}"])[None]]
+            weights = nn.functional.pad(weights, (0, 0, 0, 1))
+            weights[:, -1, -1] = _CONSTANT_UNIT / constant_input
+            constant_input = _CONSTANT_UNIT
+        layers.append(weights)
+    layers[0] = layers[0].flatten(0, 1)[None]
+    layers.append(torch.block_diag(*tensors[f"weights.{last}"])[None])
     skip = torch.cat([tensors["skip"], tensors[f"biases.{last}"]], -1).flatten(0, 1)[None]
     return {"skip": skip, **{f"weights.{layer}": weights for layer, weights in enumerate(layers)}}
 

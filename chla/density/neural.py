@@ -1,4 +1,4 @@
-"""The settings that all neural estimators share, and fitting many of them at once."""
+"""The neural estimators. Each is a head on the one training loop, and takes WLR when `gamma` is above zero."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,8 @@ from chla.density.train import Trainer
 #: One value for all candidates, or one for each.
 PerCandidate = float | Sequence[float]
 
-_UNREGULARISED = dict.fromkeys((field.name for field in fields(Hyperparameters)), 0.0) | {"initial_gain": 1.0}
+_OPTIONS = {"scaling": ("robust", "standard", "none"), "course": ("batches", "epochs")}
+_UNREGULARISED = vars(Hyperparameters(learning_rate=0.0))
 _SINGLE = {"learning_rate": 0.01, "weight_decay": 0.3, "input_noise": 0.1, "target_noise": 0.03, "blend": False}
 _PAPER = {
     "learning_rate": 10**-3.5,
@@ -142,39 +143,46 @@ class NeuralEstimator(DensityEstimator):
             return PaperEpochs(self.max_steps, self.power)
         return EarlyStopping(**{field.name: getattr(self, field.name) for field in fields(EarlyStopping)})
 
-    def _fit(self, rows: FitArguments) -> None:
-        _fit_all([self], [rows])
+    def _fit(self, data: FitArguments) -> None:
+        fit = self._begin(data)
+        run_fits([fit])
+        self._finish(fit)
 
     def _predict(self, X: np.ndarray) -> Prediction:
         z = torch.as_tensor(self.x_scale_(X), dtype=torch.float64, device=self.committee_.device)
         return Prediction.of(self.committee_, z, self.y_offset_, self.y_scale_)
 
-    def _begin(self, rows: FitArguments) -> NeuralFit:
-        recipes, gammas, head = self._recipes(), np.atleast_1d(self.gamma).astype(float).tolist(), self._head()
+    def _begin(self, data: FitArguments) -> NeuralFit:
+        recipes = self._recipes()
+        gammas = np.atleast_1d(self.gamma).astype(float).tolist()
         if not gammas or min(gammas) < 0:
             raise ValueError("gamma must be zero or more.")
-        members = self.start.members if self.start else self.members or (2 if rows.validation else 5)
+        head = self._head()
+        members = self.start.members if self.start else self.members or (2 if data.validation else 5)
 
         def start(generator: torch.Generator) -> Ensemble:
             if self.start:
                 return self.start.take(torch.arange(members)).cpu()
             draw = Ensemble.plain if self.course == "epochs" else Ensemble.random
-            return draw(members, rows.X.shape[1] + head.extra_inputs, self.hidden, head.initial_outputs(), generator)
+            return draw(members, data.X.shape[1] + head.extra_inputs, self.hidden, head.initial_outputs(), generator)
 
         spreads = (0.8, 1.0, 1.3, 1.7) if self.blend else (1.0,)
         trainer = Trainer(head, self._schedule(), resolve_device(self.device), spreads)
-        graph = GraphSettings(**{field.name: getattr(self, field.name) for field in fields(GraphSettings)})
-        return NeuralFit(rows, trainer, recipes, gammas, graph, members, start, self.scaling, self.blend, self.seed)
+        graph = GraphSettings(self.neighbours, self.distance_order, self.bins, self.graph_rows, self.relevance_graph)
+        return NeuralFit(data, trainer, recipes, gammas, graph, members, start, self.scaling, self.blend, self.seed)
 
     def _finish(self, fit: NeuralFit) -> None:
-        self.x_scale_, self.y_offset_, self.y_scale_ = fit.x_scale, fit.y_offset, fit.y_scale
-        self.candidates_, self.committee_ = fit.trained, fit.committee()
-        self.gamma_ = self.committee_.candidates[int(np.argmax(self.committee_.weights))].recipe.gamma
-        self.n_features_in_ = fit.data.X.shape[1]
+        self.x_scale_ = fit.x_scale
+        self.y_offset_ = fit.y_offset
+        self.y_scale_ = fit.y_scale
+        self.candidates_ = fit.trained
+        self.committee_ = fit.committee()
+        heaviest = int(np.argmax(self.committee_.weights))
+        self.gamma_ = self.committee_.candidates[heaviest].recipe.gamma
 
     def _recipes(self) -> list[Hyperparameters]:
         """The distinct candidates, after checking the settings."""
-        for name, options in ("scaling", ("robust", "standard", "none")), ("course", ("batches", "epochs")):
+        for name, options in _OPTIONS.items():
             if getattr(self, name) not in options:
                 raise ValueError(f"{name} must be one of: {', '.join(options)}.")
         counts = [self.batch_size, self.max_steps, self.neighbours, self.edges_per_step, self.bins - 1, *self.hidden]
@@ -192,11 +200,8 @@ class NeuralEstimator(DensityEstimator):
                 raise ValueError(f"{name} must be zero or more.")
         if not columns["learning_rate"].all() or columns["dropout"].max() >= 1:
             raise ValueError("learning_rate must be above 0, and dropout below 1.")
-        return list(
-            dict.fromkeys(
-                Hyperparameters(*row) for row in np.column_stack(np.broadcast_arrays(*columns.values())).tolist()
-            )
-        )
+        table = np.column_stack(np.broadcast_arrays(*columns.values()))
+        return list(dict.fromkeys(Hyperparameters(*row) for row in table.tolist()))
 
 
 def fit_together(estimators: Sequence[DensityEstimator], arguments: Sequence[Mapping[str, Any]]) -> None:
@@ -205,20 +210,16 @@ def fit_together(estimators: Sequence[DensityEstimator], arguments: Sequence[Map
     Networks of one shape train as one batch of tensors, whatever their seeds, rows and regularisers. That is
     many times faster for small ones, and changes results only as far as rounding does.
     """
-    neural = []
+    fits = {}
     for estimator, keywords in zip(estimators, arguments, strict=True):
         if isinstance(estimator, NeuralEstimator):
-            neural.append((estimator, FitArguments.checked(**keywords)))
+            fits[estimator] = estimator._begin(FitArguments.checked(estimator, **keywords))
         else:
             estimator.fit(**keywords)
-    _fit_all([estimator for estimator, _ in neural], [rows for _, rows in neural])
-
-
-def _fit_all(estimators: Sequence[NeuralEstimator], rows: Sequence[FitArguments]) -> None:
-    fits = [estimator._begin(own) for estimator, own in zip(estimators, rows, strict=True)]
-    run_fits(fits)
-    for estimator, fit in zip(estimators, fits, strict=True):
+    run_fits(list(fits.values()))
+    for estimator, fit in fits.items():
         estimator._finish(fit)
+        estimator.columns_ = fit.data.columns
 
 
 #: The strengths of WLR that a WMDN tries.

@@ -9,10 +9,11 @@ from numpy.polynomial.legendre import leggauss
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from chla.density.distributions import Distribution
+from chla.density.distributions import Distribution, Gaussian
 
 # Rows, and values for each, that are handled at once: few enough for intermediate tensors to stay in the cache.
-_CHUNK_ROWS, _CHUNK_VALUES = 1024, 4
+_CHUNK_ROWS = 1024
+_CHUNK_VALUES = 4
 _CRPS_REACH = 4.0  # sinh of this is 27 half-widths of the central 80% interval.
 
 
@@ -41,6 +42,12 @@ class Prediction:
         """
         return cls([distribution(rows.T) for rows in x.split(_CHUNK_ROWS)], len(x), offset, scale, x.device)
 
+    @classmethod
+    def gaussian(cls, mean: np.ndarray, deviation: np.ndarray | float) -> "Prediction":
+        """A normal distribution for each row."""
+        parameters = np.column_stack(np.broadcast_arrays(mean, np.maximum(deviation, 1e-12)))
+        return cls.of(lambda rows: Gaussian(*rows), torch.as_tensor(parameters, dtype=torch.float64))
+
     def __len__(self) -> int:
         return self._rows
 
@@ -53,8 +60,15 @@ class Prediction:
         return self._apply(lambda chunk, z: chunk.cdf(z), self._standardised(y)).clip(0, 1)
 
     def quantile(self, level: ArrayLike) -> np.ndarray:
-        """The value whose CDF is `level`, for levels strictly between 0 and 1."""
+        """The value whose CDF is `level`, for levels strictly between 0 and 1.
+
+        A list such as [0.05, 0.95] gives shape (levels, rows). An array of shape (rows,), such as `cdf` gives, is
+        one level for each row.
+        """
+        is_one_for_each_row = getattr(level, "shape", None) == (self._rows,)
         level = np.asarray(level, dtype=np.float64)
+        if level.ndim == 1 and not is_one_for_each_row:
+            level = level[:, None]
         if not ((level > 0) & (level < 1)).all():
             raise ValueError("Quantile levels must lie strictly between 0 and 1.")
         return self._offset + self._scale * self._apply(lambda chunk, q: chunk.quantile(q), level)
@@ -71,7 +85,7 @@ class Prediction:
         low, high = self._apply(lambda chunk, q: chunk.quantile(q, max_steps=4), np.array([[0.1], [0.9]]))
         centre = self._offset + self._scale * (low + high) / 2
         width = self._scale * np.maximum(high - low, 1e-12) / 2
-        # On a sinh axis, few nodes serve both the body and long tails. The pieces end where the integrand bends.
+        # On a sinh axis, few nodes serve both the body and long tails. The stretches end where the integrand bends.
         step = np.arcsinh((np.asarray(y, dtype=np.float64) - centre) / width)
         reach = np.maximum(_CRPS_REACH, np.abs(step))
         ends = np.sort(np.stack(np.broadcast_arrays(-reach, -1.2, step, 1.2, reach)), 0)

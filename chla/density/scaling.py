@@ -1,7 +1,7 @@
 """The forms in which a network sees features and labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -73,14 +73,15 @@ class Warp:
     @classmethod
     def normalising(cls, labels: np.ndarray) -> "Warp":
         """The warp under which these labels are most likely to be standard normal."""
-        y, best, most = torch.as_tensor(labels), cls.identity(), -np.inf
-        for bend in _BENDS if np.ptp(labels) > 0 else []:
-            curve = y.min(), y.max() - y.min(), y.new_tensor(bend - 1)
-            raw = cls(*curve, y.new_zeros(()), y.new_ones(()))(y)
-            warp = cls(*curve, raw.mean(), raw.std(correction=0))
-            if (likelihood := float(warp.log_slope(y).mean())) > most:
-                best, most = warp, likelihood
-        return best
+        if not np.ptp(labels):
+            return cls.identity()
+        y = torch.as_tensor(labels)
+        warps = []
+        for bend in _BENDS:
+            unscaled = cls(y.min(), y.max() - y.min(), y.new_tensor(bend - 1), y.new_zeros(()), y.new_ones(()))
+            warped = unscaled(y)
+            warps.append(replace(unscaled, offset=warped.mean(), scale=warped.std(correction=0)))
+        return max(warps, key=lambda warp: float(warp.log_slope(y).mean()))
 
     @classmethod
     def stacked(cls, warps: list["Warp"], device: torch.device) -> "Warp":

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.special import log_ndtr
 
 from chla.density.distributions import Distribution, Gaussian, GaussianMixture, normal_mean
-from chla.density.estimator import checked_features
+from chla.density.estimator import FeatureColumns
 from chla.density.prediction import Prediction
 
 _REACH = 3.0  # Of x, each side of zero.
@@ -39,7 +39,8 @@ class Simulator(ABC):
         return self.marginal_density(X) * np.exp(self.predict_distribution(X).log_prob(y))
 
     def _rows(self, X: ArrayLike) -> Tensor:
-        return torch.tensor(checked_features(X, "X", self.features), dtype=torch.float64)
+        columns = FeatureColumns(type(self).__name__, self.features)
+        return torch.tensor(columns.read(X), dtype=torch.float64)
 
     @abstractmethod
     def _conditional(self, x: Tensor) -> Distribution:
@@ -59,7 +60,8 @@ class MixtureSimulator(Simulator):
     """
 
     def __init__(self, features: int = 1, components: int = 5, seed: int = 0) -> None:
-        rng, self.features = np.random.default_rng(seed), features
+        rng = np.random.default_rng(seed)
+        self.features = features
         self.means = rng.normal(0, 1.5, (components, features + 1))
         self.scales = rng.uniform(0.3, 1.0, self.means.shape)
         # Each feature says less as there are more, or high dimensions would only pull the components apart.
@@ -73,7 +75,8 @@ class MixtureSimulator(Simulator):
 
     def _conditional(self, x: Tensor) -> Distribution:
         """The components' y parts, each weighted by its density at x."""
-        means, scales = (torch.as_tensor(values[:, -1:]) for values in (self.means, self.scales))
+        means = torch.as_tensor(self.means[:, -1:])
+        scales = torch.as_tensor(self.scales[:, -1:])
         return GaussianMixture(self._log_densities(x).log_softmax(0), means, scales)
 
     def _marginal(self, x: Tensor) -> Tensor:
@@ -81,7 +84,8 @@ class MixtureSimulator(Simulator):
 
     def _log_densities(self, x: Tensor) -> Tensor:
         """Of x under each component, shape (components, rows)."""
-        means, scales = (torch.as_tensor(values[:, :-1, None]) for values in (self.means, self.scales))
+        means = torch.as_tensor(self.means[:, :-1, None])
+        scales = torch.as_tensor(self.scales[:, :-1, None])
         return Gaussian(means, scales).log_prob(x).sum(1)
 
 

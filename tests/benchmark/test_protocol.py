@@ -14,7 +14,7 @@ from chla.benchmark.methods import METHODS
 from chla.benchmark.protocol import Standardised, most_labels, scores, split
 from chla.benchmark.rivals import GaussianProcess, NGBoost
 from chla.benchmark.summary import published
-from chla.density.baselines import gaussian_prediction
+from chla.density import Prediction
 from chla.settings.benchmark import MethodName
 
 
@@ -63,11 +63,11 @@ def test_no_validation_gives_only_the_labels():
 def test_scores_of_a_gaussian_are_in_the_papers_units():
     y = stats.norm.ppf((np.arange(4000) + 0.5) / 4000)
 
-    found = scores(gaussian_prediction(np.zeros(4000), 1.0), y, unit=5.0, deviation=10.0)
+    found = scores(Prediction.gaussian(np.zeros(4000), 1.0), y, unit=5.0, deviation=10.0)
 
     expected = {"nll": stats.norm(0, 0.5).entropy(), "rmse": 5, "coverage": 95, "width": 19.6, "crps": 5 / np.pi**0.5}
     assert found == pytest.approx(expected, rel=1e-3)
-    assert scores(gaussian_prediction(np.zeros(1), 1.0), np.array([1e3]), 1, 1)["nll"] == 20
+    assert scores(Prediction.gaussian(np.zeros(1), 1.0), np.array([1e3]), 1, 1)["nll"] == 20
 
 
 def test_the_gaussian_process_is_scikit_learns_at_the_same_optimum():

@@ -48,17 +48,22 @@ def test_keeps_two_modes_apart():
     assert p.cdf(0).item() == pytest.approx(0.5, abs=0.12)
 
 
-def test_unlabelled_rows_carry_a_label_along_their_cluster():
-    rng = np.random.default_rng(0)
-    x = np.r_[rng.normal(-1, 0.1, 30), rng.normal(1, 0.1, 30)][:, None]
-    y = np.sign(x[:, 0]) + rng.normal(0, 0.2, 60)
-    bridge = np.linspace(-1, 0.2, 200)[:, None]  # From the left cluster to beyond halfway.
+@pytest.mark.parametrize("seed", [0, 1])
+def test_at_a_default_strength_unlabelled_rows_show_which_feature_misleads(seed):
+    """The last feature follows y in the labelled rows alone. Each unlabelled site is seen six times, as it varies."""
+    rng = np.random.default_rng(seed)
+    water = rng.normal(size=(100, 6))
+    x, y = np.column_stack([water, water[:, 0]]), water[:, 0] + rng.normal(0, 0.1, 100)
+    visits = np.column_stack([rng.normal(size=(100, 6)).repeat(6, 0), rng.normal(size=600)])
+    settings = SMALL | {"max_steps": 150, "relevance_graph": False, "seed": seed}
 
-    model = WMDN.preset("single", **SMALL, gamma=1e4, midpoint_weight=0, relevance_graph=False)
+    def error(model, unlabelled):
+        return np.std(model.fit(x, y, unlabelled).predict(visits) - visits[:, 0])
 
-    alone, joined = (model.fit(x, y, rows).predict([[0.1]]).item() for rows in (None, bridge))
+    with_rows = error(WMDN.preset("single", gamma=max(WMDN().gamma), **settings), visits)
 
-    assert alone > 0 and joined < -0.5
+    assert with_rows < 0.6 * error(WMDN.preset("single", gamma=0, **settings), visits)
+    assert with_rows < 0.6 * error(WMDN.preset("single", gamma=max(WMDN().gamma), **settings), None)
 
 
 def test_validation_refuses_a_gamma_that_flattens_the_signal():
@@ -227,7 +232,7 @@ def test_no_tensor_is_left_on_the_cpu(family, preset, monkeypatch):
     monkeypatch.setattr("chla.density.neural.resolve_device", torch.device)
     x, y, _ = heteroscedastic(20, 0)
     model = family.preset(preset, device="meta", gamma=1, relevance_graph=False, max_steps=1, hidden=(4,), l1=0.1)
-    fit = model._begin(FitArguments.checked(x, y, censored=y < 990))
+    fit = model._begin(FitArguments.checked(model, x, y, censored=y < 990))
     weights = BatchedAdam(CandidateBatch(fit.wlr_candidates(), fit.trainer.device), fit.trainer.head, 0.99)
 
     for loss in islice(fit.trainer.schedule.losses(weights, 0), 11):

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 from chla.density import Prediction
-from chla.density.baselines import gaussian_prediction
 from chla.density.distributions import Blend
 from chla.density.families import AsymmetricLaplace
 from chla.density.heads import FlowHead, HistogramHead, MixtureHead, PointHead, UmalHead
@@ -62,7 +61,7 @@ def test_asymmetric_laplace_is_scipys():
 def test_crps_of_a_gaussian_is_its_closed_form():
     z = np.array([0, 0.3, -1.5, 4, 300.0])
 
-    found = gaussian_prediction(np.full(5, 10.0), 3.0).crps(10 + 3 * z)
+    found = Prediction.gaussian(np.full(5, 10.0), 3.0).crps(10 + 3 * z)
 
     assert_allclose(found, 3 * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5), rtol=1e-4)
 

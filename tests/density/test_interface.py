@@ -1,40 +1,71 @@
 """Every estimator in scikit-learn's tools, and those without a network against independent answers."""
 
-import pickle
-
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KernelDensity, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 from chla import density
-from chla.density.baselines import _Neighbours
+from chla.density.baselines import _NearestNeighbours
 
 SIMULATOR = density.MixtureSimulator(2)
 X, Y = SIMULATOR.sample(200)
 NETWORKS = [density.MDN, density.WMDN, density.UMAL, density.Histogram, density.Flow, density.MeanTeacher]
 
 
+TINY = {"max_steps": 1, "hidden": (2,), "members": 1}
+EXCEPTIONS = {
+    "check_estimators_unfitted": "It raises ValueError. NotFittedError would need scikit-learn to be installed.",
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore:Skipping check")
 @pytest.mark.parametrize(
     "estimator",
-    [family(max_steps=2, hidden=(4,), members=1) for family in NETWORKS]
+    [family.preset("single", gamma=0, **TINY) for family in NETWORKS]
     + [density.CoREG(), density.LinearGaussian(), density.ConditionalKDE()],
     ids=lambda estimator: type(estimator).__name__,
 )
-def test_clones_fits_in_a_pipeline_and_pickles(estimator):
-    pipeline = make_pipeline(StandardScaler(), clone(estimator)).fit(X, Y)
+def test_passes_scikit_learns_checks(estimator):
+    results = check_estimator(estimator, expected_failed_checks=EXCEPTIONS, on_fail=None)
 
-    assert clone(estimator).get_params() == estimator.get_params()
-    assert pickle.loads(pickle.dumps(pipeline)).score(X, Y) == pipeline.score(X, Y) > -4
-    assert pipeline.predict(X[:1]).shape == (1,) and pipeline[-1].predict_distribution(X[:0]).cdf(0).shape == (0,)
+    assert [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"] == []
+    assert sum(each["status"] == "passed" for each in results) > 35
     with pytest.raises(ValueError, match="not fitted"):
         estimator.predict(X)
+
+
+@pytest.mark.parametrize("estimator", [density.WMDN.preset("single", gamma=8, **TINY), density.CoREG(rounds=3)])
+def test_a_dataframes_columns_are_taken_by_name(estimator):
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    swapped = frame[["b", "a"]].assign(site="pond")
+    expected = estimator.fit(X[:50], Y[:50], X[100:], (X[50:100], Y[50:100])).predict_distribution(X).log_prob(Y)
+    assert not hasattr(estimator, "feature_names_in_")
+
+    estimator.fit(frame[:50], Y[:50], swapped[100:], (swapped[50:100], Y[50:100]))
+
+    assert list(estimator.feature_names_in_) == ["a", "b"]
+    assert_allclose(estimator.predict_distribution(swapped).log_prob(Y), expected, atol=1e-5)
+    with pytest.raises(ValueError, match=r"X lacks the columns \['b'\]"):
+        estimator.predict(frame.rename(columns={"b": "c"}))
+    with pytest.raises(ValueError, match="X_unlabelled lacks"):
+        estimator.fit(frame, Y, frame.rename(columns=str.upper))
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2, 5])
+def test_a_list_of_levels_gives_each_at_every_row(rows):
+    mean = np.arange(rows, dtype=float)
+    p = density.Prediction.gaussian(mean, 2.0)
+
+    assert_allclose(p.quantile([0.05, 0.95]), stats.norm(mean, 2).ppf([[0.05], [0.95]]), strict=True)
+    assert_allclose(p.quantile(p.cdf(1.5 * mean)), 1.5 * mean, atol=1e-9, strict=True)
 
 
 def test_grid_search_prefers_the_trained_network():
@@ -76,7 +107,7 @@ def test_coreg_gains_are_those_of_refitting_scikit_learns_neighbours():
     def fitted(x, y):
         return KNeighborsRegressor(3, p=5).fit(x, y)
 
-    labels, gains = _Neighbours(X[:30], Y[:30], 3, 5).gains(X[30:40])
+    labels, gains = _NearestNeighbours(X[:30], Y[:30], 3, 5).gains(X[30:40])
 
     before = fitted(X[:30], Y[:30])
     for row, label, gain in zip(X[30:40], labels, gains, strict=True):

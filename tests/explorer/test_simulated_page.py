@@ -60,7 +60,7 @@ def test_trains_and_shows_what_the_api_gives_at_a_moved_x(opened, drawn):
         mean_distance = np.mean(distance(model.predict_distribution(fresh[0]), fresh[0][:, 0]))
         assert_allclose(drawn(page, "slice", curve), np.exp(here.log_prob(y)), atol=1e-4)
         assert_allclose(drawn(page, f"loss_{number}", "y"), [check.validation_nll for check in checks], atol=1e-4)
-        assert_allclose(at_x[name], [*here.mean(), *here.quantile([0.05, 0.95]), *distance(here, x)], atol=0.0051)
+        assert_allclose(at_x[name], [*here.mean(), *here.quantile([0.05, 0.95])[:, 0], *distance(here, x)], atol=0.0051)
         assert_allclose(scores[name], [mean_distance, -model.score(*fresh)], atol=0.002)
     closer, further = sorted(["MDN", "WMDN"], key=scores.get)
     assert re.match(rf"{closer} is \d+% closer to the truth than {further}", page.locator(".verdict").inner_text())
