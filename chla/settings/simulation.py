@@ -13,6 +13,10 @@ class SimulationSettings(Settings):
     """Settings of one simulation. Equal settings give equal data."""
 
     scenes: int = Field(default=12, ge=1, le=360, description="Number of overpasses, each on its own day.")
+    interval_days: int | None = Field(
+        default=None, ge=1, description="Mean days between overpasses, at most. Default: they fill the season."
+    )
+    level: int = Field(default=2, ge=1, le=2, description="1 for the top of the atmosphere, 2 for water reflectance.")
     rows: int = Field(default=120, ge=16, le=15000, description="Pixels along the track.")
     columns: int = Field(default=140, ge=16, le=4865, description="Pixels across the track.")
     lakes: int = Field(default=5, ge=1, le=26, description="Number of lakes.")
@@ -23,7 +27,9 @@ class SimulationSettings(Settings):
     sea: float = Field(default=0.0, ge=0, le=0.9, description="Share of the frame that is open sea.")
     cloud: float = Field(default=0.15, ge=0, le=1, description="Mean share of the frame under cloud.")
     collection: Literal["002", "003", "004"] = Field(default="003", description="Baseline collection.")
-    product: Literal["WFR", "WRR"] = Field(default="WFR", description="WFR (300 m) or WRR (1.2 km).")
+    product: Literal["WFR", "WRR"] = Field(
+        default="WFR", description="WFR (300 m) or WRR (1.2 km). At Level 1 they give EFR and ERR."
+    )
     latitude: float = Field(default=46.0, ge=-70, le=75, description="Region's centre in degrees north.")
     longitude: float = Field(default=20.0, ge=-180, le=180, description="Region's centre in degrees east.")
     zipped: bool = Field(default=False, description="Write each product as a zip file.")

@@ -1,4 +1,4 @@
-"""Simulated OLCI Level-2 products, with the samples, outlines and true field that go with them."""
+"""Simulated OLCI products of Level 1 or 2, with the samples, outlines and true field that go with them."""
 
 from chla.settings import SimulationSettings
 from chla.simulation.run import simulate

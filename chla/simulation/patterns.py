@@ -50,7 +50,8 @@ class Pattern:
         travel = self.drift_km_per_day * day
         for (size, weight), origin, angle in zip(_LAYERS, self.origins, self.angles, strict=True):
             cells = _CELLS_PER_PATCH / (size * self.patch_km)
-            cos, sin = cells * np.cos(angle), cells * np.sin(angle)
+            cos = cells * np.cos(angle)
+            sin = cells * np.sin(angle)
             # Drifting askew to the tile's axes keeps a pattern from coming back.
             u = cos * x + (sin * y + (origin[0] + 0.851 * cells * travel))
             v = cos * y - (sin * x - (origin[1] + 0.526 * cells * travel))

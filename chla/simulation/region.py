@@ -1,44 +1,237 @@
-"""The simulated region: its lakes and sea, which stay put while the swath moves."""
+"""The simulated region, which stays put while the swath moves: its shores and its water. Lengths are in km."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from string import ascii_uppercase
+from typing import Self
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
+from scipy.spatial.distance import pdist
+from scipy.special import expit
+from shapely import affinity
 
+from chla.errors import ChlaError
 from chla.settings import SimulationSettings
-from chla.simulation.ecology import Ecology
-from chla.simulation.globe import Plane
 from chla.simulation.optics import Water
-from chla.simulation.schedule import Overpass, midsummer
-from chla.simulation.shores import Coast, Outline, draw_outlines
+from chla.simulation.orbit import Overpass, Plane, midsummer
+from chla.simulation.patterns import Pattern, draw_series
 
 #: Surface codes. Lakes count from 1.
-SEA, LAND = -1, 0
+SEA = -1
+LAND = 0
+_YEAR_DAYS = 365.25
+# In a full frame or a whole pass, lakes stay this close to the centre and so share its season.
+_LAKE_DISTRICT_KM = 600.0
 
 
 @dataclass(frozen=True)
-class Lake:
-    """A named lake."""
+class _Quantity:
+    """A lognormal quantity. Its spreads are standard deviations of the natural logarithm."""
 
+    level: float
+    date_spread: float
+    place_spread: float
+    spells: Pattern
+    patches: Pattern
+
+    def at(self, x: np.ndarray, y: np.ndarray, day: np.ndarray) -> np.ndarray:
+        anomaly = self.date_spread * self.spells(0, 0, day)
+        if self.place_spread:
+            anomaly = anomaly + self.place_spread * self.patches(x, y, day)
+        return self.level * np.exp(anomaly)
+
+
+@dataclass(frozen=True)
+class Ecology:
+    """One lake's, or the sea's, contents at any place and time."""
+
+    quantities: dict[str, _Quantity]
+    peak_day: float  # A day on which the summer bloom peaks.
+    calm: Pattern
+    streaks: Pattern
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, chla: float, patch_km: float, midsummer: float, sea: bool) -> Self:
+        """A water body whose typical chlorophyll-a is `chla` mg/m3."""
+
+        def quantity(level: float, by_lake: float, by_date: float, by_place: float) -> _Quantity:
+            level *= float(np.exp(by_lake * rng.uniform(-1.7, 1.7)))
+            patches = Pattern.draw(rng, patch_km, drift_km_per_day=1.2)
+            return _Quantity(level, by_date, by_place, draw_series(rng, 14), patches)
+
+        quantities = {
+            "chla": quantity(chla, 0, 0.3, float(np.interp(np.log10(chla), [0, 2], [0.3, 0.55]))),
+            "cyanobacteria": quantity(1, 0.3, 0.3, 0),
+            "cdom": quantity(0.06 if sea else 0.25 * chla**0.35, 0.35, 0.25, 0.15),
+            "cdom_slope": quantity(0.016, 0.08, 0.04, 0),
+            "minerals": quantity(0.9 if sea else 1.1 * chla**0.33, 0.3, 0.4, 0.3),
+            "absorption": quantity(1, 0.1, 0.18, 0.14),
+            "backscattering": quantity(1, 0.15, 0.25, 0),
+            "fluorescence": quantity(1, 0.2, 0.35, 0),
+        }
+        streaks = Pattern.draw(rng, patch_km / 2, drift_km_per_day=2.0)
+        return cls(quantities, midsummer + rng.uniform(0, 30), draw_series(rng, 3), streaks)
+
+    def water(self, x: np.ndarray, y: np.ndarray, day: np.ndarray, offshore_km: np.ndarray) -> Water:
+        """The water at places in km, shape (places,), on days since the epoch, shape (places,) or (1,)."""
+        value = {name: quantity.at(x, y, day) for name, quantity in self.quantities.items()}
+        season = np.cos(2 * np.pi * (day - self.peak_day) / _YEAR_DAYS).astype(np.float32)
+        shallows = np.exp(-offshore_km).astype(np.float32)
+        chla = value["chla"] * np.exp(0.9 * (season - 0.7) + 0.2 * shallows)
+        # Cyanobacteria take over in rich water. They carry phycocyanin, hardly fluoresce, and float.
+        dominance = chla / (chla + 40)
+        scum = self._scum(x, y, day, chla)
+        return Water(
+            chla=chla * (1 + 2 * scum),
+            phycocyanin=0.8 * chla * dominance * value["cyanobacteria"],
+            cdom=value["cdom"],
+            cdom_slope=value["cdom_slope"],
+            minerals=value["minerals"] * (1 + 0.5 * shallows),
+            absorption=value["absorption"],
+            backscattering=value["backscattering"],
+            fluorescence=value["fluorescence"] * (1 - dominance),
+            scum=scum,
+        )
+
+    def _scum(self, x: np.ndarray, y: np.ndarray, day: np.ndarray, chla: np.ndarray) -> np.ndarray:
+        """Cover from 0 to 1, where a dense bloom meets calm weather."""
+        cover = np.clip(np.log(chla / 90), 0, 1) * np.clip(2 * self.calm(0, 0, day) + 0.5, 0, 1)
+        if not cover.any():
+            return cover
+        return np.minimum(1.6 * cover * expit(2.5 * self.streaks(x, y, day) - 1), 1)
+
+
+@dataclass(frozen=True)
+class Coast:
+    """A ragged coast with the sea to its west."""
+
+    bays: Pattern
+    # The frame's midline, south to north. The coast follows it, so that a long pass has land all along.
+    midline_x: np.ndarray
+    midline_y: np.ndarray
+    position_km: float
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, x: np.ndarray, y: np.ndarray, share: float) -> Self:
+        """A coast that puts `share` of the frames in the sea; x and y have shape (frames, rows, columns)."""
+        width = float(np.hypot(np.ptp(x, axis=2), np.ptp(y, axis=2)).min())
+        bays = Pattern.draw(rng, patch_km=min(width, np.ptp(y)) / 5)
+        trial = cls(bays, x[0, ::-1].mean(axis=1), y[0, ::-1].mean(axis=1), 0.0)
+        return replace(trial, position_km=-float(np.quantile(trial.offshore_km(x, y), 1 - share)))
+
+    def offshore_km(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Rough distance out to sea; negative on land."""
+        midline = np.interp(y, self.midline_y, self.midline_x)
+        return midline + self.position_km - x + 0.2 * self.bays.patch_km * self.bays(x, y)
+
+
+@dataclass(frozen=True)
+class LakeShore:
+    """A lake's shape."""
+
+    polygon: shapely.Polygon
+
+    @cached_property
+    def _points(self) -> KDTree:
+        step = max(0.02, self.polygon.length / 20_000)
+        return KDTree(shapely.get_coordinates(self.polygon.segmentize(step)))
+
+    def contains(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Which places are in the water."""
+        west, south, east, north = self.polygon.bounds
+        inside = (x > west) & (x < east) & (y > south) & (y < north)
+        inside[inside] = shapely.contains_xy(self.polygon, x[inside], y[inside])
+        return inside
+
+    def offshore_km(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Distance to the nearest shore, islands included, for places of shape (places,)."""
+        return np.asarray(self._points.query(np.column_stack([x, y]))[0])
+
+
+def _draw_shores(
+    settings: SimulationSettings, frame: shapely.Polygon, coast: Coast | None, pixel_km: float, rng: np.random.Generator
+) -> list[LakeShore]:
+    """Separate lakes on the land in `frame`, largest first. The first has an island."""
+    room = frame.buffer(-1.5 * pixel_km) & shapely.Point(0, 0).buffer(_LAKE_DISTRICT_KM)
+    roomy_km = np.sqrt(room.area * (1 - settings.sea) / max(settings.lakes, 2)) * 1.05
+    largest = settings.lake_size_km or min(roomy_km, 30.0)
+    lakes: list[shapely.Polygon] = []
+    for index, length in enumerate(largest * np.geomspace(1, 0.6, settings.lakes)):
+        fixed = index == 0 and settings.lake_size_km is not None
+        shape = _draw_shape(rng, island=index == 0)
+        lengths = np.full(10, length) if fixed else length * 0.9 ** np.arange(40)
+        # Smaller lakes give way until they fit, but never outgrow the first.
+        if lakes:
+            lengths = lengths * min(1.0, _length(lakes[0]) / largest)
+        tries = (_place(shape, size, room, coast, rng) for size in lengths if fixed or size > pixel_km / 2)
+        lake = next((lake for lake in tries if lake is not None), None)
+        if lake is None:
+            wanted = f"A lake of {length:g} km" if fixed else f"Lake {index + 1} of {settings.lakes}"
+            raise ChlaError(
+                f"{wanted} does not fit on the land of a {settings.rows} x {settings.columns} pixel frame. "
+                "Ask for more rows and columns, less sea, or fewer or smaller lakes."
+            )
+        lakes.append(lake)
+        room = room - lake.buffer(2 * pixel_km)
+    return [LakeShore(lake) for lake in lakes]
+
+
+def _length(polygon: shapely.Polygon) -> float:
+    return float(pdist(shapely.get_coordinates(polygon.exterior)).max())
+
+
+def _draw_shape(rng: np.random.Generator, island: bool) -> shapely.Polygon:
+    """A lake of length 1 around the origin."""
+    shape = _blob(rng, 160)
+    if island:
+        middle = shapely.maximum_inscribed_circle(shape)
+        x, y = middle.coords[0]
+        radius = middle.length
+        rock = _with_length(_blob(rng, 40), 0.55 * radius)
+        shape = shape - affinity.translate(rock, x + 0.35 * radius, y)
+    shape = affinity.scale(shape, 1, rng.uniform(0.55, 0.85), origin=(0, 0))
+    return _with_length(shape, 1)
+
+
+def _with_length(polygon: shapely.Polygon, length: float) -> shapely.Polygon:
+    factor = length / _length(polygon)
+    return affinity.scale(polygon, factor, factor, origin=(0, 0))
+
+
+def _blob(rng: np.random.Generator, corners: int) -> shapely.Polygon:
+    """A ring with one radius per direction, so that it cannot cross itself."""
+    angle = np.linspace(0, 2 * np.pi, corners, endpoint=False)
+    lobes = np.arange(2, corners // 6)[:, None]
+    waves = rng.uniform(0.15, 0.45, lobes.shape) * lobes**-1.15
+    radius = np.exp((waves * np.cos(lobes * angle + rng.uniform(0, 2 * np.pi, lobes.shape))).sum(axis=0))
+    return shapely.Polygon(np.column_stack([radius * np.cos(angle), radius * np.sin(angle)]))
+
+
+def _place(
+    shape: shapely.Polygon, length: float, room: shapely.Polygon, coast: Coast | None, rng: np.random.Generator
+) -> shapely.Polygon | None:
+    """The shape at a random spot where it fits, or None if none is found."""
+    if room.is_empty:
+        return None
+    shapely.prepare(room)
+    spots = rng.uniform(room.bounds[:2], room.bounds[2:], (400, 2))
+    for spot in spots[shapely.contains_xy(room, spots)]:
+        turn = length * np.exp(2j * np.pi * rng.random())
+        lake = affinity.affine_transform(shape, [turn.real, -turn.imag, turn.imag, turn.real, *spot])
+        if not room.contains(lake):
+            continue
+        if coast is None or coast.offshore_km(*shapely.get_coordinates(lake).T).max() < -0.1 * length:
+            return lake
+    return None
+
+
+@dataclass(frozen=True)
+class SimulatedLake:
     name: str
-    outline: Outline
+    shore: LakeShore
     ecology: Ecology
-
-    def water(self, x: np.ndarray, y: np.ndarray, day: np.ndarray) -> Water:
-        """The water at places in km and days since the epoch, each of shape (places,)."""
-        return self.ecology.water(x, y, day, self.outline.offshore_km(x, y))
-
-
-@dataclass(frozen=True)
-class Expanse:
-    """The part of one water body that some pixels see."""
-
-    code: int
-    inside: np.ndarray  # Which pixels; the other fields hold only those.
-    offshore_km: np.ndarray
-    water: Water
 
 
 @dataclass(frozen=True)
@@ -46,44 +239,46 @@ class Region:
     """Everything on the ground."""
 
     plane: Plane
-    lakes: list[Lake]
+    lakes: list[SimulatedLake]
     coast: Coast | None
     sea: Ecology
 
-    def expanses(self, x: np.ndarray, y: np.ndarray, day: float) -> Iterator[Expanse]:
-        """The water at places in km, body by body."""
-        when = np.array([day])
-        taken = np.zeros(x.shape, bool)
-        for code, lake in enumerate(self.lakes, start=1):
-            inside = lake.outline.contains(x, y)
-            if inside.any():
-                taken |= inside
-                offshore = lake.outline.offshore_km(x[inside], y[inside])
-                yield Expanse(code, inside, offshore, lake.ecology.water(x[inside], y[inside], when, offshore))
+    def surface(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """SEA, LAND or a lake's number, at places in km."""
+        surface = np.full(x.shape, LAND, np.int8)
         if self.coast:
-            offshore = self.coast.offshore_km(x, y)
-            inside = (offshore > 0) & ~taken
-            if inside.any():
-                offshore = offshore[inside]
-                yield Expanse(SEA, inside, offshore, self.sea.water(x[inside], y[inside], when, offshore))
+            surface[self.coast.offshore_km(x, y) > 0] = SEA
+        for number, lake in enumerate(self.lakes, start=1):
+            surface[lake.shore.contains(x, y)] = number
+        return surface
+
+    def water(self, surface: int, x: np.ndarray, y: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, Water]:
+        """The distance from the shore, and the water, at places in the sea or in one lake."""
+        if surface == SEA and self.coast:
+            offshore_km = self.coast.offshore_km(x, y)
+            return offshore_km, self.sea.water(x, y, day, offshore_km)
+        lake = self.lakes[surface - 1]
+        offshore_km = lake.shore.offshore_km(x, y)
+        return offshore_km, lake.ecology.water(x, y, day, offshore_km)
 
 
 def draw_region(settings: SimulationSettings, overpasses: list[Overpass], rng: np.random.Generator) -> Region:
     """A region whose lakes lie inside every overpass."""
     plane = Plane(settings.latitude, settings.longitude)
     swaths = [overpass.swath for overpass in overpasses]
-    frame = shapely.intersection_all([shapely.Polygon(np.column_stack(plane.project(swath.rim()))) for swath in swaths])
+    rims = [np.column_stack(plane.project(swath.rim())) for swath in swaths]
+    frame = shapely.intersection_all(shapely.polygons(rims))
     coast = None
     if settings.sea:
         x, y = plane.project(np.stack([swath.lattice(100) for swath in swaths[:24]]))
         coast = Coast.draw(rng, x, y, settings.sea)
-    outlines = draw_outlines(settings, frame, coast, swaths[0].pixel_km, rng)
+    shores = _draw_shores(settings, frame, coast, swaths[0].pixel_km, rng)
     summer = midsummer(settings.latitude)
     lakes = []
-    for letter, outline, chla in zip(ascii_uppercase, outlines, _trophic_levels(len(outlines)), strict=False):
-        patch_km = max(2.0, float(np.sqrt(outline.polygon.area)) / 2)
+    for letter, shore, chla in zip(ascii_uppercase, shores, _trophic_levels(len(shores)), strict=False):
+        patch_km = max(2.0, float(np.sqrt(shore.polygon.area)) / 2)
         ecology = Ecology.draw(rng, chla, patch_km, summer, sea=False)
-        lakes.append(Lake(f"Simulated Lake {letter}", outline, ecology))
+        lakes.append(SimulatedLake(f"Simulated Lake {letter}", shore, ecology))
     return Region(plane, lakes, coast, Ecology.draw(rng, 1.0, 40.0, summer, sea=True))
 
 

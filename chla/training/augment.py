@@ -7,8 +7,7 @@ import torch
 
 from chla.bands import MODEL_BANDS, rrs_names
 from chla.model.features import RrsFeatures, as_columns
-from chla.simulation.constants import LAND_REFLECTANCE
-from chla.simulation.optics import Water, remote_sensing_reflectance
+from chla.simulation.optics import LAND_REFLECTANCE, Water, remote_sensing_reflectance
 from chla.spectra import MIN_BANDS
 from chla.training.labels import Observations
 

@@ -24,6 +24,16 @@ class Product:
     def band(self, number):
         return self.read(f"Oa{number:02d}_reflectance")
 
+    def rhot(self, number):
+        """Reflectance at the top of the atmosphere, by the formula of the product's handbook."""
+        detector = np.nan_to_num(self.read("instrument_data", "detector_index")).astype(int)
+        flux = self.read("instrument_data", "solar_flux")[number - 1, detector]
+        return np.pi * self.read(f"Oa{number:02d}_radiance") / flux / np.cos(np.radians(self.between_ties("SZA")))
+
+    def between_ties(self, name, file="tie_geometries"):
+        columns = np.arange(self.truth("lake").shape[1])
+        return np.array([np.interp(columns, 64 * np.arange(len(row)), row) for row in self.read(file, name)])
+
     def position(self):
         return self.read("geo_coordinates", "longitude"), self.read("geo_coordinates", "latitude")
 
@@ -33,10 +43,11 @@ class Product:
 
     def flag(self, *names):
         """Where any of the named flags is raised."""
-        with netCDF4.Dataset(self.folder / "wqsf.nc") as file:
-            wqsf = file["WQSF"]
-            masks = dict(zip(wqsf.flag_meanings.split(), wqsf.flag_masks, strict=True))
-            return wqsf[:].data & np.bitwise_or.reduce([masks[name] for name in names]) > 0
+        name, variable = ("qualityFlags", "quality_flags") if "_OL_1_" in self.folder.name else ("wqsf", "WQSF")
+        with netCDF4.Dataset(self.folder / f"{name}.nc") as file:
+            words = file[variable]
+            masks = dict(zip(words.flag_meanings.split(), words.flag_masks, strict=True))
+            return words[:].data & np.bitwise_or.reduce([masks[name] for name in names]) > 0
 
     @staticmethod
     def _read(path, variable):
@@ -57,6 +68,13 @@ class Run:
 def default_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("default")
     simulate(folder)
+    return Run(folder)
+
+
+@pytest.fixture(scope="session")
+def level_1_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("level_1")
+    simulate(folder, SimulationSettings(level=1, scenes=4, samples=0))
     return Run(folder)
 
 

@@ -8,9 +8,7 @@ import shapely
 from numpy.testing import assert_allclose, assert_array_equal
 from pyproj import Geod
 
-from chla.simulation.angles import sun_direction
-from chla.simulation.globe import to_degrees
-from chla.simulation.swath import Swath
+from chla.simulation.orbit import Swath, sun_direction, to_degrees
 
 WGS84 = Geod(ellps="WGS84")
 

@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from chla.bands import LEVEL2_BANDS
-from chla.simulation import constants
-from chla.simulation.ecology import Ecology
+from chla.simulation import optics
 from chla.simulation.optics import remote_sensing_reflectance
+from chla.simulation.region import Ecology
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_constants_are_band_averages_of_the_published_tables(real_data):
         ]
 
     water, bricaud = numbers(read("purewater_abs_wopp_v3.txt")), numbers(read("aph_bricaud_1998.txt"))
-    assert_allclose(constants.WATER_ABSORPTION[:, 0], averages(water, 1), rtol=0.005)
-    assert_allclose(2 * constants.WATER_BACKSCATTERING[:, 0], averages(numbers(read("water_coef.txt")), 2), rtol=0.01)
-    assert_allclose(constants.BRICAUD_A[:10, 0], averages(bricaud, 3)[:10], rtol=0.005)
-    assert_allclose(constants.BRICAUD_E[:10, 0], averages(bricaud, 4)[:10], rtol=0.005)
+    assert_allclose(optics.WATER_ABSORPTION[:, 0], averages(water, 1), rtol=0.005)
+    assert_allclose(2 * optics.WATER_BACKSCATTERING[:, 0], averages(numbers(read("water_coef.txt")), 2), rtol=0.01)
+    assert_allclose(optics.BRICAUD_A[:10, 0], averages(bricaud, 3)[:10], rtol=0.005)
+    assert_allclose(optics.BRICAUD_E[:10, 0], averages(bricaud, 4)[:10], rtol=0.005)
