@@ -1,10 +1,16 @@
 """Throughput of supervised fits made together, over that of the same fits made one at a time.
 
+Also the time of the benchmark's Gaussian process against scikit-learn's.
+
 Usage: python -m benchmarks.batching
 """
 
 import time
 
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
+
+from chla.benchmark.methods import GaussianProcess
 from chla.density import MDN, MixtureSimulator, fit_together
 from chla.density.device import torch_on_one_thread
 
@@ -36,6 +42,16 @@ def main() -> None:
         )
 
 
+def gaussian_processes() -> None:
+    X, y = MixtureSimulator(20).sample(1000)
+    kernel = 1.0 * Matern([20**0.5] * 20, nu=2.5) + WhiteKernel(0.1)
+    for process in GaussianProcess(), GaussianProcessRegressor(kernel, normalize_y=True):
+        start = time.process_time()
+        process.fit(X, y)
+        print(f"{type(process).__name__}: {time.process_time() - start:.1f} s")
+
+
 if __name__ == "__main__":
     with torch_on_one_thread():
         main()
+        gaussian_processes()

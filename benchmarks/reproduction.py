@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from chla.benchmark.datasets import read_arrays
-from chla.benchmark.findings import is_reproduced
 from chla.benchmark.methods import METHODS
 from chla.benchmark.protocol import Standardised, mean_nll, split
+from chla.benchmark.summary import is_reproduced
 from chla.density import fit_together
 
 # With the preset's gamma of 1, this is the setting of the one run that the authors give with their program.
@@ -30,7 +30,7 @@ def main(folder: Path, summary: Path) -> None:
         splits = [split(data.dataset, cell.labels, seed) for seed in seeds]
         models = [METHODS[cell.method].make().set_params(learning_rate=LEARNING_RATE, seed=seed) for seed in seeds]
         fit_together(models, [data.fit_arguments(rows) for rows in splits])
-        X, y = data.X(splits[0].test), data.y(splits[0].test)
+        X, y = data.take(splits[0].test)
         nll = [mean_nll(model.predict_distribution(X).log_prob(y)) for model in models]
         print(
             f"{cell.method} {cell.dataset} {cell.labels}: published {cell.published:.2f}, "

@@ -1,16 +1,23 @@
-"""Data sets: simulated ones, arrays in a folder, and any table."""
+"""Data sets: simulated ones, arrays in a folder, the paper's public sets, and any table."""
 
 import hashlib
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from chla.benchmark.public import PUBLIC_SETS
 from chla.density import MixtureSimulator
 from chla.errors import ChlaError
+from chla.files import staged
+from chla.settings import FileSettings, TableSettings
+from chla.tables.numbers import numbers
+from chla.tables.reading import read_table
+from chla.tables.spelling import plain
+from chla.tables.table import Table, left_out_notes, listed
 
 MIN_ROWS = 80
 _SIMULATED_ROWS = 14_000  # The protocol's 4000, and 10,000 to test on.
@@ -63,3 +70,105 @@ def read_arrays(path: Path) -> Dataset:
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise ChlaError(f"{path}: cannot be read ({error}). Write it with numpy.savez(path, X=X, y=y).") from error
     return Dataset.checked(path.stem, X, y, path)
+
+
+INSTALL_EXTRA = 'In chla\'s folder, run: pip install ".[benchmark]"'
+
+
+@dataclass(frozen=True)
+class PublicSet:
+    """Where a set comes from, and how it becomes the paper's.
+
+    Attributes:
+        shape: Rows and features in the paper.
+        unused: Columns that are neither features nor the target.
+        missing: A code in the target for rows that the paper drops.
+        log_offset: If given, y is ln(target + this).
+    """
+
+    shape: tuple[int, int]
+    repository: str = ""
+    number: int = 0
+    target: str = ""
+    unused: tuple[str, ...] = ()
+    missing: float | None = None
+    log_offset: float | None = None
+
+
+PUBLIC_SETS = {
+    "air_quality": PublicSet((7674, 12), "UCI", 360, "CO(GT)", ("Date", "Time"), missing=-200),
+    "appliances": PublicSet((19_735, 27), "UCI", 374, "Appliances", ("date",)),
+    "chlorophyll_simulated": PublicSet((35_007, 12)),
+    "electric": PublicSet((2_049_280, 6), "UCI", 235, "Global_active_power", ("Date", "Time")),
+    "elevators": PublicSet((16_599, 18), "OpenML", 216, "Goal", log_offset=0),
+    "parkinsons": PublicSet((5875, 20), "UCI", 189, "total_UPDRS", ("subject#",)),
+    "protein": PublicSet((45_730, 9), "OpenML", 44963, "RMSD", log_offset=1),
+    "song_year": PublicSet((515_345, 90), "OpenML", 44027, "year"),
+}
+DOWNLOADABLE = [name for name, each in PUBLIC_SETS.items() if each.repository]
+
+
+def download(name: str, path: Path) -> None:
+    """Fetch a set and store it as X and y in the .npz file `path`."""
+    public = PUBLIC_SETS[name]
+    source = f"{name} ({public.repository} set {public.number})"
+    remedy = f"Put {name}.npz in a folder for --data."
+    try:
+        table = _fetch(public).drop(columns=list(public.unused)).apply(pd.to_numeric, errors="coerce").dropna()
+        table = table[table[public.target] != public.missing]
+    except ImportError as error:
+        raise ChlaError(f"{source}: needs {error.name}. {INSTALL_EXTRA}") from error
+    except Exception as error:  # The clients raise classes of their own.
+        raise ChlaError(f"{source}: cannot be downloaded ({error}). {remedy}") from error
+    X = table.drop(columns=public.target).to_numpy(np.float64)
+    y = table[public.target].to_numpy(np.float64)
+    if X.shape != public.shape:
+        raise ChlaError(f"{source}: came with shape {X.shape}, not the paper's {public.shape}. {remedy}")
+    with staged(path) as scratch:
+        np.savez(scratch, X=X, y=y if public.log_offset is None else np.log(y + public.log_offset))
+
+
+def _fetch(public: PublicSet) -> pd.DataFrame:
+    if public.repository == "UCI":
+        from ucimlrepo import fetch_ucirepo
+
+        return fetch_ucirepo(id=public.number).data.original
+    from sklearn.datasets import fetch_openml
+
+    return fetch_openml(data_id=public.number, as_frame=True).frame
+
+
+_LEAST_SHARE = 0.8  # A column with fewer numbers is text, or would cost more rows than it is worth.
+
+
+def read_dataset(path: Path, target: str, ignore: Sequence[str], settings: FileSettings) -> tuple[Dataset, list[str]]:
+    """Every other numeric column is a feature. Also returns sentences on what was used and left out."""
+
+    def is_header(row: list[str]) -> bool:
+        return plain(target) in map(plain, row)
+
+    table = read_table(path, is_header, f'a column "{target}"', TableSettings(**settings.model_dump()))
+    target, *ignored = (_column(table, name) for name in [target, *ignore])
+    y = numbers(table, target)
+    if y.isna().all():
+        raise ChlaError(f'{table.source}: column "{target}" holds no numbers. Give a numeric --target.')
+    columns = pd.DataFrame({name: numbers(table, name) for name in table.cells if name not in (target, *ignored)})
+    used = [name for name in columns if columns[name][y.notna()].notna().mean() >= _LEAST_SHARE]
+    if not used:
+        raise ChlaError(f"{table.source}: has no numeric column beside the target. Add some to predict it from.")
+    reason = pd.Series("", index=y.index).mask(columns[used].isna().any(axis=1), "a feature is blank or not a number")
+    reason = reason.mask(y.isna(), "the target is blank or not a number")
+    notes = [f'Predicting "{target}" from {listed(used, 40)}.', *left_out_notes(reason)]
+    if unused := [name for name in columns if name not in used]:
+        notes.append(f"Left out {listed(unused)}: over a fifth of the cells are blank or not numbers.")
+    X = np.ascontiguousarray(columns.loc[reason == "", used], np.float64)
+    return Dataset.checked(path.stem, X, y[reason == ""].to_numpy(), table.source), notes
+
+
+def _column(table: Table, name: str) -> str:
+    matches = [column for column in table.cells.columns if plain(column) == plain(name)]
+    if len(matches) > 1 and name in matches and f"{name} " not in matches:
+        return name
+    if len(matches) != 1:
+        raise ChlaError(f'{table.source}: has {len(matches)} columns "{name}". Name one of: {listed(table.cells, 40)}.')
+    return matches[0]

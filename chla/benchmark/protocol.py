@@ -1,23 +1,27 @@
-"""How a data set is split, and how a prediction is scored."""
+"""How a data set is split, how a prediction is scored, and which trials each study needs."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from scipy.stats import rankdata
 
-from chla.benchmark.datasets import Dataset
+from chla.benchmark.datasets import Dataset, simulated
+from chla.benchmark.methods import METHODS, TRUTH
 from chla.density import Prediction
-from chla.density.scaling import FeatureScale, spread
+from chla.density.scaling import FeatureScale
 from chla.density.schedules import MAX_NLL
+from chla.settings import BenchmarkSettings
 
 Protocol = Literal["standard", "no-validation", "shift"]
 METRICS = ("nll", "rmse", "coverage", "width", "crps")
-_POOL_ROWS, _TEST_ROWS = 4000, 10_000
+_POOL_ROWS = 4000
+_TEST_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class Split:
+class RowSplit:
     """Row numbers. Only `labelled` and `validation` show an estimator their labels."""
 
     labelled: np.ndarray
@@ -35,19 +39,22 @@ def most_labels(dataset: Dataset) -> int:
     return _pool_rows(dataset) - _pool_rows(dataset) // 4
 
 
-def split(dataset: Dataset, labels: int, seed: int, protocol: Protocol = "standard") -> Split:
+def split(dataset: Dataset, labels: int, seed: int, protocol: Protocol = "standard") -> RowSplit:
     """The paper's split. The test rows are the same for every seed."""
-    count, pool_rows, training = len(dataset.y), _pool_rows(dataset), most_labels(dataset)
-    order, test_rows = np.random.RandomState(0).permutation(count), min(count - pool_rows, _TEST_ROWS)
-    test, pool = order[:test_rows], order[test_rows : test_rows + pool_rows]
+    pool_rows = _pool_rows(dataset)
+    test_rows = min(len(dataset.y) - pool_rows, _TEST_ROWS)
+    training = most_labels(dataset)
+    order = np.random.RandomState(0).permutation(len(dataset.y))
+    test = order[:test_rows]
+    pool = order[test_rows : test_rows + pool_rows]
     pool = pool[np.random.RandomState(seed).permutation(pool_rows)]
     if protocol != "shift":
         validation = pool[training:] if protocol == "standard" else pool[:0]
-        return Split(pool[:labels], pool[labels:training], validation, test)
+        return RowSplit(pool[:labels], pool[labels:training], validation, test)
     part = pool[_one_half(dataset.X[pool], upper=seed % 2 == 1)]
     labelled = part[: min(labels, len(part) // 2)]
     unlabelled = pool[~np.isin(pool, labelled)][: training - labels]
-    return Split(labelled, unlabelled, part[len(part) // 2 :], test)
+    return RowSplit(labelled, unlabelled, part[len(part) // 2 :], test)
 
 
 def _one_half(X: np.ndarray, upper: bool) -> np.ndarray:
@@ -62,22 +69,20 @@ class Standardised:
     """A data set as estimators see it: X and y standardised over all its rows, as in the paper."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self.x_scale = dataset, FeatureScale(dataset.X.mean(0), spread(dataset.X))
-        self.y_offset, self.y_scale = float(dataset.y.mean()), float(dataset.y.std())
+        self.dataset = dataset
+        self.y_scale = float(dataset.y.std())
+        self._x_scale = FeatureScale.of(dataset.X)
+        self._y_offset = float(dataset.y.mean())
 
-    def X(self, rows: np.ndarray) -> np.ndarray:
-        return self.x_scale(self.dataset.X[rows])
+    def take(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """X and y."""
+        return self._x_scale(self.dataset.X[rows]), (self.dataset.y[rows] - self._y_offset) / self.y_scale
 
-    def y(self, rows: np.ndarray) -> np.ndarray:
-        return (self.dataset.y[rows] - self.y_offset) / self.y_scale
-
-    def fit_arguments(self, rows: Split, unlabelled: int | None = None) -> dict[str, Any]:
-        return {
-            "X": self.X(rows.labelled),
-            "y": self.y(rows.labelled),
-            "X_unlabelled": self.X(rows.unlabelled[:unlabelled]),
-            "validation": (self.X(rows.validation), self.y(rows.validation)) if len(rows.validation) else None,
-        }
+    def fit_arguments(self, rows: RowSplit, unlabelled: int | None = None) -> dict[str, Any]:
+        X, y = self.take(rows.labelled)
+        X_unlabelled, _ = self.take(rows.unlabelled[:unlabelled])
+        validation = self.take(rows.validation) if len(rows.validation) else None
+        return {"X": X, "y": y, "X_unlabelled": X_unlabelled, "validation": validation}
 
 
 def mean_nll(log_density: np.ndarray) -> float:
@@ -92,7 +97,7 @@ def scores(prediction: Prediction, y: np.ndarray, unit: float, deviation: float)
         unit: One unit of `y` and of `prediction`, in the target's own units.
         deviation: The target's standard deviation, in those too.
     """
-    lower, upper = prediction.quantile([[0.025], [0.975]])
+    lower, upper = prediction.quantile([0.025, 0.975])
     return {
         "nll": mean_nll(prediction.log_prob(y) + np.log(deviation / unit)),
         "rmse": unit * float(np.sqrt(np.mean((prediction.mean() - y) ** 2))),
@@ -100,3 +105,88 @@ def scores(prediction: Prediction, y: np.ndarray, unit: float, deviation: float)
         "width": unit * float(np.mean(upper - lower)),
         "crps": unit * float(prediction.crps(y).mean()),
     }
+
+
+_DEFAULTS = ("wmdn", "mdn")
+_DIMENSIONS = (1, 4, 16, 64, 256)
+_UNLABELLED = (0, 100, 1000)
+_GAMMAS = (0.01, 0.1, 1.0, 10.0, 100.0)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A method on a data set. `unlabelled` (a count of rows) and `gamma` replace the usual ones."""
+
+    dataset: Dataset
+    labels: int
+    method: str
+    protocol: Protocol = "standard"
+    unlabelled: int | None = None
+    gamma: float | None = None
+
+
+@dataclass(frozen=True)
+class StudyEntry:
+    """A trial in a study, at `level` of what the study varies."""
+
+    study: str
+    trial: Trial
+    seeds: int
+    level: float | None = None
+
+
+def label_counts(dataset: Dataset, settings: BenchmarkSettings) -> list[int]:
+    """Those asked for, in rising order. A set that is too small for one gives all that it can."""
+    return sorted({min(count, most_labels(dataset)) for count in settings.labels})
+
+
+def entries(datasets: Sequence[Dataset], settings: BenchmarkSettings) -> list[StudyEntry]:
+    """Every study's entries. All but `main` and `no-validation` use the fewest labels that were asked for."""
+    found: list[StudyEntry] = []
+    for study in dict.fromkeys(settings.study):
+        if study == "dimension":
+            for features in _DIMENSIONS:
+                found += _with_and_without(study, simulated(features), settings, features)
+        for dataset in datasets:
+            found += _study(study, dataset, settings)
+    return list(dict.fromkeys(found))
+
+
+def _study(study: str, dataset: Dataset, settings: BenchmarkSettings) -> Iterator[StudyEntry]:
+    counts = label_counts(dataset, settings)
+    if study == "main":
+        methods = [*settings.method, TRUTH] if dataset.truth else settings.method
+        for labels in counts:
+            for method in methods:
+                seeds = settings.seeds if method in _DEFAULTS else settings.baseline_seeds or settings.seeds
+                yield StudyEntry(study, Trial(dataset, labels, method), 1 if method == TRUTH else seeds)
+    elif study == "no-validation":
+        yield from (
+            StudyEntry(study, Trial(dataset, labels, "wmdn", "no-validation"), settings.seeds) for labels in counts
+        )
+    elif study == "shift":
+        labels = min(counts[0], most_labels(dataset) // 3)  # Half of the rows give both labels and validation.
+        yield from (StudyEntry(study, Trial(dataset, labels, method, "shift"), settings.seeds) for method in _DEFAULTS)
+    elif study == "unlabelled":
+        most = most_labels(dataset) - counts[0]
+        for count in (count for count in _UNLABELLED if count < most):
+            for entry in _with_and_without(study, dataset, settings, count):
+                yield replace(entry, trial=replace(entry.trial, unlabelled=count))
+        yield from _with_and_without(study, dataset, settings, most)
+    elif study == "gamma":
+        for gamma in _GAMMAS:
+            for entry in _with_and_without(study, dataset, settings, gamma):
+                yield replace(entry, trial=replace(entry.trial, gamma=gamma)) if _has_wlr(entry.trial.method) else entry
+
+
+def _with_and_without(study: str, dataset: Dataset, settings: BenchmarkSettings, level: float) -> Iterator[StudyEntry]:
+    """Each chosen method that has WLR, or else the default WMDN, beside its twin without."""
+    labels = label_counts(dataset, settings)[0]
+    seeds = settings.baseline_seeds or settings.seeds
+    for method in [name for name in settings.method if _has_wlr(name)] or ["wmdn"]:
+        for name in str(METHODS[method].without_wlr), method:
+            yield StudyEntry(study, Trial(dataset, labels, name), seeds, level)
+
+
+def _has_wlr(method: str) -> bool:
+    return METHODS[method].without_wlr is not None

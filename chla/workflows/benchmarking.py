@@ -3,14 +3,19 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from chla.benchmark.datasets import Dataset, read_arrays, simulated
-from chla.benchmark.findings import findings
-from chla.benchmark.public import DOWNLOADABLE, INSTALL_EXTRA, PUBLIC_SETS, download
+from chla.benchmark.datasets import (
+    DOWNLOADABLE,
+    INSTALL_EXTRA,
+    PUBLIC_SETS,
+    Dataset,
+    download,
+    read_arrays,
+    read_dataset,
+    simulated,
+)
+from chla.benchmark.protocol import entries, label_counts
 from chla.benchmark.running import run_entries
-from chla.benchmark.store import Store
-from chla.benchmark.studies import entries, label_counts
-from chla.benchmark.summary import summarise
-from chla.benchmark.table import read_dataset
+from chla.benchmark.summary import findings, summarise
 from chla.density.device import resolve_device
 from chla.errors import ChlaError
 from chla.files import BENCHMARK_PAGE, SCORES
@@ -38,18 +43,22 @@ def run_benchmark(
         data: A folder of NAME.npz files, each with arrays X and y. With no table, folder or
             `settings.set`, the data are simulated.
     """
-    out, settings = Path(out), settings or BenchmarkSettings()
+    out = Path(out)
+    settings = settings or BenchmarkSettings()
     resolve_device(device)
     files = [out / name for name in ("summary.csv", "runs.csv", "benchmark.html")]
-    for kind, path in zip((SCORES, SCORES, BENCHMARK_PAGE), files, strict=True):
-        kind.check(path, table)
+    summary_path, runs_path, page_path = files
+    SCORES.check(summary_path, table)
+    SCORES.check(runs_path, table)
+    BENCHMARK_PAGE.check(page_path, table)
     if "ngboost" in settings.method and not find_spec("ngboost"):
         raise ChlaError(f"The method ngboost needs a package of that name. {INSTALL_EXTRA}")
     if (table is None) != (settings.target is None):
         raise ChlaError("A table and --target go together. Give both, or neither.")
     if settings.ignore and not table:
         raise ChlaError("--ignore names columns of a table. Give one, with --target.")
-    datasets, notes = list[Dataset](), list[str]()
+    datasets: list[Dataset] = []
+    notes: list[str] = []
     if table and settings.target:
         own, notes = read_dataset(Path(table), settings.target, settings.ignore, sheet or FileSettings())
         datasets.append(own)
@@ -58,12 +67,12 @@ def run_benchmark(
     if len({dataset.name for dataset in datasets}) < len(datasets):
         raise ChlaError(f"{table}: has the name of another set in this run. Rename the file.")
     notes += [note for dataset in datasets for note in _caveats(dataset, settings)]
-    runs = run_entries(entries(datasets, settings), Store(out / "progress"), settings, device)
+    runs = run_entries(entries(datasets, settings), out / "progress", settings, device)
     summary = summarise(runs, [dataset.name for dataset in datasets if dataset.is_published])
-    found = findings(summary)
-    write_table(summary.drop(columns="is_published"), files[0], SCORES)
-    write_table(runs, files[1], SCORES)
-    write_benchmark_page(files[2], summary, found, notes)
+    found = findings(summary, runs)
+    write_table(summary.drop(columns="is_published"), summary_path, SCORES)
+    write_table(runs, runs_path, SCORES)
+    write_benchmark_page(page_path, summary, found, notes)
     return Outcome(files, [*notes, *scores_in_text(summary), *found, f"Results: {', '.join(map(str, files))}"])
 
 
@@ -91,6 +100,7 @@ def _caveats(dataset: Dataset, settings: BenchmarkSettings) -> list[str]:
             f"{dataset.name} is not the paper's file of {rows:,} rows and {features} features, "
             "so it is not compared with the published figures."
         )
-    if (most := label_counts(dataset, settings)[-1]) < max(settings.labels):
+    most = label_counts(dataset, settings)[-1]
+    if most < max(settings.labels):
         notes.append(f"{dataset.name} has rows for only {most} labels, so larger counts are cut to that.")
     return notes

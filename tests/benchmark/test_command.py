@@ -6,15 +6,16 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_equal
 
-from chla.benchmark import public, running
+from chla.benchmark import datasets, running
 from chla.benchmark.datasets import simulated
-from chla.benchmark.findings import findings
-from chla.benchmark.protocol import METRICS
-from chla.benchmark.studies import entries
-from chla.benchmark.summary import summarise
+from chla.benchmark.methods import METHODS
+from chla.benchmark.protocol import METRICS, entries
+from chla.benchmark.summary import findings, summarise
 from chla.config import read_config
+from chla.density import LinearGaussian
+from chla.report.benchmark import write_benchmark_page
 from chla.settings import BenchmarkSettings
 
 QUICK = ["--method", "linear", "--labels", 50, "--workers", 1]
@@ -136,7 +137,7 @@ def test_a_download_is_prepared_as_the_papers_file_or_refused(cli, tmp_path, mon
     client = SimpleNamespace(fetch_ucirepo=lambda id: SimpleNamespace(data=SimpleNamespace(original=table)))
     monkeypatch.setitem(sys.modules, "ucimlrepo", client)
 
-    public.download("air_quality", tmp_path / "air.npz")
+    datasets.download("air_quality", tmp_path / "air.npz")
     table = table[1:]
 
     assert_allclose(np.load(tmp_path / "air.npz")["X"][:, 0], np.load(tmp_path / "air.npz")["y"])
@@ -147,7 +148,7 @@ def test_each_study_pairs_a_method_with_its_twin_without_wlr():
     settings = BenchmarkSettings(method=["wmdn-paper", "gp"], labels=[300, 100], study=["gamma", "unlabelled"])
 
     found = {
-        (e.level, e.cell.method, e.cell.labels, e.cell.gamma, e.cell.unlabelled)
+        (e.level, e.trial.method, e.trial.labels, e.trial.gamma, e.trial.unlabelled)
         for e in entries([simulated(1)], settings)
     }
 
@@ -155,9 +156,8 @@ def test_each_study_pairs_a_method_with_its_twin_without_wlr():
     assert {(0, "wmdn-paper", 100, None, 0), (2900, "wmdn-paper", 100, None, None)} < found and len(found) == 18
 
 
-def test_a_summary_worked_by_hand():
-    nll = {"mdn": [0.5, 0.7], "wmdn": [0.4, 0.4], "wmdn-paper": [0.9, 0.92], "gp": [0.1, np.nan]}
-    runs = pd.DataFrame(
+def runs_of(nll):
+    return pd.DataFrame(
         {"study": "main", "dataset": "air_quality", "labels": 100, "level": None, "method": method, "seed": seed}
         | dict.fromkeys(METRICS, value)
         | {"tuned": ""}
@@ -165,10 +165,53 @@ def test_a_summary_worked_by_hand():
         for seed, value in enumerate(values)
     )
 
+
+@pytest.mark.parametrize(
+    ("wmdn", "gp", "verdict", "record"),
+    [
+        ([1, 2, 3], [1.1, 2.1, 3.12], "wmdn is best in 1 of 1 case.", "wins 1, ties 0"),
+        ([1, 2, 3], [1.2, 1.9, 3.1], "wmdn and gp tie for best in 1 of 1 case.", "wins 0, ties 1"),
+        ([1, 2, -5, -5], [0.9, 1.89], "gp is best", "ties 0 and loses 1"),  # wmdn alone ran the easy seeds.
+        ([1], [2], "One seed cannot show", "One seed"),
+    ],
+)
+def test_the_page_names_the_winner_on_shared_seeds_and_a_tie_is_not_bold(wmdn, gp, verdict, record, tmp_path):
+    runs = runs_of({"wmdn": wmdn, "gp": gp})
+    summary = summarise(runs, [])
+    found = findings(summary, runs)
+
+    write_benchmark_page(tmp_path / "page.html", summary[summary["metric"] == "nll"], found, [])
+
+    table = (tmp_path / "page.html").read_text().split("<table>")[1]
+    assert verdict in found[0] and record in " ".join(found)
+    assert (table.count("<b>"), table.count(">tie<")) == ((1, 0) if "is best" in verdict else (0, 2))
+
+
+def test_every_method_gets_the_same_rows(tmp_path, monkeypatch):
+    given = []
+
+    def fit_cheaply(estimators, arguments):
+        given.extend(arguments)
+        for estimator, rows in zip(estimators, arguments, strict=True):
+            estimator.predict_distribution = LinearGaussian().fit(**rows).predict_distribution
+
+    monkeypatch.setattr(running, "fit_together", fit_cheaply)
+    settings = BenchmarkSettings(method=list(METHODS), labels=50, seeds=1, workers=1)
+
+    runs = running.run_entries(entries([simulated(2)], settings), tmp_path, settings, "cpu")
+
+    assert len(given) > len(METHODS) and runs.query("method != 'truth'")["nll"].nunique() == 1
+    for arguments in given:
+        assert_equal(arguments, given[0])
+
+
+def test_a_summary_worked_by_hand():
+    runs = runs_of({"mdn": [0.5, 0.7], "wmdn": [0.4, 0.4], "wmdn-paper": [0.9, 0.92], "gp": [0.1, np.nan]})
+
     summary = summarise(runs, ["air_quality"])
 
     cells = summary.set_index(["method", "metric"])
     assert cells.loc[("wmdn", "wlr_gain"), ["mean", "se"]].tolist() == pytest.approx([0.2, 0.1])
     assert cells.loc[("wmdn-paper", "nll"), "published"] == 0.40 and np.isnan(cells.loc[("gp", "nll"), "mean"])
-    assert "published NLL in 0 of 1 cells (not air_quality at 100)" in findings(summary)[0]
+    assert "published NLL in 0 of 1 cases (not air_quality at 100)" in " ".join(findings(summary, runs))
     assert summarise(runs, [])["published"].isna().all()

@@ -10,9 +10,8 @@ from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 from sklearn.utils import shuffle
 
 from chla.benchmark.datasets import Dataset, read_arrays, simulated
-from chla.benchmark.methods import METHODS
+from chla.benchmark.methods import METHODS, GaussianProcess, NGBoost
 from chla.benchmark.protocol import Standardised, most_labels, scores, split
-from chla.benchmark.rivals import GaussianProcess, NGBoost
 from chla.benchmark.summary import published
 from chla.density import Prediction
 from chla.settings.benchmark import MethodName
