@@ -14,6 +14,7 @@ _PRODUCT = re.compile(
 _LAYER = (
     r"B\d\d|B8A|Oa\d\d(?:_reflectance|_radiance)?|(?:Rrs|RRS|rrs|rho[a-z]+|rho_w|rtoa|Rw)_?\d+(?:(?:\.\d\d?|_[27]?5)(?!\d))?"
     r"|WQSF(?:_[lm]sb)?|bitmask|(?:l2|c2rcc|pixel_classif|quality)_flags"
+    r"|[SVO][ZA]A|TOTAL_COLUMN_(?:OZONE|WATER_VAPOUR)"
 )
 _LAYER_IN_NAME = re.compile(rf"(.*?)(?<![A-Za-z0-9])({_LAYER})(?![A-Za-z0-9])(.*)", re.ASCII | re.DOTALL)
 #: A band that is known only by its wavelength in nm.
@@ -44,7 +45,7 @@ class ProductName:
 
 
 def is_layer(name: str) -> bool:
-    """Whether some processor or service gives this name to a band or to its flags."""
+    """Whether some processor or service gives this name to a band, to its flags or to an angle or gas."""
     return bool(re.fullmatch(_LAYER, name, re.ASCII) or BARE_WAVELENGTH.fullmatch(name))
 
 
@@ -59,7 +60,8 @@ def listed_bands(text: str) -> list[str]:
     names = []
     for part in re.split(r"[,;\s]+", text.strip(",; ")):
         if match := re.fullmatch(r"(?:B|Oa)?(\d\d?)(?:-(?:B|Oa)?(\d\d?))?", part, re.ASCII | re.IGNORECASE):
-            first, last = int(match[1]), int(match[2] or match[1])
+            first = int(match[1])
+            last = int(match[2] or first)
             if not 1 <= first <= last <= 21:
                 raise ChlaError(f"--scene-bands: '{part}' is not among OLCI's bands. Give numbers from 1 to 21.")
             names += [f"Oa{number:02d}" for number in range(first, last + 1)]

@@ -1,5 +1,6 @@
-"""A scene that has been checked and put away."""
+"""Opening a product, however it is stored, and what is kept of it once it has been checked and put away."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,15 +9,85 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from chla.bands import bands_in, rrs_names
 from chla.errors import ChlaError
 from chla.files import digest
+from chla.flags import flag_attributes
+from chla.scenes.datasets import from_user, time_steps
 from chla.scenes.locator import SwathLocator, scene_circle, tie_points
-from chla.scenes.opening import Address
-from chla.scenes.scene import source_of, values_of
+from chla.scenes.rasters import files_kept_open
+from chla.scenes.readers.recognition import read_dataset
+from chla.scenes.scene import (
+    LEVEL_1,
+    NotASceneError,
+    UnusableSceneError,
+    is_intact,
+    is_scene,
+    other_sensor,
+    source_of,
+    values_of,
+)
+from chla.scenes.search import Format, format_of
+from chla.scenes.storage.dimap import open_dimap
+from chla.scenes.storage.geotiff import open_geotiff
+from chla.scenes.storage.netcdf import NetcdfFile
+from chla.scenes.storage.safe import open_safe
+from chla.scenes.windows import input_names
 from chla.settings import SceneSettings
 
 _COARSE_M = 700  # Between full resolution, 300 m, and reduced, 1200 m.
 _POINTS = 48
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where a scene is: a product's path or a dataset, and a step of its time axis."""
+
+    where: Path | xr.Dataset
+    step: int = 0
+
+
+def scenes_at(
+    where: Path | xr.Dataset, reading: SceneSettings, seen: set[Path], first: int = 0, opens_bands: bool = True
+) -> Iterator[tuple[Address, xr.Dataset]]:
+    """The scene of a product or, if it has a time axis, those from step `first` on.
+
+    Args:
+        seen: The real paths of all the product's files are added to it.
+        opens_bands: If false, no band file of a `.SEN3` product is opened until it is read.
+    """
+    if isinstance(where, Path):
+        seen.add(where.resolve())
+        dataset = _open_product(where, reading, opens_bands)
+        seen.update(part.resolve() for part in dataset.encoding.get("parts", ()))
+    elif is_scene(where) and is_intact(where):
+        yield Address(where), where
+        return
+    else:
+        if is_scene(where):  # Arithmetic drops the attributes by which its flags are known.
+            where = where.assign(flag=where["flag"].assign_attrs(flag_attributes()))
+        dataset = from_user(where)
+    for step, rasters in enumerate(time_steps(dataset, first), first):
+        yield Address(where, step), read_dataset(rasters, reading)
+
+
+def _open_product(path: Path, reading: SceneSettings, opens_bands: bool) -> xr.Dataset:
+    match format_of(path):
+        case Format.SAFE:
+            return open_safe(path, opens_bands)
+        case Format.NETCDF:
+            return NetcdfFile(path).dataset()
+        case Format.DIMAP:
+            return open_dimap(path)
+        case Format.GEOTIFF:
+            return open_geotiff(path, reading.scene_bands)
+        case Format.SENTINEL_2:
+            raise other_sensor(path, "MSI")
+        case Format.HDF4:
+            raise UnusableSceneError(path, "is HDF4", "Have the processor write NetCDF (in POLYMER, fmt='netcdf4').")
+    if not path.exists():
+        raise ChlaError(f"{path}: no such file or folder. Check the path of the scenes.")
+    raise NotASceneError(path, "is not a .SEN3 folder, a zip, NetCDF, BEAM-DIMAP or GeoTIFF")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +98,7 @@ class Product:
         path: What to call it. The bands of a set of GeoTIFFs are a `*` in it.
         centre: Longitude and latitude. No pixel is much further from there than `radius`, in m.
         pixel_size: In m.
+        inputs: The names of all that it can give to a model.
         points: Longitudes and latitudes of a few of its pixels, from the first to the last.
         stamp: Of its files, where a batch has taken one.
     """
@@ -39,36 +111,36 @@ class Product:
     radius: float
     shape: tuple[int, int]
     pixel_size: float
-    bands: tuple[int, ...]
+    inputs: tuple[str, ...]
     attrs: dict[str, str]
     points: np.ndarray
     stamp: str = ""
 
     @classmethod
-    def of(cls, address: Address, scene: xr.Dataset, reading: SceneSettings) -> "Product":
-        if not ({"tie_row", "time", "latitude"} <= scene.variables.keys() and "extent" in scene.attrs):
-            raise ChlaError(
-                f"{source_of(scene)}: has lost its positions, time or attributes. Give it as it was opened."
-            )
+    def of(cls, address: Address, scene: xr.Dataset, reading: SceneSettings, stamp: str = "") -> "Product":
+        centre, radius = scene_circle(scene)
         points = tie_points(scene)
+        kept = np.linspace(0, points.shape[1] - 1, min(points.shape[1], _POINTS)).astype(int)
         return cls(
-            Path(source_of(scene)),
-            address,
-            reading,
-            values_of(scene, "time").flat[0],
-            *scene_circle(scene),
-            (scene.sizes["row"], scene.sizes["column"]),
-            SwathLocator.of(scene).pixel_size,
-            tuple(values_of(scene, "band").tolist()),
-            dict(scene.attrs),
-            points[:, np.linspace(0, points.shape[1] - 1, min(points.shape[1], _POINTS)).astype(int)],
+            path=Path(source_of(scene)),
+            address=address,
+            reading=reading,
+            time=values_of(scene, "time").flat[0],
+            centre=centre,
+            radius=radius,
+            shape=(scene.sizes["row"], scene.sizes["column"]),
+            pixel_size=SwathLocator.of(scene).pixel_size,
+            inputs=tuple(input_names(scene)),
+            attrs=dict(scene.attrs),
+            points=points[:, kept],
+            stamp=stamp,
         )
 
     def record(self) -> dict[str, Any]:
         """As JSON values. Of a dataset only the description is kept."""
+        as_they_are = ("centre", "radius", "shape", "pixel_size", "inputs", "attrs", "stamp")
         where = self.address.where
-        return {name: getattr(self, name) for name in ("centre", "radius", "shape", "pixel_size", "bands", "attrs")} | {
-            "stamp": self.stamp,
+        return {name: getattr(self, name) for name in as_they_are} | {
             "path": str(self.path),
             "where": str(where) if isinstance(where, Path) else "",
             "step": self.address.step,
@@ -79,19 +151,20 @@ class Product:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Product":
+        inputs = record["inputs"] if "inputs" in record else rrs_names(record["bands"])  # 0.2.0 had only Rrs.
         return cls(
-            Path(record["path"]),
-            Address(Path(record["where"]), record["step"]),
-            SceneSettings(**record["reading"]),
-            np.datetime64(record["time"]),
-            tuple(record["centre"]),
-            record["radius"],
-            tuple(record["shape"]),
-            record["pixel_size"],
-            tuple(record["bands"]),
-            record["attrs"],
-            np.array(record["points"], np.float32),
-            record["stamp"],
+            path=Path(record["path"]),
+            address=Address(Path(record["where"]), record["step"]),
+            reading=SceneSettings(**record["reading"]),
+            time=np.datetime64(record["time"]),
+            centre=tuple(record["centre"]),
+            radius=record["radius"],
+            shape=tuple(record["shape"]),
+            pixel_size=record["pixel_size"],
+            inputs=tuple(inputs),
+            attrs=record["attrs"],
+            points=np.array(record["points"], np.float32),
+            stamp=record["stamp"],
         )
 
     @cached_property
@@ -100,7 +173,22 @@ class Product:
         return digest(self.stamp, self.address.step, str(self.time), self.attrs["product"], self.shape)
 
     def open(self) -> xr.Dataset:
-        return self.address.open(self.reading)
+        with files_kept_open():
+            _, scene = next(scenes_at(self.address.where, self.reading, set(), self.address.step))
+        return scene
+
+    @property
+    def bands(self) -> tuple[int, ...]:
+        """Those of its Rrs, in nm. Level 1 has none."""
+        return tuple(bands_in(self.inputs, "Rrs"))
+
+    @property
+    def is_level_1(self) -> bool:
+        return self.attrs["processor"] == LEVEL_1
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.attrs["processor"] == "simulated" or bool(self.attrs.get("simulated"))
 
     @property
     def file(self) -> Path | None:
@@ -125,4 +213,4 @@ class Product:
     @property
     def merit(self) -> tuple:
         """Like `version`, with ties broken: by having flags, more bands, and later processing."""
-        return *self.version, not self.attrs["caution"], len(self.bands), self.attrs["created"]
+        return *self.version, not self.attrs["caution"], len(self.bands), len(self.inputs), self.attrs["created"]

@@ -1,38 +1,41 @@
-"""The Scene: the one lazy `xarray.Dataset` that every reader gives.
+"""The Scene: the one lazy `xarray.Dataset` that every reader gives. It has `Rrs`, `rhot` or both.
 
 Variables:
     Rrs (band, row, column): Remote-sensing reflectance in 1/sr, NaN where the product has none.
+    rhot (toa_band, row, column): Reflectance at the top of the atmosphere, without a unit.
+    sza, vza and the other `chla.bands.CONDITIONS` (row, column): Those that the product gives with its `rhot`.
     flag (row, column): `chla.flags.Flag` bits.
+    coarse_flag (row, column): At Level 1, the product's own word, before chla screens it.
     latitude, longitude (row, column): Pixel centres in degrees.
     tie_latitude, tie_longitude (tie_row, tie_column): Rough positions of a few pixels, cheap to read.
     time: Start of the acquisition, UTC.
     processor_chla (row, column): The processor's own chlorophyll-a in mg m^-3, if the product has it.
-The product's own flag variables come along under their own names.
+The product's own flag variables come along under their own names. The attributes are those of `Header`.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from datetime import datetime
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from numpy.typing import DTypeLike
-from xarray.backends import BackendArray
-from xarray.core import indexing
 
 from chla.bands import describe_bands
 from chla.errors import ChlaError
-from chla.flags import flag_attributes
 
 PIXELS = ("row", "column")
+#: The dimension of bands, in nm, of each kind of reflectance.
+BAND_AXES = {"Rrs": "band", "rhot": "toa_band"}
 PROCESSOR_CHLA = "processor_chla"
-#: Reads the values at a slice of rows and a slice of columns.
-Raster = Callable[[slice, slice], np.ndarray]
-#: Reads several layers at once, by their keys, as shape (layers, rows, columns).
-Stack = Callable[[Sequence[int], slice, slice], np.ndarray]
+COARSE_FLAG = "coarse_flag"
+#: The processor of a scene that has `rhot` alone.
+LEVEL_1 = "level-1"
+NEEDED = (
+    "chla needs OLCI's bands: a Level-1 EFR or ERR product, a Level-2 WFR or WRR product, the output of C2RCC, "
+    "POLYMER, ACOLITE or l2gen, or reflectance as GeoTIFF."
+)
 
+_SATELLITES = {"MSI": "Sentinel-2", "OLI": "Landsat", "MERIS": "Envisat", "OCI": "PACE"}
 _BLOCK_PIXELS = 2_500_000  # 130 MB of Rrs at 13 bands.
 _MAX_PIXELS = 200_000_000  # Ten full frames.
 
@@ -45,100 +48,79 @@ class Header:
         extent: 'granule' for a product as it was issued, 'subset' for one that a user may have cut.
         time_from: 'file', 'option' or 'name'.
         caution: What a user should know of how the scene was read, as the end of a sentence.
+        simulated: 'true' if it comes from `chla simulate`, and otherwise empty.
     """
 
     product: str
     platform: str
     processor: str
-    collection: str = ""
-    timeliness: str = ""
-    created: str = ""
+    collection: str
+    timeliness: str
+    created: str
+    extent: str
+    time_from: str
+    caution: str
+    simulated: str
     sensor: str = "OLCI"
-    extent: str = "granule"
-    time_from: str = "file"
-    caution: str = ""
 
 
-@dataclass(frozen=True)
-class Geolocation:
-    """Exact positions, and rough ones at the given rows and columns, in degrees."""
+class NotASceneError(ChlaError):
+    """A sound file of another kind, such as a map. A search through a folder passes over it, with a note."""
 
-    latitude: Raster
-    longitude: Raster
-    tie_rows: np.ndarray
-    tie_columns: np.ndarray
-    tie_latitude: np.ndarray
-    tie_longitude: np.ndarray
+    def __init__(self, path: Path | str, cause: str = "holds no reflectance", remedy: str = NEEDED) -> None:
+        super().__init__(f"{path}: {cause}. {remedy}")
+        self.path = Path(path)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __reduce__(self) -> tuple[type, tuple[Path, str, str]]:
+        return type(self), (self.path, self.cause, self.remedy)
+
+
+class UnusableSceneError(NotASceneError):
+    """An image that chla cannot use, such as another sensor's."""
+
+
+def other_sensor(path: Path | str, sensor: str) -> ChlaError:
+    satellite = next((f" ({name})" for short, name in _SATELLITES.items() if short in sensor.upper()), "")
+    return UnusableSceneError(path, f"is from the sensor {sensor}{satellite}, not OLCI")
+
+
+def lacking_bands(source: str, bands: Sequence[int], quantity: str) -> ChlaError:
+    return ChlaError(
+        f"{source}: lacks the band at {describe_bands(bands)} of {quantity}. Download or export the product again "
+        "with all its bands. Level 1 has only rhot."
+    )
 
 
 def every(size: int, step: int) -> np.ndarray:
     """Indices about `step` apart from the first to the last of `size`, both included."""
-    return np.linspace(0, size - 1, -(-(size - 1) // step) + 1).round().astype(np.int64)
-
-
-def make_scene(
-    path: Path,
-    header: Header,
-    time: datetime,
-    shape: tuple[int, int],
-    chunks: tuple[int, int],
-    bands: Collection[int],
-    rrs: Stack,
-    flag: Raster,
-    product_flags: Mapping[str, xr.Variable],
-    geolocation: Geolocation,
-    chlorophyll: Raster | None = None,
-) -> xr.Dataset:
-    """Assemble a Scene. `time` is UTC, `rrs` is keyed by band in nm, and `chunks` is the file's tiling."""
-    bands = sorted(bands)
-    cube = _LazyCube(rrs, bands, shape, np.float32)
-    ties = ("tie_row", "tie_column")
-    own = {PROCESSOR_CHLA: lazy_variable(chlorophyll, shape, np.float32, {"units": "mg m-3"})} if chlorophyll else {}
-    scene = xr.Dataset(
-        {
-            "Rrs": xr.Variable(("band", *PIXELS), indexing.LazilyIndexedArray(cube), {"units": "sr-1"}),
-            "flag": lazy_variable(flag, shape, np.uint32, flag_attributes()),
-            **product_flags,
-            "tie_latitude": (ties, geolocation.tie_latitude),
-            "tie_longitude": (ties, geolocation.tie_longitude),
-            **own,
-        },
-        coords={
-            "band": ("band", bands, {"units": "nm"}),
-            "row": np.arange(shape[0]),
-            "column": np.arange(shape[1]),
-            "tie_row": geolocation.tie_rows,
-            "tie_column": geolocation.tie_columns,
-            "latitude": lazy_variable(geolocation.latitude, shape, np.float32, {"units": "degrees_north"}),
-            "longitude": lazy_variable(geolocation.longitude, shape, np.float32, {"units": "degrees_east"}),
-            "time": np.datetime64(time.replace(tzinfo=None), "ns"),
-        },
-        attrs=asdict(header),
-    )
-    scene.encoding.update(source=str(path), block=_block_shape(shape, chunks))
-    return scene
-
-
-def lazy_variable(raster: Raster, shape: tuple[int, int], dtype: DTypeLike, attrs: Mapping[str, object]) -> xr.Variable:
-    """A (row, column) variable that reads only the window that is asked for."""
-    cube = _LazyCube(partial(_only_layer, raster), [0], shape, dtype)
-    return xr.Variable(("layer", *PIXELS), indexing.LazilyIndexedArray(cube), attrs)[0]
-
-
-def _only_layer(raster: Raster, _: Sequence[int], rows: slice, columns: slice) -> np.ndarray:
-    return raster(rows, columns)[None]
+    intervals = -(-(size - 1) // step)
+    return np.linspace(0, size - 1, intervals + 1).round().astype(np.int64)
 
 
 def is_scene(dataset: xr.Dataset) -> bool:
-    """Whether a dataset is a Scene already."""
-    return {"Rrs", "flag"} <= dataset.variables.keys() and "band" in dataset["Rrs"].dims
+    """Whether a dataset has a Scene's reflectance and flags, however it has been cut, stacked or renamed since."""
+    variables = dataset.variables
+    has_bands = any(name in variables and axis in variables[name].dims for name, axis in BAND_AXES.items())
+    return has_bands and "flag" in variables
 
 
-def check_shape(path: Path, shape: tuple[int, int]) -> None:
+def is_intact(scene: xr.Dataset) -> bool:
+    """Whether a Scene is still as it was opened, or an unbroken rectangle of that."""
+    variables = scene.variables
+    needed = {*PIXELS, "tie_row", "tie_column", "tie_latitude", "tie_longitude", "latitude", "longitude", "time"}
+    if not (needed <= variables.keys() and "extent" in scene.attrs):
+        return False
+    is_raster = variables["flag"].dims == PIXELS and variables["flag"].dtype == np.uint32
+    return is_raster and all((np.diff(values_of(scene, axis)) == 1).all() for axis in PIXELS)
+
+
+def check_shape(source: Path | str, shape: tuple[int, ...]) -> None:
     """Refuse a raster too small to locate pixels in, or too large to be OLCI."""
     if min(shape) < 2 or shape[0] * shape[1] > _MAX_PIXELS:
         raise ChlaError(
-            f"{path}: has {shape[0]} x {shape[1]} pixels. Give a scene of at least 2 x 2 and at most "
+            f"{source}: has {shape[0]} x {shape[1]} pixels. Give a scene of at least 2 x 2 and at most "
             f"{_MAX_PIXELS:,} pixels."
         )
 
@@ -153,49 +135,19 @@ def values_of(scene: xr.Dataset, name: str) -> np.ndarray:
     return scene.variables[name].values
 
 
-def require_bands(scene: xr.Dataset, bands: Sequence[int]) -> None:
-    """Raise unless the scene has all these bands."""
-    if missing := sorted(set(bands) - set(values_of(scene, "band").tolist())):
-        raise ChlaError(
-            f"{source_of(scene)}: lacks the band at {describe_bands(missing)}. "
-            "Download or export the product again with all its bands."
-        )
+def bands_of(scene: xr.Dataset, quantity: str) -> list[int]:
+    """The bands, in nm, that a scene has of 'Rrs' or 'rhot'."""
+    return values_of(scene, BAND_AXES[quantity]).tolist() if quantity in scene.variables else []
 
 
 def block_shape(scene: xr.Dataset) -> tuple[int, int]:
-    """Rows and columns that are best read together."""
-    shape = (scene.sizes["row"], scene.sizes["column"])
-    return scene.encoding.get("block") or _block_shape(shape, (1, shape[1]))
-
-
-def _block_shape(shape: tuple[int, int], chunks: tuple[int, int]) -> tuple[int, int]:
-    """Whole file chunks where they fit in memory, so that none is decompressed twice."""
-    columns = min(shape[1], chunks[1] * max(1, _BLOCK_PIXELS // (chunks[0] * chunks[1])))
+    """Rows and columns that are best read together: whole chunks of the file, so that none is unpacked twice."""
+    height = scene.sizes["row"]
+    width = scene.sizes["column"]
+    chunk_rows, chunk_columns = scene.encoding.get("chunks") or (1, width)
+    chunks_across = max(1, _BLOCK_PIXELS // (chunk_rows * chunk_columns))
+    columns = min(width, chunk_columns * chunks_across)
     rows = max(1, _BLOCK_PIXELS // columns)
-    if chunks[0] <= 2 * rows:
-        rows = chunks[0] * max(1, rows // chunks[0])
-    return min(shape[0], rows), columns
-
-
-class _LazyCube(BackendArray):
-    """A stack of rasters behind xarray's interface for lazy arrays."""
-
-    def __init__(self, stack: Stack, keys: Sequence[int], shape: tuple[int, int], dtype: DTypeLike) -> None:
-        self.stack, self.keys, self.shape, self.dtype = stack, keys, (len(keys), *shape), np.dtype(dtype)
-
-    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
-        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
-
-    def _read(self, key: tuple) -> np.ndarray:
-        layers, rows, columns = (
-            np.atleast_1d(np.arange(size)[part]) for size, part in zip(self.shape, key, strict=True)
-        )
-        if len(layers) and len(rows) and len(columns):
-            window = (slice(int(axis.min()), int(axis.max()) + 1) for axis in (rows, columns))
-            values = self.stack([self.keys[layer] for layer in layers], *window)
-            if (np.diff(rows) != 1).any() or (np.diff(columns) != 1).any():
-                values = values[:, (rows - rows.min())[:, None], columns - columns.min()]
-            values = np.require(values, self.dtype, ["C", "W"])
-        else:
-            values = np.empty((len(layers), len(rows), len(columns)), self.dtype)
-        return values[tuple(0 if isinstance(part, int | np.integer) else slice(None) for part in key)]
+    if chunk_rows <= 2 * rows:  # A larger chunk would not fit in memory.
+        rows = chunk_rows * max(1, rows // chunk_rows)
+    return min(height, rows), columns

@@ -1,25 +1,56 @@
-"""Finding the products in folders."""
+"""Finding the products in folders, by their first bytes. Nothing large is imported, so a rerun starts quickly."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
 from chla.errors import ChlaError
-from chla.scenes.storage.formats import format_of, whole_product
 
+MANIFEST = "xfdumanifest.xml"
+#: The files of a SAFE product that chla reads. A folder that has them is a product, even if its manifest is lost.
+MEMBER = re.compile(r"(Oa\d\d_(reflectance|radiance)|wqsf|(tie_)?geo_coordinates)\.nc")
+
+
+class Format(Enum):
+    SAFE = auto()
+    NETCDF = auto()
+    DIMAP = auto()
+    GEOTIFF = auto()
+    HDF4 = auto()
+    SENTINEL_2 = auto()
+
+
+_SIGNATURES = {
+    Format.SAFE: (b"PK\x03\x04",),
+    Format.NETCDF: (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05"),
+    Format.GEOTIFF: (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    Format.HDF4: (b"\x0e\x03\x13\x01",),
+}
+# A file with such a name and no signature is damaged, and its own reader says so.
+_SUFFIXES = {
+    ".zip": Format.SAFE,
+    ".nc": Format.NETCDF,
+    ".nc4": Format.NETCDF,
+    ".dim": Format.DIMAP,
+    ".tif": Format.GEOTIFF,
+    ".tiff": Format.GEOTIFF,
+}
 # GDAL's overviews and masks are TIFFs, and office files are zips.
 _NEVER_SCENES = (".ovr", ".msk", ".xlsx", ".ods", ".docx", ".pptx", ".qgz", ".img")
 
 
 def listed_scenes(scenes: Any) -> list[Any]:
-    """One path or `xarray.Dataset`, or several, as a list. Importing xarray to tell would slow a rerun."""
+    """One path or `xarray.Dataset`, or several, as a list."""
     return [scenes] if isinstance(scenes, str | Path) or hasattr(scenes, "data_vars") else list(scenes)
 
 
 def existing(scenes: Any) -> list[Any]:
     """Raises if a path leads nowhere, so that a mistyped command does not replace a result by a wrong one."""
-    for path in (given := listed_scenes(scenes)):
+    given = listed_scenes(scenes)
+    for path in given:
         if isinstance(path, str | Path) and not Path(path).exists():
             raise ChlaError(f"{path}: no such file or folder. Check the path of the scenes.")
     return given
@@ -50,3 +81,33 @@ def _may_be_product(path: Path) -> bool:
         return format_of(path) is not None
     except ChlaError:  # It cannot be read. Opening it will say so.
         return True
+
+
+def whole_product(path: Path) -> Path:
+    """The product that `path` is a part or a wrapping of, or else `path`."""
+    if (path.name == MANIFEST or MEMBER.fullmatch(path.name)) and (path.parent / MANIFEST).exists():
+        return path.parent
+    if path.suffix == ".data" and path.with_suffix(".dim").exists():
+        return path.with_suffix(".dim")
+    # Some unzip tools put the product's folder inside another of the same name.
+    return path / path.name if path.name and (path / path.name / MANIFEST).exists() else path
+
+
+def format_of(path: Path) -> Format | None:
+    """The format of a product. None for any other file, and for a folder that is no product itself."""
+    try:
+        if path.is_dir():
+            names = [entry.name for entry in path.iterdir()]
+            if path.suffix.upper() == ".SEN3" or MANIFEST in names or any(map(MEMBER.fullmatch, names)):
+                return Format.SAFE
+            return Format.SENTINEL_2 if any(name.startswith("MTD_MSI") for name in names) else None
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            head = file.read(512)
+    except OSError as error:
+        raise ChlaError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from error
+    if b"<Dimap_Document" in head:
+        return Format.DIMAP
+    signed = (kind for kind, signatures in _SIGNATURES.items() if head.startswith(signatures))
+    return next(signed, _SUFFIXES.get(path.suffix.lower()))

@@ -1,20 +1,38 @@
-"""Reading only the parts of a scene that a job needs."""
+"""Reading only the parts of a scene that a job needs. Level 1 is screened as it is read."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 import xarray as xr
 
-from chla.bands import bands_in, rrs_names
-from chla.lakes import Lake
+from chla.bands import CONDITIONS, bands_in, rhot_names, rrs_names
+from chla.flags import Flag, flag_attributes, has
+from chla.lakes import Lake, lake_numbers
 from chla.scenes.locator import SwathLocator
-from chla.scenes.scene import block_shape
+from chla.scenes.rasters import files_kept_open, lazy_variable
+from chla.scenes.scene import (
+    BAND_AXES,
+    COARSE_FLAG,
+    PIXELS,
+    UnusableSceneError,
+    bands_of,
+    block_shape,
+    lacking_bands,
+    source_of,
+)
+from chla.scenes.screen import SCREEN_INPUTS, SCREEN_REACH, screen
 
 K = TypeVar("K")
 
+#: In the encoding of a scene's `flag`: whether its land comes from a map, which a lake's outline outranks.
+LAND_IS_COARSE = "land_is_coarse"
+# Likewise: whether it is the screen's. Flags that a user has worked out anew lose their encoding, and are believed.
+_IS_SCREENED = "is_screened"
 # Tie points ignore terrain: a lake 4 km up, seen at 55 degrees, lies 6 km from where they say.
 _MARGIN_M = 7000.0
 _MARGIN_PIXELS = 6  # For neighbourhoods: matchup windows, shores and blooms.
@@ -29,6 +47,18 @@ class Window(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         return self.rows.stop - self.rows.start, self.columns.stop - self.columns.start
+
+    def grown(self, pixels: int, shape: tuple[int, ...]) -> "Window":
+        """With a margin on every side, as far as a raster of this shape reaches."""
+        rows = slice(max(self.rows.start - pixels, 0), min(self.rows.stop + pixels, shape[0]))
+        columns = slice(max(self.columns.start - pixels, 0), min(self.columns.stop + pixels, shape[1]))
+        return Window(rows, columns)
+
+    def within(self, outer: "Window") -> "Window":
+        """The same pixels, counted from the corner of a window around them."""
+        rows = slice(self.rows.start - outer.rows.start, self.rows.stop - outer.rows.start)
+        columns = slice(self.columns.start - outer.columns.start, self.columns.stop - outer.columns.start)
+        return Window(rows, columns)
 
 
 @dataclass(frozen=True)
@@ -45,18 +75,25 @@ class Patch:
         return Patch(inputs, self.flag[window], self.longitude[window], self.latitude[window])
 
 
-def tiles(shape: tuple[int, int], tile: tuple[int, int]) -> list[Window]:
-    """Windows that cover a raster, row by row."""
-    return [
-        Window(slice(top, min(top + tile[0], shape[0])), slice(left, min(left + tile[1], shape[1])))
-        for top in range(0, shape[0], tile[0])
-        for left in range(0, shape[1], tile[1])
-    ]
+def tiles(shape: tuple[int, int], tile: tuple[int, int], shift: int = 0) -> list[Window]:
+    """Windows that cover a raster, row by row. With `shift`, the edges between them come so many pixels sooner."""
+    spans = []
+    for size, step in zip(shape, tile, strict=True):
+        inner_edges = [edge - shift for edge in range(step, size, step) if edge > shift]
+        spans.append([slice(start, stop) for start, stop in pairwise([0, *inner_edges, size]) if stop])
+    return [Window(rows, columns) for rows in spans[0] for columns in spans[1]]
 
 
 def blocks(scene: xr.Dataset) -> list[Window]:
-    """Windows that cover a scene and follow its file's chunks."""
-    return tiles((scene.sizes["row"], scene.sizes["column"]), block_shape(scene))
+    """Windows that cover a scene. Read in this order, each needs only chunks of the file that no other has unpacked."""
+    shape = scene.sizes["row"], scene.sizes["column"]
+    return tiles(shape, block_shape(scene), SCREEN_REACH if _is_screened(scene) else 0)
+
+
+def input_names(scene: xr.Dataset) -> list[str]:
+    """The inputs that a scene can give to a model."""
+    conditions = [name for name in CONDITIONS if name in scene.variables and "rhot" in scene.variables]
+    return [*rrs_names(bands_of(scene, "Rrs")), *rhot_names(bands_of(scene, "rhot")), *conditions]
 
 
 def read(scene: xr.Dataset, name: str, window: Window) -> np.ndarray:
@@ -64,21 +101,84 @@ def read(scene: xr.Dataset, name: str, window: Window) -> np.ndarray:
     return scene.variables[name][tuple(window)].values
 
 
-def read_rrs(scene: xr.Dataset, bands: Sequence[int], window: Window) -> np.ndarray:
-    """Rrs in 1/sr, shape (bands, rows, columns)."""
-    return scene.variables["Rrs"][scene.indexes["band"].get_indexer(bands), *window].values
+def read_inputs(scene: xr.Dataset, names: Sequence[str], window: Window) -> dict[str, np.ndarray]:
+    """Some of a scene's `input_names` in a window, in the order given."""
+    inputs = {name: read(scene, name, window) for name in names if name in CONDITIONS}
+    for quantity in BAND_AXES:
+        if wanted := sorted(set(bands_in(names, quantity))):
+            present = bands_of(scene, quantity)
+            if missing := [band for band in wanted if band not in present]:
+                raise lacking_bands(source_of(scene), missing, quantity)
+            cube = scene.variables[quantity][[present.index(band) for band in wanted], *window].values
+            inputs |= {f"{quantity}_{band}": values for band, values in zip(wanted, cube, strict=True)}
+    return {name: inputs[name] for name in names}
 
 
-def input_names(scene: xr.Dataset) -> list[str]:
-    """The inputs that a scene can give to a model."""
-    return rrs_names(scene.indexes["band"])
+def read_patch(scene: xr.Dataset, names: Sequence[str], window: Window, lakes: Sequence[Lake] | None = ()) -> Patch:
+    """Some of a scene's `input_names` in a window, with its final flags and its positions.
+
+    Where the window is all land its inputs are not read, and are NaN.
+
+    Args:
+        lakes: Inside their outlines, what only a coarse map calls land is taken for water.
+    """
+    is_screened = _is_screened(scene)
+    around = window.grown(SCREEN_REACH if is_screened else 0, (scene.sizes["row"], scene.sizes["column"]))
+    with files_kept_open():
+        longitude = read(scene, "longitude", around)
+        latitude = read(scene, "latitude", around)
+        flag = read(scene, COARSE_FLAG if is_screened else "flag", around)
+        if lakes and scene.variables["flag"].encoding.get(LAND_IS_COARSE):
+            flag = _without_land_in(lakes, flag, longitude, latitude)
+        inputs, flag = _inputs_and_flags(scene, names, around, flag, is_screened)
+    if is_screened and scene.variables["flag"]._in_memory:  # The user may have changed it there.
+        flag = flag | (read(scene, "flag", around) & Flag.MASKED_BY_USER.bits)
+    return Patch(inputs, flag, longitude, latitude).cut(window.within(around))
 
 
-def read_patch(scene: xr.Dataset, names: Sequence[str], window: Window) -> Patch:
-    """Some of a scene's `input_names` in a window, with its flags and positions."""
-    bands = bands_in(names, "Rrs")
-    inputs = dict(zip(rrs_names(bands), read_rrs(scene, bands, window), strict=True))
-    return Patch(inputs, *(read(scene, name, window) for name in ("flag", "longitude", "latitude")))
+def with_screen(scene: xr.Dataset) -> xr.Dataset:
+    """A Level-1 scene that has only its `coarse_flag`, with the lazy `flag` that `read_patch` would give."""
+    if missing := sorted(set(bands_in(SCREEN_INPUTS, "rhot")) - set(bands_of(scene, "rhot"))):
+        cause = f"is Level 1 without {', '.join(map(str, missing))} nm, which tell cloud and land from water"
+        raise UnusableSceneError(source_of(scene), cause, "Download or export the product with all its bands.")
+    sizes = {axis: scene.sizes[axis] for axis in PIXELS}
+    encoding = {_IS_SCREENED: True, LAND_IS_COARSE: True}
+    return scene.assign(flag=lazy_variable(partial(_screened, scene), sizes, np.uint32, flag_attributes(), encoding))
+
+
+def _is_screened(scene: xr.Dataset) -> bool:
+    """Whether a scene's flags are the screen's, and it still has all that they are made from."""
+    if not (scene.variables["flag"].encoding.get(_IS_SCREENED) and COARSE_FLAG in scene.variables):
+        return False
+    return set(SCREEN_INPUTS) <= set(input_names(scene))
+
+
+def _screened(scene: xr.Dataset, rows: slice, columns: slice) -> np.ndarray:
+    window = Window(rows, columns)
+    around = window.grown(SCREEN_REACH, (scene.sizes["row"], scene.sizes["column"]))
+    with files_kept_open():
+        _, flag = _inputs_and_flags(scene, [], around, read(scene, COARSE_FLAG, around), is_screened=True)
+    return flag[window.within(around)]
+
+
+def _inputs_and_flags(
+    scene: xr.Dataset, names: Sequence[str], window: Window, flag: np.ndarray, is_screened: bool
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    if has(flag, Flag.LAND).all():
+        return dict.fromkeys(names, np.full(window.shape, np.nan, np.float32)), flag
+    if not is_screened:
+        return read_inputs(scene, names, window), flag
+    conditions = [name for name in CONDITIONS if name in scene.variables]
+    inputs = read_inputs(scene, list(dict.fromkeys([*names, *SCREEN_INPUTS, *conditions])), window)
+    return {name: inputs[name] for name in names}, screen(inputs, flag)
+
+
+def _without_land_in(
+    lakes: Sequence[Lake], flag: np.ndarray, longitude: np.ndarray, latitude: np.ndarray
+) -> np.ndarray:
+    is_lake = has(flag, Flag.LAND)
+    is_lake[is_lake] = lake_numbers(longitude[is_lake], latitude[is_lake], lakes) >= 0
+    return np.where(is_lake, flag & ~Flag.LAND.bits, flag)
 
 
 def window_around(scene: xr.Dataset, locator: SwathLocator, pixels: np.ndarray) -> Window | None:
@@ -86,9 +186,8 @@ def window_around(scene: xr.Dataset, locator: SwathLocator, pixels: np.ndarray) 
     margin = _MARGIN_M / locator.pixel_size + _MARGIN_PIXELS
     start = np.maximum(pixels.min(0) - margin, 0).astype(int).tolist()
     stop = np.minimum(pixels.max(0) + margin + 1, [scene.sizes["row"], scene.sizes["column"]]).astype(int).tolist()
-    if min(stop[0] - start[0], stop[1] - start[1]) < 2:
-        return None
-    return Window(slice(start[0], stop[0]), slice(start[1], stop[1]))
+    window = Window(slice(start[0], stop[0]), slice(start[1], stop[1]))
+    return window if min(window.shape) >= 2 else None
 
 
 def lake_windows(scene: xr.Dataset, lakes: Sequence[Lake]) -> dict[Lake, Window]:
@@ -98,18 +197,20 @@ def lake_windows(scene: xr.Dataset, lakes: Sequence[Lake]) -> dict[Lake, Window]
     return {lake: window for lake, window in windows.items() if window}
 
 
-def read_patches(scene: xr.Dataset, names: Sequence[str], windows: Mapping[K, Window]) -> Iterator[tuple[K, Patch]]:
-    """Read many windows. Those that start in one block are read together, as they share file chunks."""
+def read_patches(
+    scene: xr.Dataset, names: Sequence[str], windows: Mapping[K, Window], lakes: Sequence[Lake] | None = ()
+) -> Iterator[tuple[K, Patch]]:
+    """`read_patch` of many windows. Those that start in one block are read together, as they share file chunks."""
     height, width = block_shape(scene)
-    groups = defaultdict(list)
+    groups: dict[tuple[int, int], dict[K, Window]] = defaultdict(dict)
     for key, window in windows.items():
-        groups[window.rows.start // height, window.columns.start // width].append((key, window))
+        groups[window.rows.start // height, window.columns.start // width][key] = window
     for group in groups.values():
-        spans = zip(*(window for _, window in group), strict=True)
-        whole = Window(*(slice(min(s.start for s in axis), max(s.stop for s in axis)) for axis in spans))
-        patch = read_patch(scene, names, whole)
-        for key, window in group:
-            inside = (
-                slice(part.start - all_.start, part.stop - all_.start) for part, all_ in zip(window, whole, strict=True)
-            )
-            yield key, patch.cut(Window(*inside))
+        whole = Window(*map(_span_of, zip(*group.values(), strict=True)))
+        patch = read_patch(scene, names, whole, lakes)
+        for key, window in group.items():
+            yield key, patch.cut(window.within(whole))
+
+
+def _span_of(slices: Sequence[slice]) -> slice:
+    return slice(min(each.start for each in slices), max(each.stop for each in slices))

@@ -7,8 +7,8 @@ from pydantic import Field, field_validator
 
 from chla.settings.base import Settings, Several
 
-#: Remote-sensing reflectance in 1/sr, or water reflectance, which is pi times as large.
-Quantity = Literal["rrs", "rho_w"]
+#: Remote-sensing reflectance in 1/sr; water reflectance, which is pi times as large; or the top of the atmosphere's.
+Quantity = Literal["rrs", "rho_w", "rhot"]
 #: The `scene_time` that stands for the date in each scene's own name.
 FROM_NAME = "name"
 
@@ -21,7 +21,9 @@ class SceneSettings(Settings):
     reject_flag: Several[str] = Field(default=(), description="Also blank pixels with this product flag.")
     keep_flag: Several[str] = Field(default=(), description="Do not blank pixels for this product flag.")
     scene_quantity: Quantity | None = Field(
-        default=None, description="What a scene holds if it does not say: Rrs, or water reflectance (pi times Rrs)."
+        default=None,
+        description="What a scene holds if it does not say: Rrs, water reflectance (pi times Rrs), or reflectance at "
+        "the top of the atmosphere.",
     )
     scene_time: str | None = Field(
         default=None,

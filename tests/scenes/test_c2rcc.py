@@ -61,9 +61,7 @@ def test_real_scenes_without_a_clear_pixel_say_so(north_sea):
     assert str(chla.inspect(north_sea.parent)).count("no clear pixel") == 2
 
 
-@pytest.mark.parametrize(
-    ("pattern", "message"), [("*EFR*", "Level-1"), ("*ACOLITE*", "Sentinel-2"), ("*C2RCC*", "Sentinel-2")]
-)
+@pytest.mark.parametrize(("pattern", "message"), [("*ACOLITE*", "Sentinel-2"), ("*C2RCC*", "Sentinel-2")])
 def test_real_files_of_other_kinds_are_refused_by_name(real_data, pattern, message):
-    with pytest.raises(ChlaError, match=f"{message}.*chla needs OLCI water reflectance"):
+    with pytest.raises(ChlaError, match=f"{message}.*chla needs OLCI's bands"):
         chla.open_scene(next((real_data / "scenes/refuse").glob(pattern)))

@@ -77,16 +77,13 @@ def test_users_change_the_mask_by_flag_name(scene_copy):
 
 def test_only_the_window_that_is_asked_for_is_read(scene_path, monkeypatch):
     whole = chla.open_scene(scene_path).load()
-    reads, read = [], NetcdfFile.read
-    monkeypatch.setattr(
-        NetcdfFile,
-        "read",
-        lambda file, wanted, window: reads.append((wanted[0].name, window)) or read(file, wanted, window),
-    )
+    reads = []
+    read = NetcdfFile._read
+    monkeypatch.setattr(NetcdfFile, "_read", lambda file, *what: reads.append(what) or read(file, *what))
 
     part = chla.open_scene(scene_path)["Rrs"].sel(band=560)[50:60, 70:75].values
 
-    assert [read for read in reads if read[1]] == [("Oa06_reflectance", (slice(50, 60), slice(70, 75)))]
+    assert [what for what in reads if what[0].startswith("Oa")] == [("Oa06_reflectance", slice(50, 60), slice(70, 75))]
     assert_array_equal(part, whole["Rrs"].sel(band=560)[50:60, 70:75])
 
 
@@ -110,7 +107,7 @@ def test_a_zip_reads_like_its_folder(scene_path, tmp_path, compression):
     [
         ("Collection>003", "Collection>005", "collection 005"),
         ("Collection>003", "Collection>004", "factor of pi"),
-        ("OL_2_WFR___<", "OL_1_EFR___<", "Level-1"),
+        ("OL_2_WFR___<", "OL_1_EFR___<", "lacks qualityFlags.nc"),
         ("OL_2_WFR___<", "OL_2_LFR___<", "OL_2_LFR"),
         ("rows>120", "rows>121", "Files of different products"),
     ],

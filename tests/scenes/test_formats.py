@@ -130,8 +130,10 @@ def test_each_time_step_of_a_cube_is_a_scene(frame, model, tmp_path, as_file):
         assert_allclose(scene["latitude"], step.latitude, atol=1e-5)
         assert_allclose(scene["Rrs"].values[:, step.usable], step.rho_w[:, step.usable] / np.pi, rtol=1e-6)
     xr.testing.assert_equal(chla.open_scene(cube.isel(time=1))["Rrs"], products[1].open()["Rrs"])
-    with pytest.raises(ChlaError, match="several scenes"):
-        chla.open_scene(given)
+    xr.testing.assert_equal(chla.open_scene(cube)["Rrs"].isel(time=1), products[1].open()["Rrs"])
+    if as_file:
+        with pytest.raises(ChlaError, match="several scenes"):
+            chla.open_scene(given)
 
 
 @pytest.mark.parametrize("steps", [0, 2])
@@ -191,7 +193,7 @@ def test_tie_points_locate_a_dimap_product_that_was_renamed(frame, tmp_path):
     assert_allclose(scene["longitude"], frame.longitude, atol=1e-4)
     (tmp_path / "b.data/rhow_6.img").write_bytes(b"short")
     with pytest.raises(ChlaError, match=r"rhow_6\.img: is missing or cut off"):
-        chla.open_scene(tmp_path / "b.dim")
+        chla.open_scene(tmp_path / "b.dim").load()
 
 
 @pytest.mark.parametrize(

@@ -23,19 +23,13 @@ def only(dataset, *prefixes):
     return dataset[[name for name in dataset if name.startswith((*prefixes, "lat", "lon"))]]
 
 
-def snap_toa(frame):
-    toa = f.wfr_subset(replace(frame, name="")).drop_vars(["WQSF_lsb", "WQSF_msb"])
-    return toa.assign(quality_flags=(f.YX, np.zeros(frame.wqsf.shape, "i4"))).assign_attrs(product_type="IDEPIX.OLCI")
-
-
 @pytest.mark.parametrize(
     ("make", "message"),
     [
         (lambda frame: f.polymer(frame).assign_attrs(sensor="MSI"), "Sentinel-2"),
         (lambda frame: f.acolite(frame).assign_attrs(sensor="L8_OLI"), "Landsat"),
         (lambda frame: f.l2gen(frame) | {"/": f.l2gen(frame)["/"].assign_attrs(instrument="MODIS")}, "sensor MODIS"),
-        (lambda frame: only(f.acolite(frame), "rhot"), "top of the atmosphere"),
-        (snap_toa, "top of the atmosphere"),
+        (lambda frame: only(f.acolite(frame), "rhot"), "Level 1 without 412, 490"),
         (lambda frame: only(f.c2rcc(frame), "rhown", "c2rcc"), "without rrs_N or rhow_N"),
         (
             lambda frame: f.l2gen(frame) | {"geophysical_data": only(f.l2gen(frame)["geophysical_data"], "l2")},
@@ -65,9 +59,13 @@ def test_a_subset_of_collection_004_is_not_divided_by_pi(frame):
 @pytest.mark.parametrize(
     ("change", "names", "message"),
     [
-        (lambda values: values + RAYLEIGH, f.B_NAMES, "top of the atmosphere"),
-        (lambda values: values, [*f.B_NAMES[:12], "B13", *f.B_NAMES[13:]], "top of the atmosphere"),
-        (lambda values: values, [name.replace("B", "Oa") + "_radiance" for name in f.B_NAMES], "Level-1 radiance"),
+        (lambda values: values + RAYLEIGH, f.B_NAMES, "top of the atmosphere.*--scene-quantity rhot"),
+        (lambda values: values, [*f.B_NAMES[:12], "B13", *f.B_NAMES[13:]], "darker in the blue than air"),
+        (
+            lambda values: values,
+            [name.replace("B", "Oa") + "_radiance" for name in f.B_NAMES],
+            "Level-1 radiance without",
+        ),
         (lambda values: values * 1e4, f.B_NAMES, "radiance or scaled"),
         (lambda values: np.nan_to_num(values * 1e4).astype("i2"), f.B_NAMES, "int16 with no scale"),
         (lambda values: values[:13], [*f.B_NAMES[:12], "B8A"], "Sentinel-2"),

@@ -1,1 +1,1 @@
-"""One module for each processor, and what they share. Each works on any kind of storage."""
+"""From an opened dataset to a Scene. Each processor has one module, whose function says where its bands are."""

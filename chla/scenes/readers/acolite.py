@@ -3,14 +3,17 @@
 from functools import partial
 
 import numpy as np
+import xarray as xr
 
-from chla.bands import nearest_bands
 from chla.flags import Flag
+from chla.scenes.datasets import text_of, variable_of
+from chla.scenes.rasters import Raster, decoded
 from chla.scenes.readers.assembly import Layout
-from chla.scenes.readers.bands import NM, only_olci_has, wavelengths
+from chla.scenes.readers.bands import NM, only_olci_has, toa_bands, water_bands, wavelengths
+from chla.scenes.readers.identity import origin_of
 from chla.scenes.readers.masks import MaskRules
-from chla.scenes.refusals import UnusableSceneError
-from chla.scenes.storage.source import Source, Variable
+from chla.scenes.scene import UnusableSceneError, source_of
+from chla.settings.scenes import Quantity
 
 # Each flag's name in ACOLITE's settings, its default bit, and what it raises.
 _FLAGS = {
@@ -28,35 +31,57 @@ _MAX_WATER_INFRARED = 0.05  # ACOLITE's own limit for OLCI, at 1020 nm.
 _MAX_CLEAR_GREEN = 0.3
 
 
-def acolite_layout(source: Source) -> Layout | None:
+def acolite_layout(dataset: xr.Dataset) -> Layout | None:
     """Names are matched with their case: ACOLITE's `rrs_` is below the surface, and its `Rrs_` above."""
-    if not ("ACOLITE" in source.text("generated_by").upper() or source.text("acolite_file_type", "isodate")):
+    if not ("ACOLITE" in text_of(dataset, "generated_by").upper() or text_of(dataset, "acolite_file_type", "isodate")):
         return None
-    rrs, rho_w, surface = (wavelengths(source, rf"{prefix}_{NM}") for prefix in ("Rrs", "rhow", "rhos"))
-    if not (names := rrs or rho_w or surface):
+    rrs = wavelengths(dataset, rf"Rrs_{NM}")
+    of_water = rrs or wavelengths(dataset, rf"rhow_{NM}")
+    names = of_water or wavelengths(dataset, rf"rhos_{NM}")
+    if not names:
         return None
-    exponents = {name: source.text(f"flag_exponent_{setting}") for name, (setting, _, _) in _FLAGS.items()}
+    bits = {}
+    for name, (setting, usual_bit, _) in _FLAGS.items():
+        stated = text_of(dataset, f"flag_exponent_{setting}")
+        bits[name] = int(stated) % 32 if stated.isdecimal() else usual_bit
     mask = MaskRules(
         variables=["l2_flags"],
         raises={name: flag for name, (_, _, flag) in _FLAGS.items()},
-        bits={name: int(text) % 32 if text.isdecimal() else _FLAGS[name][1] for name, text in exponents.items()},
+        bits=bits,
         not_land=["cirrus", "bright_toa"],  # Cloud fails the test for water too.
     )
-    bands, screen = nearest_bands(names), None
-    if names is surface and "l2_flags" not in source.variables:
-        top = nearest_bands(wavelengths(source, rf"rhot_{NM}"))
-        if not (infrared := top.get(1020) or bands.get(1020) or bands.get(865)) or 560 not in bands:
-            cause = "has ACOLITE's rhos bands, but neither l2_flags nor the bands that tell water from land"
-            raise UnusableSceneError(
-                source.path, cause, "Run ACOLITE with l2w_parameters=Rrs_*, and give its L2W file."
-            )
-        green = source.variable(bands[560])
-        screen = partial(_not_water, source.variable(infrared, green.shape), green)
-    return Layout(
-        "acolite", bands, "rrs" if rrs else "rho_w", only_olci_has(names), mask, screen=screen, chlorophyll=_CHLOROPHYLL
-    )
+    bands = water_bands(names)
+    flags = None if of_water or "l2_flags" in dataset.variables else _test_for_water(dataset, bands)
+    quantity: Quantity = "rrs" if rrs else "rho_w"
+    processor = _processor(dataset)
+    return Layout(processor, bands, quantity, only_olci_has(names), mask, flags=flags, chlorophyll=_CHLOROPHYLL)
 
 
-def _not_water(infrared: Variable, green: Variable, rows: slice, columns: slice) -> np.ndarray:
-    bright = infrared.decoded(rows, columns) > _MAX_WATER_INFRARED
-    return np.where(green.decoded(rows, columns) > _MAX_CLEAR_GREEN, Flag.CLOUD.bits, bright * Flag.LAND.bits)
+def _processor(dataset: xr.Dataset) -> str:
+    """ACOLITE also converts WFR products, as L2S, without correcting them again. An L2W may be made from that."""
+    origin = origin_of(dataset)
+    kind = text_of(dataset, "acolite_file_type")
+    if not (kind == "L2S" or (kind and origin.level == "2")):
+        return "acolite"
+    if origin.collection >= "004":
+        cause = f"is ACOLITE's copy of a WFR product of collection {origin.collection}, so a factor of pi is in doubt"
+        raise UnusableSceneError(source_of(dataset), cause, "Give the WFR product itself.")
+    return "eumetsat"
+
+
+def _test_for_water(dataset: xr.Dataset, bands: dict[int, str]) -> Raster:
+    infrared = toa_bands(dataset).get(1020) or bands.get(1020) or bands.get(865)
+    if not infrared or 560 not in bands:
+        cause = "has ACOLITE's rhos bands, but neither l2_flags nor the bands that tell water from land"
+        remedy = "Run ACOLITE with l2w_parameters=Rrs_*, and give its L2W file."
+        raise UnusableSceneError(source_of(dataset), cause, remedy)
+    green = dataset.variables[bands[560]]
+    return partial(_not_water, variable_of(dataset, infrared, green.shape), green)
+
+
+def _not_water(infrared: xr.Variable, green: xr.Variable, rows: slice, columns: slice) -> np.ndarray:
+    brightness = decoded(green, rows, columns)
+    is_cloud = brightness > _MAX_CLEAR_GREEN
+    is_land = decoded(infrared, rows, columns) > _MAX_WATER_INFRARED
+    reasons = [Flag.CLOUD.bits, Flag.LAND.bits, Flag.NO_REFLECTANCE.bits]
+    return np.select([is_cloud, is_land, np.isnan(brightness)], reasons, Flag.DOUBTFUL_REFLECTANCE.bits)

@@ -1,100 +1,113 @@
-"""Finding a source's reflectance bands by name, and reading them as Rrs."""
+"""Finding a dataset's bands by name, and checking that they hold what is claimed."""
 
-import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
+import xarray as xr
 
-from chla.bands import LEVEL2_BANDS, band_at, green_of, nearest_bands
+from chla.bands import LEVEL1_BANDS, LEVEL2_BANDS, band_at, green_of, nearest_bands
 from chla.errors import ChlaError
-from chla.parallel import in_threads
-from chla.scenes.refusals import UnusableSceneError
-from chla.scenes.storage.source import Source, Variable
-from chla.settings.scenes import Quantity
+from chla.scenes.datasets import central_values, is_rounded, rounded_radiance, variable_of
+from chla.scenes.rasters import number
+from chla.scenes.scene import UnusableSceneError, check_shape, source_of
 
 #: How a wavelength in nm is written in a band's name: 412, 412.5 or 412_5.
 NM = r"(\d{3,4}(?:[._]\d+)?)"
 _ONLY_OLCI = {400, 674, 1020}  # MERIS has all of OLCI's other bands.
-_SAMPLE_SIDE = 128
-_WORTH_THREADS = 10_000_000  # Values.
+_BLUE_OF_AIR = 0.07  # Air alone reflects more than this at 443 nm and below.
 
 
-def numbered(source: Source, pattern: str) -> dict[int, str]:
+def numbered(dataset: xr.Dataset, pattern: str) -> dict[int, str]:
     """The names that match `pattern`, by the band number that is its one group."""
-    return {int(match[1]): name for name in source.variables if (match := re.fullmatch(pattern, name, re.ASCII))}
+    matches = (re.fullmatch(pattern, str(name), re.ASCII) for name in dataset.variables)
+    return {int(match[1]): match[0] for match in matches if match}
 
 
-def level_2(names: Mapping[int, str]) -> dict[int, str]:
-    """Names by band number, as names by band in nm. Numbers that Level 2 lacks are left out."""
-    return {LEVEL2_BANDS[number]: name for number, name in names.items() if number in LEVEL2_BANDS}
-
-
-def wavelengths(source: Source, pattern: str) -> dict[float, str]:
+def wavelengths(dataset: xr.Dataset, pattern: str) -> dict[float, str]:
     """The names that match `pattern`, by wavelength in nm: the band's own attribute, or else the pattern's group."""
     found = {}
-    for name, variable in source.variables.items():
-        if match := re.fullmatch(pattern, name, re.ASCII):
-            stated = variable.number("wavelength", "radiation_wavelength") or 0
-            found[stated if stated > 300 else float(match[1].replace("_", "."))] = name
+    for name, variable in dataset.variables.items():
+        if match := re.fullmatch(pattern, str(name), re.ASCII):
+            stated = number(variable, "wavelength", "radiation_wavelength") or 0
+            found[stated if stated > 300 else float(match[1].replace("_", "."))] = match[0]
     return found
+
+
+def by_band(names: Mapping[int, str], bands: Mapping[int, int] = LEVEL2_BANDS) -> dict[int, str]:
+    """Names by band number, as names by band in nm. Numbers that `bands` lacks are left out."""
+    return {bands[index]: name for index, name in names.items() if index in bands}
+
+
+def water_bands(names: Mapping[float, str]) -> dict[int, str]:
+    """Names by wavelength, as names by Level-2 band."""
+    return nearest_bands(names, LEVEL2_BANDS.values())
+
+
+def toa_bands(dataset: xr.Dataset) -> dict[int, str]:
+    """The names of reflectance at the top of the atmosphere, by band: C2RCC's, POLYMER's, ACOLITE's or l2gen's."""
+    of_c2rcc = by_band(numbered(dataset, r"rtoa_(\d\d?)"), LEVEL1_BANDS)
+    return of_c2rcc or nearest_bands(wavelengths(dataset, rf"(?:rhot_|Rtoa_?){NM}"), LEVEL1_BANDS.values())
 
 
 def only_olci_has(names: Mapping[float, str]) -> bool:
     """Whether these wavelengths could be no other sensor's."""
-    return bool(_ONLY_OLCI & nearest_bands(names).keys()) and all(band_at(nm) for nm in names if nm < 750)
+    return bool(_ONLY_OLCI & water_bands(names).keys()) and all(band_at(nm) for nm in names if nm < 750)
 
 
-def quantity_in(units: object) -> Quantity | None:
-    """What a `units` attribute says that a band holds, if anything."""
-    text = str(units or "").strip().lower()
-    return "rrs" if "sr" in text else "rho_w" if text in ("dl", "dimensionless") else None
+def raster_shape(dataset: xr.Dataset, name: str) -> tuple[int, int]:
+    """The rows and columns of a band. Raises unless it has a size that a scene can have."""
+    shape = dataset.variables[name].shape
+    if len(shape) != 2:
+        raise UnusableSceneError(source_of(dataset), f"{name} is not a raster of rows and columns")
+    check_shape(source_of(dataset), shape)
+    return shape[0], shape[1]
 
 
-def read_rrs(
-    variable_of: Callable[[int], Variable], quantity: Quantity, bands: Sequence[int], rows: slice, columns: slice
-) -> np.ndarray:
-    """Rrs in 1/sr, shape (bands, rows, columns). Bands that share a source are read together."""
-    variables = [variable_of(band) for band in bands]
-    rrs = np.empty((len(bands), rows.stop - rows.start, columns.stop - columns.start), np.float32)
-
-    def read(source: Source) -> None:
-        layers = [layer for layer, variable in enumerate(variables) if variable.source is source]
-        stored = source.read([variables[layer] for layer in layers], (rows, columns))
-        for layer in layers:  # Popping frees each stored band as its Rrs takes up memory.
-            variables[layer].decode(stored.pop(0), 1 if quantity == "rrs" else 1 / math.pi, rrs[layer])
-
-    sources = list(dict.fromkeys(variable.source for variable in variables))
-    # One thread unzips or scales a band while another has the NetCDF library.
-    list((in_threads if rrs.size > _WORTH_THREADS else map)(read, sources))
-    return rrs
-
-
-def central_values(source: Source, names: Sequence[str]) -> list[np.ndarray]:
-    """The values that some bands have around the middle of a scene. Fill and zeros are left out."""
-    variables = [source.variable(name, source.variables[names[0]].shape) for name in names]
-    starts = [(max(size - _SAMPLE_SIDE, 0) // 2, size) for size in variables[0].shape]
-    stored = source.read(variables, tuple(slice(start, min(start + _SAMPLE_SIDE, size)) for start, size in starts))
-    decoded = [variable.decode(values) for variable, values in zip(variables, stored, strict=True)]
-    return [values[np.isfinite(values) & (values != 0)] for values in decoded]
+def checked_bands(
+    dataset: xr.Dataset, names: Mapping[int, str], shape: tuple[int, int], zero_is_fill: bool
+) -> dict[int, xr.Variable]:
+    """The variable of each band, from the shortest wavelength up."""
+    bands = {}
+    for band, name in sorted(names.items()):
+        variable = variable_of(dataset, name, shape)
+        is_packed = variable.dtype.kind in "iu" and number(variable, "scale_factor") not in (None, 1)
+        if variable.dtype.kind != "f" and not is_packed:
+            raise ChlaError(
+                f"{source_of(dataset)}: {name} is {variable.dtype} with no scale, so its reflectance is unknown. "
+                "Export the bands as 32-bit floats."
+            )
+        if zero_is_fill:
+            variable = variable.copy(deep=False)
+            variable.attrs["missing_value"] = 0
+        bands[band] = variable
+    return bands
 
 
-def refuse_uncorrected(source: Source, bands: Mapping[int, str]) -> None:
-    """Raise if bands that nothing vouches for cannot be water reflectance.
+def check_brightness(source: str, bands: Mapping[int, xr.Variable], is_toa: bool) -> None:
+    """Raise if bands that nothing vouches for cannot be reflectance of the water, or at the top of the atmosphere.
 
-    Air alone reflects over 0.07 in the blue, and less in the green. Water that bright is brighter in the green.
+    Air is bright in the blue, and less so in the green. Water that is as bright is brighter in the green.
     """
-    blue, green = min(bands), green_of(bands)
-    values = central_values(source, [bands[blue], bands[green]])
-    if not all(map(len, values)):
+    green_band = bands[green_of(bands)]
+    blue = central_values(bands[min(bands)])
+    green = central_values(green_band)
+    if not (len(blue) and len(green)):
         return
-    dark_blue, dark_green = (np.percentile(each, 1) for each in values)
-    if np.median(values[1]) > 2:
+    if np.median(green) > 2:
+        if is_rounded(green_band):
+            raise rounded_radiance(source)
         raise ChlaError(
-            f"{source.path}: {bands[green]} has values around {np.median(values[1]):.3g}, so it is radiance or "
-            "scaled, not reflectance. Export Level-2 reflectance as 32-bit floats."
+            f"{source}: has values around {np.median(green):.3g} in the green, so it is radiance or scaled, not "
+            "reflectance. Export reflectance with its scale applied or, from SNAP, as NetCDF."
         )
-    if blue <= 443 and (dark_blue > 0.15 or dark_blue > max(0.07, dark_green)):
-        raise UnusableSceneError(
-            source.path, "is too bright in the blue for water, like Level-1 reflectance at the top of the atmosphere"
-        )
+    if min(bands) > 443:
+        return
+    darkest_blue = np.percentile(blue, 1)
+    shows_air = darkest_blue > 0.15 or darkest_blue > max(_BLUE_OF_AIR, np.percentile(green, 1))
+    if shows_air and not is_toa:
+        cause = "is too bright in the blue for water, like Level-1 reflectance at the top of the atmosphere"
+        raise UnusableSceneError(source, cause, "If that is what it holds, give --scene-quantity rhot.")
+    if is_toa and np.median(blue) < _BLUE_OF_AIR:
+        cause = "is given as reflectance at the top of the atmosphere, but is darker in the blue than air alone"
+        raise UnusableSceneError(source, cause, "If it is water reflectance, export only the bands that Level 2 has.")

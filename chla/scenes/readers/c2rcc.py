@@ -1,12 +1,15 @@
 """C2RCC's output for OLCI, as SNAP saves it."""
 
+import xarray as xr
+
 from chla.bands import LEVEL2_BANDS, band_at
 from chla.flags import Flag
+from chla.scenes.rasters import number
 from chla.scenes.readers.assembly import Layout
-from chla.scenes.readers.bands import level_2, numbered
+from chla.scenes.readers.bands import by_band, numbered, toa_bands
 from chla.scenes.readers.masks import MaskRules
-from chla.scenes.refusals import UnusableSceneError
-from chla.scenes.storage.source import Source
+from chla.scenes.scene import UnusableSceneError, source_of
+from chla.settings.scenes import Quantity
 
 _RAISES = {
     "IDEPIX_SNOW_ICE": Flag.ICE,
@@ -19,29 +22,31 @@ _WITH_IDEPIX = _RAISES | {"IDEPIX_LAND": Flag.LAND}
 _WITHOUT_IDEPIX = _RAISES | {"land": Flag.LAND, "Cloud_risk": Flag.CLOUD}
 
 
-def c2rcc_layout(source: Source) -> Layout | None:
+def c2rcc_layout(dataset: xr.Dataset) -> Layout | None:
     """Only C2RCC numbers its bands so. The product type tells nothing, as SNAP's band maths renames it."""
-    rrs, rho_w = numbered(source, r"rrs_(\d\d?)"), numbered(source, r"rhow_(\d\d?)")
-    names, has_own_flags = rrs or rho_w, "c2rcc_flags" in source.variables
+    rrs = numbered(dataset, r"rrs_(\d\d?)")
+    names = rrs or numbered(dataset, r"rhow_(\d\d?)")
+    has_own_flags = "c2rcc_flags" in dataset.variables
     if not names:
-        if has_own_flags:
+        if has_own_flags and not toa_bands(dataset):
             remedy = "Run C2RCC again with its angle-dependent reflectances among the outputs."
-            raise UnusableSceneError(source.path, "is C2RCC output without rrs_N or rhow_N bands", remedy)
+            raise UnusableSceneError(source_of(dataset), "is C2RCC output without rrs_N or rhow_N bands", remedy)
         return None
-    for number, name in names.items():
-        wavelength = source.variables[name].number("wavelength", "radiation_wavelength")
+    stated = {
+        index: number(dataset.variables[name], "wavelength", "radiation_wavelength") for index, name in names.items()
+    }
+    for index, wavelength in stated.items():
         # Real files label band 21 as 940 nm, and no other sensor of C2RCC's has that many bands.
-        if number not in LEVEL2_BANDS or (wavelength and number < 21 and band_at(wavelength) != LEVEL2_BANDS[number]):
-            raise UnusableSceneError(source.path, f"{name} cannot be identified as OLCI's band {number}")
-    has_idepix = "pixel_classif_flags" in source.variables
+        if index not in LEVEL2_BANDS or (wavelength and index < 21 and band_at(wavelength) != LEVEL2_BANDS[index]):
+            raise UnusableSceneError(source_of(dataset), f"{names[index]} cannot be identified as OLCI's band {index}")
+    has_idepix = "pixel_classif_flags" in dataset.variables
     mask = MaskRules(
         variables=("c2rcc_flags", "pixel_classif_flags", "quality_flags") if has_own_flags or has_idepix else (),
         raises=_WITH_IDEPIX if has_idepix else _WITHOUT_IDEPIX,
-        not_land=["fresh_inland_water"],
-        required=["Valid_PE"] * has_own_flags,
+        # IdePix spares lakes itself. What it calls land inside one is shore, which it has not tested for cloud.
+        not_land=[] if has_idepix else ["fresh_inland_water"],
+        required=["Valid_PE"] if has_own_flags else [],
     )
-    # MERIS numbers its bands alike, at other wavelengths, and stops at 15.
-    is_olci = max(names) > 15 or all(source.variables[name].number("wavelength") for name in names.values())
-    return Layout(
-        "c2rcc", level_2(names), "rrs" if rrs else "rho_w", is_olci, mask, zero_is_fill=True, chlorophyll=["conc_chl"]
-    )
+    is_olci = max(names) > 15 or all(stated.values())  # MERIS numbers its bands alike, at other wavelengths, up to 15.
+    quantity: Quantity = "rrs" if rrs else "rho_w"
+    return Layout("c2rcc", by_band(names), quantity, is_olci, mask, zero_is_fill=True, chlorophyll=["conc_chl"])

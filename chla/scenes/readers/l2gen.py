@@ -1,12 +1,13 @@
 """NASA's Level-2 files, from l2gen."""
 
-from chla.bands import nearest_bands
+import xarray as xr
+
 from chla.flags import Flag
+from chla.scenes.datasets import text_of
 from chla.scenes.readers.assembly import Layout
-from chla.scenes.readers.bands import NM, only_olci_has, wavelengths
+from chla.scenes.readers.bands import NM, only_olci_has, toa_bands, water_bands, wavelengths
 from chla.scenes.readers.masks import MaskRules
-from chla.scenes.refusals import UnusableSceneError
-from chla.scenes.storage.source import Source
+from chla.scenes.scene import UnusableSceneError, source_of
 
 # Stray light only warns, as EUMETSAT's adjacency does: it covers whole small lakes.
 _MASK = MaskRules(
@@ -27,14 +28,17 @@ _MASK = MaskRules(
 )  # fmt: skip
 
 
-def l2gen_layout(source: Source) -> Layout | None:
+def l2gen_layout(dataset: xr.Dataset) -> Layout | None:
     """Its `rhos_` bands have lost only the air's own scattering, unlike ACOLITE's, and are never used."""
-    if "l2_flags" not in source.variables:
+    if "l2_flags" not in dataset.variables:
         return None
-    meanings = str(source.variables["l2_flags"].attributes.get("flag_meanings"))
-    if "ATMFAIL" not in meanings and not source.text("instrument"):
+    meanings = str(dataset.variables["l2_flags"].attrs.get("flag_meanings"))
+    if "ATMFAIL" not in meanings and not text_of(dataset, "instrument"):
         return None
-    if not (names := wavelengths(source, rf"Rrs_{NM}")):
+    names = wavelengths(dataset, rf"Rrs_{NM}")
+    if not names and toa_bands(dataset):
+        return None
+    if not names:
         remedy = "Give the OC file of the granule, or run l2gen with Rrs_nnn in l2prod."
-        raise UnusableSceneError(source.path, "is l2gen output without Rrs", remedy)
-    return Layout("l2gen", nearest_bands(names), "rrs", only_olci_has(names), _MASK, chlorophyll=["chlor_a"])
+        raise UnusableSceneError(source_of(dataset), "is l2gen output without Rrs", remedy)
+    return Layout("l2gen", water_bands(names), "rrs", only_olci_has(names), _MASK, chlorophyll=["chlor_a"])

@@ -1,11 +1,11 @@
 """POLYMER's output, of version 4 (`Rw560`, `bitmask`) or 5 (`rho_w_560`, `flags`)."""
 
-from chla.bands import nearest_bands
+import xarray as xr
+
 from chla.flags import Flag
 from chla.scenes.readers.assembly import Layout
-from chla.scenes.readers.bands import NM, only_olci_has, wavelengths
+from chla.scenes.readers.bands import NM, only_olci_has, water_bands, wavelengths
 from chla.scenes.readers.masks import MaskRules
-from chla.scenes.storage.source import Source
 
 # POLYMER's own advice is to reject the ten lowest bits.
 _FLAGS = {
@@ -24,12 +24,13 @@ _MASK = MaskRules(
     variables=("bitmask", "flags"),
     raises={name: flag for name, (_, flag) in _FLAGS.items()},
     bits={name: bit for name, (bit, _) in _FLAGS.items()} | {"CASE2": 10},
+    land_is_coarse=True,  # It may be Level 1's `land`, which lakes carry too.
 )
 
 
-def polymer_layout(source: Source) -> Layout | None:
+def polymer_layout(dataset: xr.Dataset) -> Layout | None:
     """Both versions hold water reflectance."""
-    names = wavelengths(source, rf"(?:Rw|rho_w_){NM}")
+    names = wavelengths(dataset, rf"(?:Rw|rho_w_){NM}")
     if not names:
         return None
-    return Layout("polymer", nearest_bands(names), "rho_w", only_olci_has(names), _MASK, chlorophyll=["logchl"])
+    return Layout("polymer", water_bands(names), "rho_w", only_olci_has(names), _MASK, chlorophyll=["logchl"])

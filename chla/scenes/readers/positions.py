@@ -1,4 +1,4 @@
-"""Where a source's pixels lie: on a grid, at their own latitudes and longitudes, or between tie points."""
+"""Where a dataset's pixels lie: on a grid, at their own latitudes and longitudes, or between tie points."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -6,178 +6,260 @@ from functools import partial
 
 import numpy as np
 import pyproj
+import xarray as xr
 from affine import Affine
 
 from chla.errors import ChlaError
 from chla.geography import WGS84, transformer, wrapped
-from chla.scenes.scene import Geolocation, check_shape, every
+from chla.scenes.datasets import text_of
+from chla.scenes.rasters import Raster, chunk_shape, decode, decoded, number
+from chla.scenes.scene import every, source_of
 from chla.scenes.storage.dimap import snap_transform
-from chla.scenes.storage.source import Source, Variable
 
 _TIE_STEP = 16
 _STRIP_PIXELS = 4_000_000
 _EXACT_EVERY_M = 4000  # Between exact positions this far apart, degrees are linear to a few metres up to 85 north.
-
-
-def geolocation_of(source: Source, band: Variable) -> Geolocation:
-    """The positions of a band's pixels."""
-    shape, variables = (band.shape[0], band.shape[1]), source.variables
-    if source.contents.grid:
-        return _on_transform(source, *source.contents.grid, shape)
-    mapping = _grid_mapping(source, band)
-    # `latitude` is corrected for terrain, and SNAP's own `lat` may not be. On a grid, only `lat` has no gaps.
-    pairs = [("lon", "lat"), ("longitude", "latitude")][:: 1 if "i2m" in mapping else -1]
-    axes: set[tuple[int, ...]] = {shape[:1], shape[1:]}
-    for names in pairs:
-        if _have_shapes(source, names, axes):
-            return _on_axes(source, WGS84, source.variable(names[0]), source.variable(names[1]), band)
-    for names in pairs:
-        if _have_shapes(source, names, {shape}):
-            return exact_positions(source.variable(names[0]), source.variable(names[1]))
-    if _have_shapes(source, ("x", "y"), axes) and (crs := _crs(source, mapping)):
-        return _on_axes(source, crs, source.variable("x"), source.variable("y"), band)
-    if "i2m" in mapping and (crs := _crs(source, mapping)):
-        with suppress(ValueError):
-            return _on_transform(source, crs, snap_transform(str(mapping["i2m"])), shape)
-    for names in [("TP_longitude", "TP_latitude"), *pairs]:
-        if all(name in variables and variables[name].number("subsampling_x") for name in names):
-            return _between_tie_points(source.variable(names[0]), source.variable(names[1]), shape)
-    raise ChlaError(
-        f"{source.path}: has neither a latitude and longitude for each pixel nor a grid with a CRS. "
-        "Export it again with its positions."
-    )
-
-
-def exact_positions(longitude: Variable, latitude: Variable) -> Geolocation:
-    """From a position for each pixel. The tie points are a sample of them, read strip by strip."""
-    rows, columns = (every(size, _TIE_STEP) for size in latitude.shape)
-    height = latitude.chunks[0] * max(1, _STRIP_PIXELS // (latitude.chunks[0] * latitude.shape[1]))
-    strips = []
-    for top in range(0, latitude.shape[0], height):
-        picks = np.ix_(rows[(rows >= top) & (rows < top + height)] - top, columns)
-        pair = [latitude, longitude]
-        stored = latitude.source.read(
-            pair, (slice(top, min(top + height, latitude.shape[0])), slice(0, latitude.shape[1]))
-        )
-        strips.append([variable.decode(values[picks]) for variable, values in zip(pair, stored, strict=True)])
-    return Geolocation(latitude.decoded, longitude.decoded, rows, columns, *np.concatenate(strips, axis=1))
-
-
-def _have_shapes(source: Source, names: tuple[str, str], shapes: set[tuple[int, ...]]) -> bool:
-    return (
-        all(name in source.variables for name in names) and {source.variables[name].shape for name in names} == shapes
-    )
-
-
-def _grid_mapping(source: Source, band: Variable) -> dict:
-    names = (str(band.attributes.get("grid_mapping")), source.text("projection_key"), "crs", "spatial_ref")
-    return next((source.variables[name].attributes for name in names if name in source.variables), {})
-
-
-def _crs(source: Source, mapping: dict) -> str | None:
-    if text := next((mapping[name] for name in ("crs_wkt", "spatial_ref", "wkt") if name in mapping), None):
-        return str(text)
-    with suppress(pyproj.exceptions.CRSError, KeyError):
-        return pyproj.CRS.from_cf(mapping).to_wkt()
-    return source.text("proj4_string", "crs") or None
-
-
-def _on_axes(source: Source, crs: str, x: Variable, y: Variable, band: Variable) -> Geolocation:
-    """From the coordinates of cell centres. Rows may run along either one."""
-    shape, xs, ys = (band.shape[0], band.shape[1]), x.decoded().astype(float), y.decoded().astype(float)
-    is_transposed = bool(x.dimensions) and x.dimensions == band.dimensions[:1]
-    if (len(xs), len(ys)) != shape[:: 1 if is_transposed else -1]:
-        raise ChlaError(f"{source.path}: {x.name} and {y.name} do not fit its bands. Export it again.")
-    pair = (xs[:, None], ys[None]) if is_transposed else (xs[None], ys[:, None])
-    xs, ys = (np.broadcast_to(values, shape) for values in pair)
-    if crs == WGS84:
-        rows, columns = (every(size, _TIE_STEP) for size in shape)
-        longitude, latitude = (partial(_spread, each.astype(np.float32), shape) for each in (wrapped(pair[0]), pair[1]))
-        return Geolocation(latitude, longitude, rows, columns, ys[np.ix_(rows, columns)], xs[np.ix_(rows, columns)])
-    rows, columns = _exact_lattice(source, crs, float(np.ptp(pair[0])) / (pair[0].size - 1), shape)
-    return _projected(rows, columns, xs[np.ix_(rows, columns)], ys[np.ix_(rows, columns)], crs, shape)
-
-
-def _on_transform(source: Source, crs: str, transform: Affine, shape: tuple[int, int]) -> Geolocation:
-    """From a transform, which holds the corners of cells."""
-    rows, columns = _exact_lattice(source, crs, abs(transform.determinant) ** 0.5, shape)
-    across, down = np.meshgrid(columns + 0.5, rows + 0.5)
-    x, y = (a * across + b * down + c for a, b, c in (transform[:3], transform[3:6]))
-    return _projected(rows, columns, x, y, crs, shape)
-
-
-def _projected(
-    rows: np.ndarray, columns: np.ndarray, x: np.ndarray, y: np.ndarray, crs: str, shape: tuple[int, int]
-) -> Geolocation:
-    longitude, latitude = transformer(crs, WGS84).transform(x, y)
-    return _interpolated(rows, columns, longitude, latitude, shape)
-
-
-def _exact_lattice(source: Source, crs: str, cell: float, shape: tuple[int, int]) -> list[np.ndarray]:
-    """The rows and columns whose positions are worth working out exactly."""
-    try:
-        system = transformer(crs, WGS84).source_crs
-    except pyproj.exceptions.ProjError as error:
-        raise ChlaError(f"{source.path}: its CRS is not understood. Assign one in QGIS and export again.") from error
-    if system is None or system.is_geographic:
-        return [every(size, _TIE_STEP) for size in shape]
-    metres = cell * system.axis_info[0].unit_conversion_factor
-    return [every(size, int(np.clip(_EXACT_EVERY_M / metres, 2, 64)) if metres > 0 else 64) for size in shape]
-
-
-def _between_tie_points(longitude: Variable, latitude: Variable, shape: tuple[int, int]) -> Geolocation:
-    """From SNAP's tie-point grids, whose offsets count from the corner of the first pixel."""
-    check_shape(latitude.source.path, (latitude.shape[0], latitude.shape[-1]))
-    rows, columns = (
-        (latitude.number(f"offset_{axis}") or 0) - 0.5 + (latitude.number(f"subsampling_{axis}") or 1) * np.arange(size)
-        for axis, size in zip("yx", latitude.shape, strict=True)
-    )
-    return _interpolated(
-        rows, columns, longitude.source.variable(longitude.name, latitude.shape).decoded(), latitude.decoded(), shape
-    )
-
-
-def _interpolated(
-    rows: np.ndarray, columns: np.ndarray, longitude: np.ndarray, latitude: np.ndarray, shape: tuple[int, int]
-) -> Geolocation:
-    known = np.isfinite(longitude + latitude) & (np.abs(latitude) <= 90)
-    longitude, latitude = (np.where(known, degrees, np.nan) for degrees in (longitude, latitude))
-    if known.any():  # Keeping to one side of 180 degrees lets longitudes be interpolated.
-        middle = longitude[known][known.sum() // 2]
-        longitude = middle + wrapped(longitude - middle)
-    east, north = (_Bilinear(rows, columns, degrees, shape) for degrees in (longitude, latitude))
-    rows, columns = (every(size, _TIE_STEP) for size in shape)
-    return Geolocation(north, east, rows, columns, north.at(rows, columns), east.at(rows, columns))
-
-
-def _spread(degrees: np.ndarray, shape: tuple[int, int], rows: slice, columns: slice) -> np.ndarray:
-    return np.broadcast_to(degrees, shape)[rows, columns]
+_MAX_TIE_ERROR_DEGREES = 0.1  # Tie points ignore terrain, which shifts them by up to 6 km.
 
 
 @dataclass(frozen=True)
-class _Bilinear:
-    """Degrees at any pixel, from those at a lattice of rows and columns, which need not be whole numbers."""
+class Geolocation:
+    """Exact positions, and rough ones at the given rows and columns, in degrees."""
+
+    latitude: Raster
+    longitude: Raster
+    tie_rows: np.ndarray
+    tie_columns: np.ndarray
+    tie_latitude: np.ndarray
+    tie_longitude: np.ndarray
+
+
+@dataclass(frozen=True)
+class TiePoints:
+    """Values at a lattice of rows and columns, which need not be whole numbers. As a `Raster` it interpolates them."""
 
     rows: np.ndarray
     columns: np.ndarray
-    degrees: np.ndarray
-    shape: tuple[int, int]
+    values: np.ndarray
 
     def __call__(self, rows: slice, columns: slice) -> np.ndarray:
-        return self.at(np.arange(self.shape[0])[rows], np.arange(self.shape[1])[columns])
+        return self.at(np.arange(rows.start, rows.stop), np.arange(columns.start, columns.stop))
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        (above, down), (left, across) = _between(self.rows, rows), _between(self.columns, columns)
-        nodes = self.degrees[above.min() : above.max() + 2]
-        lines = nodes[:, left] + across * (nodes[:, left + 1] - nodes[:, left])
+        """Bilinear values in float32, shape (rows, columns). Only the second axis is worked out for every pixel."""
+        above, down = _between(self.rows, rows)
+        left, across = _between(self.columns, columns)
+        nodes = self.values[above.min() : above.max() + 2]
         above -= above.min()
-        values = np.diff(lines, axis=0).astype(np.float32)[above]
-        values *= down.astype(np.float32)[:, None]
-        values += lines.astype(np.float32)[above]
-        return wrapped(values) if (np.abs(nodes) > 179).any() else values
+        if self.rows[1] - self.rows[0] < 2:  # OLCI has tie points in every row.
+            lines = _interpolated(nodes, above, down, 0, np.float64)
+            return _interpolated(lines, left, across, 1, np.float32)
+        lines = _interpolated(nodes, left, across, 1, np.float64)
+        return _interpolated(lines, above, down, 0, np.float32)
 
 
 def _between(nodes: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The node before each place, and the share of the way to the next. Beyond the ends, the line runs on."""
     before = (np.searchsorted(nodes, places, "right") - 1).clip(0, len(nodes) - 2)
     return before, (places - nodes[before]) / (nodes[before + 1] - nodes[before])
+
+
+def _interpolated(nodes: np.ndarray, before: np.ndarray, share: np.ndarray, axis: int, dtype: type) -> np.ndarray:
+    values: np.ndarray = np.diff(nodes, axis=axis).astype(dtype).take(before, axis)
+    values *= np.expand_dims(share.astype(dtype), 1 - axis)
+    values += nodes.astype(dtype).take(before, axis)
+    return values
+
+
+def tie_lattice(grid: xr.Variable, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray] | None:
+    """The rows and columns of a grid of tie points, whose offsets count from the corner of the first pixel.
+
+    None if it is no such grid, or does not cover the scene.
+    """
+    if grid.ndim != 2:
+        return None
+    lattice = []
+    for axis, count, size in zip("yx", grid.shape, shape, strict=True):
+        step = number(grid, f"subsampling_{axis}") or 0
+        first = (number(grid, f"offset_{axis}") or 0) - 0.5
+        if count < 2 or step <= 0 or first + step * count < size - 1:
+            return None
+        lattice.append(first + step * np.arange(count))
+    return lattice[0], lattice[1]
+
+
+def has_stale_tie_points(dataset: xr.Dataset, positions: Geolocation, shape: tuple[int, ...]) -> bool:
+    """Whether SNAP's tie points lie elsewhere than the pixels, as when these were cut in xarray and those were not."""
+    grids = _pair(dataset, "TP_longitude", "TP_latitude")
+    if not grids or "manifest" in dataset.encoding or grids[0].shape != grids[1].shape:
+        return False
+    if not (lattice := tie_lattice(grids[0], shape)):
+        return False
+    stated = _between_positions(*lattice, decoded(grids[0]), decoded(grids[1]), shape)
+    if stated.tie_latitude.shape != positions.tie_latitude.shape:
+        return False
+    north = stated.tie_latitude - positions.tie_latitude
+    east = wrapped(stated.tie_longitude - positions.tie_longitude) * np.cos(np.radians(stated.tie_latitude))
+    return bool((np.hypot(north, east) > _MAX_TIE_ERROR_DEGREES).mean() > 0.5)
+
+
+def geolocation_of(dataset: xr.Dataset, band: xr.Variable) -> Geolocation:
+    """The positions of a band's pixels."""
+    source = source_of(dataset)
+    shape = band.shape
+    if grid := dataset.encoding.get("grid"):
+        return _on_transform(source, grid[0], grid[1], shape)
+    mapping = _grid_mapping(dataset, band)
+    in_degrees = [_pair(dataset, "longitude", "latitude"), _pair(dataset, "lon", "lat")]
+    if "i2m" in mapping:  # `latitude` is corrected for terrain, unlike SNAP's `lat`, but on a grid it has gaps.
+        in_degrees.reverse()
+    pairs = [pair for pair in in_degrees if pair]
+    tie_points = _pair(dataset, "TP_longitude", "TP_latitude")
+
+    for pair in pairs:
+        if _are_axes(pair, shape):
+            return _on_axes(source, WGS84, *pair, band)
+    for longitude, latitude in pairs:
+        if longitude.shape == latitude.shape == shape:
+            return _exact_positions(longitude, latitude, tie_points if "manifest" in dataset.encoding else None)
+    projected = _pair(dataset, "x", "y")
+    crs = _crs(dataset, mapping)
+    if crs and projected and _are_axes(projected, shape):
+        return _on_axes(source, crs, *projected, band)
+    if crs and "i2m" in mapping:
+        with suppress(ValueError):
+            return _on_transform(source, crs, snap_transform(str(mapping["i2m"])), shape)
+    for longitude, latitude in filter(None, [tie_points, *pairs]):
+        lattice = tie_lattice(latitude, shape)
+        if lattice and longitude.shape == latitude.shape:
+            return _between_positions(*lattice, decoded(longitude), decoded(latitude), shape)
+    raise ChlaError(
+        f"{source}: has neither a latitude and longitude for each pixel nor a grid with a CRS. "
+        "Export it again with its positions."
+    )
+
+
+def _pair(dataset: xr.Dataset, first: str, second: str) -> tuple[xr.Variable, xr.Variable] | None:
+    variables = dataset.variables
+    return (variables[first], variables[second]) if first in variables and second in variables else None
+
+
+def _are_axes(pair: tuple[xr.Variable, xr.Variable], shape: tuple[int, ...]) -> bool:
+    return {axis.shape for axis in pair} == {shape[:1], shape[1:]}
+
+
+def _grid_mapping(dataset: xr.Dataset, band: xr.Variable) -> dict:
+    names = (str(band.attrs.get("grid_mapping")), text_of(dataset, "projection_key"), "crs", "spatial_ref")
+    return next((dataset.variables[name].attrs for name in names if name in dataset.variables), {})
+
+
+def _crs(dataset: xr.Dataset, mapping: dict) -> str | None:
+    for name in ("crs_wkt", "spatial_ref", "wkt"):
+        if mapping.get(name):
+            return str(mapping[name])
+    with suppress(pyproj.exceptions.CRSError, KeyError):
+        return pyproj.CRS.from_cf(mapping).to_wkt()
+    return text_of(dataset, "proj4_string", "crs") or None
+
+
+def _exact_positions(
+    longitude: xr.Variable, latitude: xr.Variable, tie_points: tuple[xr.Variable, xr.Variable] | None
+) -> Geolocation:
+    """From a position for each pixel. Without tie points of its own, those are a sample of the positions."""
+    lattice = tie_lattice(tie_points[0], latitude.shape) if tie_points else None
+    if tie_points and lattice and tie_points[0].shape == tie_points[1].shape:
+        kept = every(len(lattice[0]), 32)
+        rows = lattice[0][kept].astype(int)
+        columns = lattice[1].astype(int)
+        tie_longitude, tie_latitude = (decode(grid, grid.values[kept]) for grid in tie_points)
+    else:
+        rows, columns = (every(size, _TIE_STEP) for size in latitude.shape)
+        tie_longitude = _sample(longitude, rows, columns)
+        tie_latitude = _sample(latitude, rows, columns)
+    return Geolocation(
+        partial(decoded, latitude), partial(decoded, longitude), rows, columns, tie_latitude, tie_longitude
+    )
+
+
+def _sample(raster: xr.Variable, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """A raster at some rows and columns, read in strips of whole chunks."""
+    chunk_rows = chunk_shape(raster)[0]
+    height = chunk_rows * max(1, _STRIP_PIXELS // (chunk_rows * raster.shape[1]))
+    strips = []
+    for top in range(0, raster.shape[0], height):
+        rows_in_strip = rows[(rows >= top) & (rows < top + height)] - top
+        strips.append(raster[top : top + height].values[np.ix_(rows_in_strip, columns)])
+    return decode(raster, np.concatenate(strips))
+
+
+def _on_axes(source: str, crs: str, x_axis: xr.Variable, y_axis: xr.Variable, band: xr.Variable) -> Geolocation:
+    """From the coordinates of cell centres. Rows may run along either one."""
+    shape = band.shape
+    x = decoded(x_axis).astype(float)[None, :]
+    y = decoded(y_axis).astype(float)[:, None]
+    if x_axis.dims == band.dims[:1]:
+        x = x.T
+        y = y.T
+    if np.broadcast_shapes(x.shape, y.shape) != shape:
+        raise ChlaError(f"{source}: its coordinates do not fit its bands. Export it again.")
+    if crs == WGS84:
+        rows, columns = (every(size, _TIE_STEP) for size in shape)
+    else:
+        rows, columns = _exact_lattice(source, crs, float(np.ptp(x)) / (x.size - 1), shape)
+    tie_x = np.broadcast_to(x, shape)[np.ix_(rows, columns)]
+    tie_y = np.broadcast_to(y, shape)[np.ix_(rows, columns)]
+    if crs == WGS84:
+        return Geolocation(partial(_spread, y, shape), partial(_spread, wrapped(x), shape), rows, columns, tie_y, tie_x)
+    longitude, latitude = transformer(crs, WGS84).transform(tie_x, tie_y)
+    return _between_positions(rows, columns, longitude, latitude, shape)
+
+
+def _spread(degrees: np.ndarray, shape: tuple[int, ...], rows: slice, columns: slice) -> np.ndarray:
+    return np.broadcast_to(degrees.astype(np.float32), shape)[rows, columns].copy()
+
+
+def _on_transform(source: str, crs: str, transform: Affine, shape: tuple[int, ...]) -> Geolocation:
+    """From a transform, which holds the corners of cells."""
+    rows, columns = _exact_lattice(source, crs, abs(transform.determinant) ** 0.5, shape)
+    across, down = np.meshgrid(columns + 0.5, rows + 0.5)
+    x = transform.a * across + transform.b * down + transform.c
+    y = transform.d * across + transform.e * down + transform.f
+    longitude, latitude = transformer(crs, WGS84).transform(x, y)
+    return _between_positions(rows, columns, longitude, latitude, shape)
+
+
+def _exact_lattice(source: str, crs: str, cell: float, shape: tuple[int, ...]) -> list[np.ndarray]:
+    """The rows and columns whose positions are worth working out exactly."""
+    try:
+        system = transformer(crs, WGS84).source_crs
+    except pyproj.exceptions.ProjError as error:
+        raise ChlaError(f"{source}: its CRS is not understood. Assign one in QGIS and export again.") from error
+    step = _TIE_STEP
+    if system is not None and not system.is_geographic:
+        metres = cell * system.axis_info[0].unit_conversion_factor
+        step = int(np.clip(_EXACT_EVERY_M / metres, 2, 64)) if metres > 0 else 64
+    return [every(size, step) for size in shape]
+
+
+def _between_positions(
+    rows: np.ndarray, columns: np.ndarray, longitude: np.ndarray, latitude: np.ndarray, shape: tuple[int, ...]
+) -> Geolocation:
+    known = np.isfinite(longitude + latitude) & (np.abs(latitude) <= 90)
+    longitude = np.where(known, longitude, np.nan)
+    latitude = np.where(known, latitude, np.nan)
+    if known.any():  # Keeping to one side of 180 degrees lets longitudes be interpolated.
+        middle = longitude[known][known.sum() // 2]
+        longitude = middle + wrapped(longitude - middle)
+    north = TiePoints(rows, columns, latitude)
+    east = TiePoints(rows, columns, longitude)
+    rows, columns = (every(size, _TIE_STEP) for size in shape)
+    tie_longitude = east.at(rows, columns)
+    if (np.abs(longitude) > 179).any():
+        return Geolocation(
+            north, partial(_wrapped, east), rows, columns, north.at(rows, columns), wrapped(tie_longitude)
+        )
+    return Geolocation(north, east, rows, columns, north.at(rows, columns), tie_longitude)
+
+
+def _wrapped(longitude: Raster, rows: slice, columns: slice) -> np.ndarray:
+    return wrapped(longitude(rows, columns))

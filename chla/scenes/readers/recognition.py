@@ -1,20 +1,19 @@
-"""Handing a source to the reader that knows what it holds."""
+"""Handing a dataset to the reader that knows what it holds."""
 
 import re
 
 import xarray as xr
 
-from chla.errors import ChlaError
 from chla.scenes.readers.acolite import acolite_layout
 from chla.scenes.readers.assembly import assemble
 from chla.scenes.readers.c2rcc import c2rcc_layout
 from chla.scenes.readers.eumetsat import eumetsat_layout
 from chla.scenes.readers.identity import says_olci
 from chla.scenes.readers.l2gen import l2gen_layout
+from chla.scenes.readers.level1 import level1_layout, reflectance_layout
 from chla.scenes.readers.polymer import polymer_layout
 from chla.scenes.readers.unnamed import saved_scene_layout, unnamed_layout
-from chla.scenes.refusals import NotASceneError, UnusableSceneError, level_1
-from chla.scenes.storage.source import Source
+from chla.scenes.scene import NotASceneError, UnusableSceneError, source_of
 from chla.settings import SceneSettings
 
 # In order: a processor's output may carry its input's bands along.
@@ -26,25 +25,20 @@ _READERS = (
     l2gen_layout,
     eumetsat_layout,
     unnamed_layout,
+    level1_layout,
 )
 _SPECTRAL = re.compile(r"(rrs|rho[a-z_]*|rw|rtoa|lt|rbrr|radiance|reflec[a-z]*)_?B?\d+\w*|Oa\d\d\w*|B\d\d?", re.I)
 
 
-def read_source(source: Source, reading: SceneSettings) -> xr.Dataset:
-    """Open a source as a Scene, or say what it is instead."""
-    says_olci(source)
+def read_dataset(dataset: xr.Dataset, reading: SceneSettings) -> xr.Dataset:
+    """The Scene that a dataset of plain rasters holds. Raises with what it is instead, if it holds none."""
+    says_olci(dataset)
     for layout_of in _READERS:
-        if layout := layout_of(source):
-            return assemble(source, layout, reading)
-    raise _refusal(source)
-
-
-def _refusal(source: Source) -> ChlaError:
-    spectral = [name for name in source.variables if _SPECTRAL.fullmatch(name)]
-    if not spectral:
-        return NotASceneError(source.path)
-    if any(name.lower().startswith(("lt", "radiance")) or name.endswith("_radiance") for name in spectral):
-        return level_1(source.path)
-    if all(name.lower().startswith(("rhot", "rtoa")) for name in spectral):
-        return level_1(source.path, "reflectance")
-    return UnusableSceneError(source.path, f"has bands such as {spectral[0]}, but none of OLCI water reflectance")
+        if layout := layout_of(dataset):
+            if layout.bands and not layout.quantity and reading.scene_quantity == "rhot":
+                layout = reflectance_layout(dataset, layout.bands, layout.is_olci)
+            return assemble(dataset, layout, reading)
+    for name in map(str, dataset.variables):
+        if _SPECTRAL.fullmatch(name):
+            raise UnusableSceneError(source_of(dataset), f"has bands such as {name}, but none that chla can use")
+    raise NotASceneError(source_of(dataset))

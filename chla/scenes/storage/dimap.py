@@ -1,19 +1,23 @@
-"""SNAP's BEAM-DIMAP: an XML `.dim` file, and a `.data` folder with one raw raster for each band."""
+"""Opening SNAP's BEAM-DIMAP: an XML `.dim` file, and a `.data` folder with one raw raster for each band."""
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
+import xarray as xr
 from affine import Affine
 
 from chla.errors import ChlaError
-from chla.scenes.storage.source import Contents, Source, Variable
-from chla.scenes.storage.xml import parse_xml
+from chla.scenes.datasets import dataset_of
+from chla.scenes.rasters import decoded, lazy_variable
+from chla.scenes.storage.safe import parse_xml
+
+BAND_ENTRIES = "Image_Interpretation/Spectral_Band_Info"
 
 # The names that SNAP itself gives these when it writes NetCDF.
 _ATTRIBUTES = {
@@ -35,100 +39,115 @@ _BAND_ATTRIBUTES = {
     "STEP_X": "subsampling_x",
     "STEP_Y": "subsampling_y",
 }
+# A virtual band is a formula. C2RCC's for chlorophyll-a is pow(iop_apig, 1.04) * 21.0, with the user's own numbers.
+_POWER_LAW = re.compile(r"pow\((?P<band>\w+),(?P<exponent>\d+\.?\d*)\)\*(?P<factor>\d+\.?\d*)", re.ASCII)
 
 
-class DimapProduct(Source):
-    """A product, by the path of its `.dim` file."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    @cached_property
-    def contents(self) -> Contents:
-        root = parse_xml(self.path)
-        attributes = {name: text for tag, name in _ATTRIBUTES.items() if (text := root.findtext(f".//{tag}"))}
-        try:
-            variables = {variable.name: variable for variable in [*self._bands(root), *self._tie_points(root)]}
-            return Contents(attributes, variables, _grid(root))
-        except (TypeError, ValueError, OverflowError) as error:
-            raise ChlaError(f"{self.path}: is damaged ({error}). Export the product again.") from error
-
-    def variable(self, name: str, shape: tuple[int, ...] | None = None) -> Variable:
-        variable = super().variable(name, shape)
-        file, size = variable.address, math.prod(variable.shape) * variable.dtype.itemsize
-        if not file.is_file() or file.stat().st_size != size:
-            raise ChlaError(f"{file}: is missing or cut off. Copy the whole .data folder with {self.path.name}.")
-        return variable
-
-    def read(self, variables: Sequence[Variable], window: tuple[slice, ...]) -> list[np.ndarray]:
-        try:
-            return [np.asarray(_mapped(variable)[window]) for variable in variables]
-        except (OSError, ValueError) as error:
-            raise ChlaError(f"{self.path}: a band cannot be read ({error}). Copy its .data folder again.") from error
-
-    def _bands(self, root: Element) -> Iterator[Variable]:
-        files = self._files(root, "Data_File", "BAND_INDEX")
-        codings = {coding.get("name"): _flag_attributes(coding) for coding in root.iterfind("Flag_Coding")}
-        scene = [root.findtext(f"Raster_Dimensions/{tag}", "") for tag in ("NROWS", "NCOLS")]
-        for band in root.iterfind("Image_Interpretation/Spectral_Band_Info"):
-            # A virtual band is a formula, and has no file.
-            if file := files.get(band.findtext("BAND_INDEX")):
-                shape = band.findtext("BAND_RASTER_HEIGHT", scene[0]), band.findtext("BAND_RASTER_WIDTH", scene[1])
-                flags = codings.get(band.findtext("FLAG_CODING_NAME"), {})
-                yield self._variable(band, band.findtext("BAND_NAME", ""), shape, file, flags)
-
-    def _tie_points(self, root: Element) -> Iterator[Variable]:
-        files = self._files(root, "Tie_Point_Grid_File", "TIE_POINT_GRID_INDEX")
-        for grid in root.iterfind("Tie_Point_Grids/Tie_Point_Grid_Info"):
-            if file := files.get(grid.findtext("TIE_POINT_GRID_INDEX")):
-                shape = grid.findtext("NROWS", ""), grid.findtext("NCOLS", "")
-                yield self._variable(grid, grid.findtext("TIE_POINT_GRID_NAME", ""), shape, file, {})
-
-    def _variable(self, entry: Element, name: str, size: tuple[str, str], file: Path, extra: dict) -> Variable:
-        dtype, shape = np.dtype(entry.findtext("DATA_TYPE", "")), (int(size[0]), int(size[1]))
-        attributes = {key: text for tag, key in _BAND_ATTRIBUTES.items() if (text := entry.findtext(tag))} | extra
-        if entry.findtext("NO_DATA_VALUE_USED") == "true":
-            fill = float(entry.findtext("NO_DATA_VALUE", ""))
-            # Java has no unsigned types, so 65535 may be written as -1.
-            attributes["_FillValue"] = fill % 256**dtype.itemsize if dtype.kind == "u" else fill
-        return Variable(self, name, shape, dtype, (1, shape[1]), attributes, file)
-
-    def _files(self, root: Element, kind: str, index: str) -> dict[str | None, Path]:
-        return {
-            entry.findtext(index): self._file(link.get("href", ""))
-            for entry in root.iterfind(f"Data_Access/{kind}")
-            for link in entry.iterfind(f"{kind.upper()}_PATH")
-        }
-
-    def _file(self, link: str) -> Path:
-        """A linked header's raster. Links never lead out of the `.data` folder, which may have been renamed."""
-        folder, *inside = [part for part in PureWindowsPath(link).parts if part.strip("./\\") and ":" not in part]
-        renamed = self.path.with_suffix(".data")
-        return (renamed if renamed.is_dir() else self.path.parent / folder).joinpath(*inside).with_suffix(".img")
+def open_dimap(path: Path) -> xr.Dataset:
+    """A product, by the path of its `.dim` file. Its folders of rasters are listed in `encoding["parts"]`."""
+    root = parse_xml(path)
+    try:
+        variables = dict(_stored_variables(root, path))
+        folders = {Path(variable.encoding["file"]).parent for variable in variables.values()}
+        variables |= dict(_power_laws(root, variables))
+        return dataset_of(variables, product_attributes(root), source=str(path), grid=_grid(root), parts=folders)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ChlaError(f"{path}: is damaged ({error}). Export the product again.") from error
 
 
-def _mapped(variable: Variable) -> np.ndarray:
-    # SNAP writes big-endian, but a band that GDAL has rewritten says otherwise in its header.
-    header = variable.address.with_suffix(".hdr")
-    is_little = header.exists() and re.search(rb"byte order\s*=\s*0", header.read_bytes())
-    return np.memmap(variable.address, variable.dtype.newbyteorder("<" if is_little else ">"), "r", 0, variable.shape)
+def product_attributes(root: Element) -> dict[str, str]:
+    texts = {name: root.findtext(f".//{tag}") for tag, name in _ATTRIBUTES.items()}
+    return {name: text for name, text in texts.items() if text}
 
 
-def _flag_attributes(coding: Element) -> dict[str, Any]:
-    flags = coding.findall("Flag")
-    return {
-        "flag_meanings": " ".join("_".join(flag.findtext("Flag_Name", "").split()) for flag in flags),
-        "flag_masks": np.array([int(flag.findtext("Flag_Index", "")) for flag in flags], np.int64),
-    }
-
-
-def _grid(root: Element) -> tuple[str, Affine] | None:
-    crs = root.findtext("Coordinate_Reference_System/WKT")
-    matrix = root.findtext("Geoposition/IMAGE_TO_MODEL_TRANSFORM")
-    return (crs.strip(), snap_transform(matrix)) if crs and matrix else None
+def band_attributes(root: Element, entry: Element) -> dict[str, Any]:
+    """The CF attributes of a band or a tie-point grid."""
+    texts = {name: entry.findtext(tag) for tag, name in _BAND_ATTRIBUTES.items()}
+    attrs: dict[str, Any] = {name: text for name, text in texts.items() if text}
+    if entry.findtext("NO_DATA_VALUE_USED") == "true":
+        dtype = np.dtype(entry.findtext("DATA_TYPE", ""))
+        fill = float(entry.findtext("NO_DATA_VALUE", ""))
+        # Java has no unsigned types, so 65535 may be written as -1.
+        attrs["_FillValue"] = fill % 256**dtype.itemsize if dtype.kind == "u" else fill
+    for coding in root.iterfind("Flag_Coding"):
+        if coding.get("name") == entry.findtext("FLAG_CODING_NAME"):
+            flags = coding.findall("Flag")
+            attrs["flag_meanings"] = " ".join("_".join(flag.findtext("Flag_Name", "").split()) for flag in flags)
+            attrs["flag_masks"] = np.array([int(flag.findtext("Flag_Index", "")) for flag in flags], np.int64)
+    return attrs
 
 
 def snap_transform(matrix: str) -> Affine:
     """SNAP's image-to-model transform, whose six numbers run down the matrix's columns."""
     a, d, b, e, c, f = map(float, matrix.split(","))
     return Affine(a, b, c, d, e, f)
+
+
+def _stored_variables(root: Element, path: Path) -> Iterator[tuple[str, xr.Variable]]:
+    files = _files(root, path, "Data_File", "BAND_INDEX")
+    for band in root.iterfind(BAND_ENTRIES):
+        if file := files.get(band.findtext("BAND_INDEX")):
+            rows = band.findtext("BAND_RASTER_HEIGHT") or root.findtext("Raster_Dimensions/NROWS", "")
+            columns = band.findtext("BAND_RASTER_WIDTH") or root.findtext("Raster_Dimensions/NCOLS", "")
+            yield band.findtext("BAND_NAME", ""), _variable(root, band, file, (int(rows), int(columns)))
+    files = _files(root, path, "Tie_Point_Grid_File", "TIE_POINT_GRID_INDEX")
+    for grid in root.iterfind("Tie_Point_Grids/Tie_Point_Grid_Info"):
+        if file := files.get(grid.findtext("TIE_POINT_GRID_INDEX")):
+            shape = int(grid.findtext("NROWS", "")), int(grid.findtext("NCOLS", ""))
+            yield grid.findtext("TIE_POINT_GRID_NAME", ""), _variable(root, grid, file, shape)
+
+
+def _variable(root: Element, entry: Element, file: Path, shape: tuple[int, int]) -> xr.Variable:
+    dtype = np.dtype(entry.findtext("DATA_TYPE", "")).newbyteorder(">")
+    sizes = {f"rows_{shape[0]}": shape[0], f"columns_{shape[1]}": shape[1]}
+    read = partial(_read, file, dtype, shape)
+    return lazy_variable(read, sizes, dtype, band_attributes(root, entry), {"file": str(file)})
+
+
+def _read(file: Path, dtype: np.dtype, shape: tuple[int, int], rows: slice, columns: slice) -> np.ndarray:
+    try:
+        if not file.is_file() or file.stat().st_size != math.prod(shape) * dtype.itemsize:
+            raise ChlaError(f"{file}: is missing or cut off. Copy the whole .data folder with its .dim file.")
+        # SNAP writes big-endian, but a band that GDAL has rewritten says otherwise in its header.
+        header = file.with_suffix(".hdr")
+        if header.is_file() and re.search(rb"byte order\s*=\s*0", header.read_bytes()):
+            dtype = dtype.newbyteorder("<")
+        return np.memmap(file, dtype, "r", shape=shape)[rows, columns]
+    except OSError as error:
+        raise ChlaError(f"{file}: cannot be read ({error.strerror}). Copy the .data folder again.") from error
+
+
+def _power_laws(root: Element, stored: dict[str, xr.Variable]) -> Iterator[tuple[str, xr.Variable]]:
+    for band in root.iterfind(BAND_ENTRIES):
+        name = band.findtext("BAND_NAME", "")
+        formula = _POWER_LAW.fullmatch(band.findtext("EXPRESSION", "").replace(" ", ""))
+        if formula and formula["band"] in stored and name not in stored:
+            base = stored[formula["band"]]
+            read = partial(_power_law, base, float(formula["exponent"]), float(formula["factor"]))
+            sizes = {str(axis): size for axis, size in base.sizes.items()}
+            yield name, lazy_variable(read, sizes, np.float32, {"units": band.findtext("PHYSICAL_UNIT", "")})
+
+
+def _power_law(base: xr.Variable, exponent: float, factor: float, rows: slice, columns: slice) -> np.ndarray:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return factor * decoded(base, rows, columns) ** exponent
+
+
+def _files(root: Element, path: Path, kind: str, index: str) -> dict[str | None, Path]:
+    """The raster of each linked header. Links never lead out of the `.data` folder, which may have been renamed."""
+    renamed = path.with_suffix(".data")
+    is_renamed = renamed.is_dir()
+    files = {}
+    for entry in root.iterfind(f"Data_Access/{kind}"):
+        for link in entry.iterfind(f"{kind.upper()}_PATH"):
+            parts = PureWindowsPath(link.get("href", "")).parts
+            linked_folder, *inside = [part for part in parts if part.strip("./\\") and ":" not in part]
+            folder = renamed if is_renamed else path.parent / linked_folder
+            files[entry.findtext(index)] = folder.joinpath(*inside).with_suffix(".img")
+    return files
+
+
+def _grid(root: Element) -> tuple[str, Affine] | None:
+    crs = root.findtext("Coordinate_Reference_System/WKT")
+    matrix = root.findtext("Geoposition/IMAGE_TO_MODEL_TRANSFORM")
+    return (crs.strip(), snap_transform(matrix)) if crs and matrix else None

@@ -1,0 +1,171 @@
+"""What readers take: an `xarray.Dataset` of plain rasters, lazy, and packed as its file has them or decoded already.
+
+An opener in `storage` makes one of a product, and `time_steps` splits any axes of time and bands. Its `encoding` has:
+    source: What to call it in messages.
+    product: What maps and matchups record as their source, if not the source's own name.
+    grid: A CRS, and the transform from (column, row) to it, where the format has those built in.
+    parts: The other files and folders that the product is made of.
+    manifest: The `ProductName` of a whole Sentinel-3 product.
+    time, steps: Its time, if a time axis gives one, and the number of steps of that axis.
+"""
+
+from collections.abc import Hashable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyproj
+import xarray as xr
+
+from chla.errors import ChlaError
+from chla.scenes.rasters import Interleaved, chunk_shape, decoded, lazy_variable
+from chla.scenes.scene import UnusableSceneError, source_of
+
+#: What messages call a scene that has no file.
+DATASET = Path("xarray.Dataset")
+
+_TIME_AXES = ("time", "t")
+_BAND_AXES = ("band", "bands", "toa_band", "wavelength", "wavelength_3d")
+_MAX_AXIS = 100_000
+_SAMPLE_SIDE = 128
+_SATPY_ATTRIBUTES = ("sensor", "platform_name", "start_time", "reader", "area")
+
+
+def dataset_of(variables: Mapping[Any, xr.Variable], attrs: Mapping[Any, Any], **encoding: Any) -> xr.Dataset:
+    """A dataset without indexes, as building them would read every axis."""
+    axes = {name: variable for name, variable in variables.items() if variable.dims == (name,)}
+    others = {name: variable for name, variable in variables.items() if name not in axes}
+    dataset = xr.Dataset(others, xr.Coordinates(axes, indexes={}) if axes else None, attrs)
+    dataset.encoding = encoding
+    return dataset
+
+
+def text_of(dataset: xr.Dataset, *names: str) -> str:
+    """The first of these attributes that is there and not empty."""
+    texts = (str(dataset.attrs.get(name, "")).strip() for name in names)
+    return next(filter(None, texts), "")
+
+
+def variable_of(dataset: xr.Dataset, name: str, shape: tuple[int, ...] | None = None) -> xr.Variable:
+    """The named variable, which must exist and, if `shape` is given, have that shape."""
+    if name not in dataset.variables:
+        raise ChlaError(f"{source_of(dataset)}: has no variable {name}. Download or export the whole product again.")
+    variable = dataset.variables[name]
+    if shape and variable.shape != shape:
+        raise ChlaError(
+            f"{source_of(dataset)}: {name} has shape {variable.shape}, but the scene is {shape}. "
+            "Files of different products may be mixed: download or export the product again."
+        )
+    return variable
+
+
+def central_values(band: xr.Variable) -> np.ndarray:
+    """The physical values around the middle of a raster, in one dimension. Fill and zeros are left out."""
+    starts = [max(size - _SAMPLE_SIDE, 0) // 2 for size in band.shape]
+    values = decoded(band, *(slice(start, start + _SAMPLE_SIDE) for start in starts))
+    return values[np.isfinite(values) & (values != 0)]
+
+
+def is_rounded(band: xr.Variable) -> bool:
+    """Whether a band holds whole numbers of the size of OLCI's radiances."""
+    values = central_values(band)
+    return bool(len(values) and 2 < np.median(values) < 1000 and (values == np.rint(values)).all())
+
+
+def rounded_radiance(source: Path | str) -> ChlaError:
+    return UnusableSceneError(
+        source,
+        "holds whole numbers, as Earth Engine's exports of OLCI do: their radiance is rounded by as much as a quarter "
+        "of the signal from clear water, and comes without the sun's angle and flux",
+        "Download the Level-1 EFR product itself.",
+    )
+
+
+def from_user(dataset: xr.Dataset) -> xr.Dataset:
+    """A dataset from xarray, xcube or satpy, as an opener would have made it. satpy describes each band instead."""
+    variables = dict(dataset.variables)
+    attrs = dict(dataset.attrs)
+    for name in dataset.data_vars:
+        band = variables[name]
+        of_band = {key: band.attrs[key] for key in _SATPY_ATTRIBUTES if key in band.attrs}
+        if folder := Path(band.encoding.get("source", "")).parent.name:
+            of_band["source_folder"] = folder
+        attrs = of_band | attrs
+    area = attrs.pop("area", None)
+    if "latitude" not in variables and getattr(area, "lats", None) is not None:
+        variables["latitude"] = xr.Variable(("y", "x"), xr.DataArray(area.lats).data)
+        variables["longitude"] = xr.Variable(("y", "x"), xr.DataArray(area.lons).data)
+    for name, variable in variables.items():
+        if variable.dtype == object and not variable.ndim and isinstance(variable.values.item(), pyproj.CRS):
+            variables[name] = xr.Variable((), 0, {"crs_wkt": variable.values.item().to_wkt()})
+    return dataset_of(variables, attrs, source=str(dataset.encoding.get("source") or DATASET))
+
+
+def time_steps(dataset: xr.Dataset, first: int = 0) -> Iterator[xr.Dataset]:
+    """A dataset at each time from step `first` on, with arrays split into `<name>_<label>` along their band axis."""
+    labels = {axis: dataset.variables[axis].values.tolist() for axis in _axes(dataset, _BAND_AXES)}
+    time_axis = _time_axis(dataset)
+    if time_axis is None and all(variable.ndim < 3 for variable in dataset.variables.values()):
+        yield dataset
+        return
+    times = [None] if time_axis is None else _times(dataset.variables[time_axis])
+    for step in range(first, len(times)):
+        rasters: dict[Hashable, xr.Variable] = {}
+        for name, variable in dataset.variables.items():
+            places = {axis: 0 for axis in _TIME_AXES if variable.sizes.get(axis) == 1}
+            if time_axis in variable.dims:
+                places[str(time_axis)] = step
+            rasters |= _split_bands(name, variable.isel(places) if places else variable, labels)
+        yield dataset_of(rasters, dataset.attrs, **dataset.encoding, time=times[step], steps=len(times))
+
+
+def _axes(dataset: xr.Dataset, names: tuple[Hashable, ...]) -> list[Hashable]:
+    """Variables that label their own axis, or as scalars the whole. l2gen's `time` of each row is neither."""
+    variables = dataset.variables
+    axes = [name for name in names if name in variables and variables[name].dims in ((), (name,))]
+    for name in axes:
+        if variables[name].size > _MAX_AXIS:
+            raise ChlaError(f"{source_of(dataset)}: has over {_MAX_AXIS:,} steps of {name}. Give a part of it.")
+    return [name for name in axes if variables[name].size]
+
+
+def _time_axis(dataset: xr.Dataset) -> Hashable | None:
+    dates = [name for name in dataset.coords if dataset.variables[name].dtype.kind == "M"]
+    of_cubes = {axis for variable in dataset.variables.values() if variable.ndim > 2 for axis in variable.dims}
+    axes = _axes(dataset, (*_TIME_AXES, *dates))
+    return next((name for name in axes if name in of_cubes or dataset.variables[name].size == 1), None)
+
+
+def _times(axis: xr.Variable) -> list:
+    """The steps of a time axis. Those that cannot be decoded are NaT."""
+    try:
+        dates = xr.coders.CFDatetimeCoder(use_cftime=False).decode(axis.to_base_variable())
+        return list(dates.values.ravel().astype("datetime64[us]", casting="same_kind"))
+    except (ValueError, TypeError, OverflowError):
+        return [np.datetime64("NaT", "us")] * axis.size
+
+
+def _split_bands(name: Hashable, cube: xr.Variable, labels: Mapping[Hashable, list]) -> dict[Hashable, xr.Variable]:
+    axis = next((axis for axis in cube.dims if axis in labels), None)
+    if axis is None or cube.ndim != 3:
+        return {name: cube}
+    place = cube.dims.index(axis)
+    chunks = dict(zip(cube.dims, chunk_shape(cube), strict=True))
+    sizes = {str(other): size for other, size in cube.sizes.items() if other != axis}
+    together = Interleaved(partial(_bands_first, cube, place))
+    bands: dict[Hashable, xr.Variable] = {}
+    for index, label in enumerate(labels[axis]):
+        if chunks[axis] == 1:
+            band = cube.isel({axis: index})
+        else:
+            read = partial(together.layer, index)
+            band = lazy_variable(read, sizes, cube.dtype, cube.attrs, {"preferred_chunks": chunks})
+        bands[f"{name}_{label:g}" if isinstance(label, float) else f"{name}_{label}"] = band
+    return bands
+
+
+def _bands_first(cube: xr.Variable, band_axis: int, rows: slice, columns: slice) -> np.ndarray:
+    window = [rows, columns]
+    window.insert(band_axis, slice(None))
+    return np.moveaxis(cube[tuple(window)].values, band_axis, 0)
