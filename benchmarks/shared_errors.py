@@ -6,6 +6,7 @@ square, so a bias counts as shared. Each lake weighs the same. Two rows of one s
 """
 
 import tempfile
+from datetime import date
 from pathlib import Path
 
 import click
@@ -15,7 +16,8 @@ import pandas as pd
 import chla
 from chla.layers import SPREADS
 from chla.lognormal import PiecewiseLognormal
-from chla.summaries.averaging import SAMPLE_NOISE, Look, PeriodMean
+from chla.summaries.error_model import SAMPLE_NOISE, PeriodMean, WaterEstimate
+from chla.summaries.periods import span_of
 
 FOLDS = 4
 
@@ -56,12 +58,12 @@ def yearly_coverage(rows: pd.DataFrame) -> str:
     for _, year in rows.groupby(["lake", rows["sample_date"].str[:4]]):
         if len(year) < 2:
             continue
-        mean = PeriodMean(1)
+        mean = PeriodMean(1, span_of(date.min, "day"))  # One part: the mean is of these dates alone.
         for _, row in year.iterrows():
             cell = PiecewiseLognormal(np.log([row["chla_median"]]), row[list(SPREADS)].to_numpy(float)[:, None])
-            look = Look.at_cells(cell, np.array([row["flag"]], np.uint16), row["sampled_dates"])
-            mean.cover(month=0)
-            mean.add(pd.Timestamp(row["scene_date"]), np.array([0]), look)
+            water = WaterEstimate.at_cells(cell, np.array([row["flag"]], np.uint32), row["sampled_dates"])
+            mean.cover(date.min)
+            mean.add(pd.Timestamp(row["scene_date"]), np.array([0]), water)
         water = mean.estimates()
         of_samples = PiecewiseLognormal(water.log_median, np.sqrt(water.spreads**2 + SAMPLE_NOISE**2 / len(year)))
         held.append(of_samples.quantile(0.05) <= year["chla"].mean() <= of_samples.quantile(0.95))

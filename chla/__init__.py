@@ -38,14 +38,12 @@ _NAMES_BY_MODULE = {
     ],
     "workflows.benchmarking": ["run_benchmark"],
     "workflows.calibration": ["calibrate"],
-    "workflows.composites": ["composite", "open_maps"],
     "workflows.inspection": ["inspect"],
     "workflows.job": ["run"],
     "workflows.mapping": ["map_scenes"],
     "workflows.matching": ["match"],
-    "workflows.pages": ["make_catalogue", "make_page"],
     "workflows.prediction": ["predict_table"],
-    "workflows.series": ["series"],
+    "workflows.summaries": ["composite", "make_catalogue", "make_page", "open_maps", "series"],
     "workflows.simulation": ["simulate"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

@@ -52,6 +52,11 @@ class StoredMap:
         return self.attributes.get(name, "")
 
     @property
+    def sampled_dates(self) -> int:
+        """On how many dates the model's samples cover the map's lake. 0 for a whole scene."""
+        return int(self["sampled_dates"] or 0)
+
+    @property
     def is_composite(self) -> bool:
         return bool(self["period"])
 

@@ -40,6 +40,9 @@ class PlaceSettings(SummarySettings):
 
     min_seen: float = Field(default=0.25, ge=0, le=1, description="Least share of a lake or site to estimate it from.")
     site_radius: float = Field(default=500, ge=150, le=10_000, description="A site is the water within this many m.")
+    shore_cells: bool = Field(
+        default=False, description="Estimate places with no shore-free water from shore cells, which read too high."
+    )
 
 
 class SeriesSettings(PlaceSettings, _LocalSettings):

@@ -1,1 +1,1 @@
-"""From finished maps to series, composites and catalogues. Nothing here reads a scene or needs torch."""
+"""From finished maps to series and composites. Nothing here reads a scene or needs torch."""

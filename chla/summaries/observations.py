@@ -1,30 +1,35 @@
-"""From the cells of a view to what is known of the place as a whole."""
+"""Each place as each overpass saw it: from the maps' cells to what is known of the place as a whole."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
 
 import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
 
 from chla.flags import Flag, has, is_clear
+from chla.geography import on_sphere
 from chla.layers import named_thresholds
-from chla.maps.stored import StoredMap, sites_in
+from chla.lognormal import PiecewiseLognormal
+from chla.maps.read import MapReader, flags_of
+from chla.maps.stacks import Repeats
+from chla.maps.stored import StoredMap, circle_around
+from chla.progress import track
 from chla.settings.summaries import PlaceSettings
-from chla.summaries.averaging import Look
-from chla.summaries.cells import Cells
-from chla.summaries.places import Place
-from chla.summaries.views import View
+from chla.summaries.error_model import WaterEstimate
+from chla.summaries.evidence import WITH_DIAGONALS, Cells, bloom_patches, capped, least_cells, says_nothing
+from chla.summaries.places import SEARCH_M, Area, Place
 
-#: The most telling comes first.
-STATUSES = BLOOM, SEEN, BARELY_SEEN, NOT_SEEN = "possible surface bloom", "seen", "barely seen", "not seen"
-_MIN_OFFSHORE_CELLS = 3
-_CAUTIONS = (
-    Flag.NEAR_SHORE,
-    Flag.UNFAMILIAR_SPECTRUM,
-    Flag.DOUBTFUL_REFLECTANCE,
-    Flag.OTHER_PROCESSOR,
-    Flag.BEYOND_CALIBRATED_RANGE,
-)
+BLOOM = "possible surface bloom"
+SEEN = "seen"
+ALL_SHORE = "too near the shore"
+BARELY_SEEN = "barely seen"
+NOT_SEEN = "not seen"
+STATUSES = (BLOOM, SEEN, BARELY_SEEN, ALL_SHORE, NOT_SEEN)  # The most telling comes first.
+
+_CAUTIONS = [bit for bit in Flag if bit < Flag.MASKED_BY_USER and bit != Flag.POSSIBLE_SURFACE_BLOOM]
 _CAUTION_SHARE = 0.25  # Of the cells in a mean.
 
 
@@ -35,7 +40,10 @@ class Observation:
     Attributes:
         packed_mean: `mean`, packed. An archive may have a million observations.
         shares_above: The expected share of the seen area above each threshold.
+        distance_m: From a site to the middle of the water that stands for it.
         hidden_by: The commonest reason for a blank cell.
+        maps: Those that gave cells, best first.
+        repeats: How many other maps of the overpass were at hand.
     """
 
     place: Place
@@ -43,6 +51,8 @@ class Observation:
     status: str
     packed_mean: np.ndarray | None
     shares_above: tuple[float, ...]
+    is_shore_free: bool
+    distance_m: float
     bloom_area_km2: float
     share_seen: float
     cells: int
@@ -52,66 +62,144 @@ class Observation:
     repeats: int
 
     @property
-    def mean(self) -> Look | None:
+    def mean(self) -> WaterEstimate | None:
         """Of the place's water, unless too little was seen."""
-        return None if self.packed_mean is None else Look.unpacked(self.packed_mean)
+        return None if self.packed_mean is None else WaterEstimate.unpacked(self.packed_mean)
 
 
-def observe(view: View, settings: PlaceSettings) -> Observation:
-    cells, cell_km2 = Cells.of(view.values), (view.area.grid.cell_metres / 1000) ** 2
-    counted = _counted_cells(view, cells)
-    known, seen = counted & cells.known, counted & is_clear(cells.flag)
-    share_known = known.sum() / counted.sum()
-    bloom_cells = (view.area.water & cells.bloom).sum()  # With the shore, where scum gathers.
-    # A map of a whole scene knows nothing of the outline.
-    flag, guessed = (cells.flag | ~view.area.offshore * Flag.NEAR_SHORE.bits)[known], cells.guessed[known]
+def observe(
+    places: Sequence[Place], maps: Sequence[StoredMap], settings: PlaceSettings
+) -> Iterator[tuple[Observation, Area, np.ndarray]]:
+    """Each place in each overpass that covers some of it, in no set order, with its area and the layers there."""
+    repeats = Repeats(maps)
+    with MapReader() as reader:
+        maps_of = _maps_by_place(places, maps, reader)
+        visits = [(group, place) for place in places for group in repeats.overpasses(maps_of[place])]
+        # The lakes of one file, and of one block of it, are read together.
+        visits.sort(key=lambda visit: (str(visit[0][0].path), round(visit[1].latitude), visit[1].longitude))
+        for group, place in track(visits, "Summarising"):
+            area = place.area_on(group[0].grid.crs, group[0].grid.cell_metres)
+            values, used = reader.overpass(group, area.grid, area.own)
+            if used:
+                yield _observation(place, area, values, used, len(group) - len(used), settings), area, values
+
+
+def _maps_by_place(
+    places: Sequence[Place], maps: Sequence[StoredMap], reader: MapReader
+) -> dict[Place, list[StoredMap]]:
+    """The maps that may cover each place. Position decides, so outlines may be renamed or split after mapping."""
+    centres = KDTree(on_sphere([place.longitude for place in places], [place.latitude for place in places]))
+    radii = np.array([place.radius for place in places])
+    largest = radii.max()
+    alike = defaultdict(list)
+    for stored in maps:
+        alike[stored.grid, stored["lake"]].append(stored)
+    maps_of = defaultdict(list)
+    for (grid, lake), members in alike.items():
+        longitude, latitude, radius = circle_around(grid)
+        centre = on_sphere(longitude, latitude)
+        near = np.array(centres.query_ball_point(centre, 1.1 * (radius + largest)), int)
+        apart = np.linalg.norm(centres.data[near] - centre, axis=1)
+        for number in near[apart < 1.1 * (radius + radii[near])]:
+            if not lake or _shares_water(places[number], members[0], reader):
+                maps_of[places[number]] += members
+    return maps_of
+
+
+def _shares_water(place: Place, lake_map: StoredMap, reader: MapReader) -> bool:
+    """Whether a place has cells inside the outline that a map was clipped to."""
+    area = place.area_on(lake_map.grid.crs, lake_map.grid.cell_metres)
+    values = reader.read(lake_map, area.grid, ["flag"])
+    return values is not None and bool((area.own & ~has(flags_of(values), Flag.OUTSIDE_LAKE)).any())
+
+
+def _observation(
+    place: Place, area: Area, values: np.ndarray, maps: list[StoredMap], repeats: int, settings: PlaceSettings
+) -> Observation:
+    least = least_cells(area.grid.cell_metres)
+    cell_km2 = (area.grid.cell_metres / 1000) ** 2
+    flag = values[-1].astype(np.uint32) | ~area.offshore * Flag.NEAR_SHORE.bits  # A whole scene knows no outline.
+    wet = area.water & ~has(flag, Flag.LAND | Flag.OUTSIDE_LAKE)
+    counted = _cells_for_site(place, area, flag, wet) if place.site else area.own & ~has(flag, Flag.NEAR_SHORE)
+    is_shore_free = counted.sum() >= least
+    if not is_shore_free:
+        counted = area.own & wet if (area.own & wet).any() else area.own
+
+    flagged = area.water & has(flag, Flag.POSSIBLE_SURFACE_BLOOM)
+    bloom = bloom_patches(flagged, least)
+    watched = area.own | counted  # With the shore, where scum gathers.
+    cells = Cells.of(values, flag, bloom)
+    known = counted & cells.known
+    seen = counted & is_clear(flag)
+    distance = np.nan
+    if place.site and is_shore_free:
+        rows, columns = np.nonzero(counted)
+        distance = np.hypot(area.east[0, columns].mean(), area.north[rows, 0].mean())
 
     thresholds = named_thresholds(settings).values()
-    mean, shares_above = None, (np.nan,) * len(thresholds)
-    if known.any() and share_known >= settings.min_seen:
-        own, dates = cells.estimates.take(known), min(_sampled_dates(view.place, m["sampled_sites"]) for m in view.maps)
-        mean = Look.at_cells(own, flag, dates).area_mean(guessed, known.sum() * cell_km2, share_known)
-        shares_above = tuple(float(own.exceedance(threshold).mean()) for threshold in thresholds)
-    cautions = {"scum_guessed": guessed} | {bit.label: has(flag, bit) for bit in _CAUTIONS}
+    shares_above = (np.nan,) * len(thresholds)
+    mean = None
+    if not (is_shore_free or settings.shore_cells):
+        status = ALL_SHORE
+    elif not known.any():
+        status = NOT_SEEN
+    elif known.sum() < settings.min_seen * counted.sum():
+        status = BARELY_SEEN
+    else:
+        status = SEEN
+        knots = cells.estimates.take(known).knots()
+        is_telling = bloom[known] | ~says_nothing(knots)
+        known[known] = is_telling
+        estimates = PiecewiseLognormal.through(capped(knots[:, is_telling], least))
+        shares_above = tuple(float(estimates.exceedance(threshold).mean()) for threshold in thresholds)
+        water = WaterEstimate.at_cells(estimates, flag[known], min(stored.sampled_dates for stored in maps))
+        share_known = known.sum() / counted.sum()
+        mean = water.area_mean(cells.guessed[known], known.sum() * cell_km2, share_known, np.nan_to_num(distance))
     return Observation(
-        place=view.place,
-        time=view.maps[0].time,
-        status=BLOOM if bloom_cells else SEEN if mean else BARELY_SEEN if known.any() else NOT_SEEN,
+        place=place,
+        time=maps[0].time,
+        status=BLOOM if (bloom & watched).any() else status,
         packed_mean=mean.packed() if mean else None,
         shares_above=shares_above,
-        bloom_area_km2=bloom_cells * cell_km2,
+        is_shore_free=is_shore_free,
+        distance_m=round(distance, -1),
+        bloom_area_km2=(flagged & watched).sum() * cell_km2,
         share_seen=seen.sum() / counted.sum(),
         cells=int(seen.sum()),
-        hidden_by=_commonest_reason(cells.flag[counted & ~seen]),
-        caution=" ".join(name for name, applies in cautions.items() if applies.sum() > _CAUTION_SHARE * len(flag)),
-        maps=view.maps,
-        repeats=view.repeats,
+        hidden_by=_commonest_reason(flag[counted & ~seen]),
+        caution=_cautions(flag[known], cells.guessed[known]),
+        maps=maps,
+        repeats=repeats,
     )
 
 
-def _counted_cells(view: View, cells: Cells) -> np.ndarray:
-    """The offshore cells, or all of the water where there are too few."""
-    water = view.area.water
-    offshore = view.area.offshore & ~has(cells.flag, Flag.NEAR_SHORE)
-    # The cells of a site or a pond reach onto land, which is no unseen water.
-    wet = water & ~has(cells.flag, Flag.LAND | Flag.OUTSIDE_LAKE)
-    if view.place.site:
-        offshore = offshore & wet
-    # Without an outline, cloud over land would pass for open water.
-    certain = offshore if view.place.lake else offshore & cells.known
-    return offshore if certain.sum() >= _MIN_OFFSHORE_CELLS else wet if wet.any() else water
+def _cells_for_site(place: Place, area: Area, flag: np.ndarray, wet: np.ndarray) -> np.ndarray:
+    """The shore-free cells within a site's radius or, where those are few, the nearest ones.
+
+    They are chosen whether seen or not, so that cloud does not move a beach across its lake.
+    """
+    if not place.lake:  # The nearest open water may be another lake's.
+        body, _ = ndimage.label(wet & ~has(flag, Flag.OUTSIDE_SWATH), WITH_DIAGONALS)
+        wet = (body > 0) & np.isin(body, body[area.own])
+    distance = np.hypot(area.east, area.north)
+    shore_free = wet & ~has(flag, Flag.NEAR_SHORE)
+    candidates = shore_free & (distance <= max(SEARCH_M, place.radius))
+    wanted = least_cells(area.grid.cell_metres)
+    if (area.own & ~shore_free).any():  # The very nearest cells still get some light from the land.
+        wanted *= 3
+    nearest = np.sort(distance[candidates])[:wanted]
+    return candidates & (distance <= nearest.max(initial=place.radius))
 
 
-def _commonest_reason(blank: np.ndarray) -> str:
-    if not len(blank):
+def _cautions(flag: np.ndarray, guessed: np.ndarray) -> str:
+    """The labels that apply to a good share of these cells."""
+    applies = {"scum_guessed": guessed} | {bit.label: has(flag, bit) for bit in _CAUTIONS}
+    return " ".join(label for label, cells in applies.items() if np.count_nonzero(cells) > _CAUTION_SHARE * len(flag))
+
+
+def _commonest_reason(flag: np.ndarray) -> str:
+    if not len(flag):
         return ""
-    highest_bits = np.frexp(blank.astype(np.float32))[1] - 1
+    reasons = flag & (2 * Flag.OUTSIDE_LAKE.bits - 1)  # Higher bits only say more of a reason.
+    highest_bits = np.frexp(reasons.astype(np.float32))[1] - 1
     return Flag(1 << int(np.bincount(highest_bits).argmax())).label
-
-
-@lru_cache(maxsize=1 << 14)
-def _sampled_dates(place: Place, sampled_sites: str) -> float:
-    """On how many dates the model's samples come from this place's lake."""
-    longitude, latitude, dates = sites_in(sampled_sites).T
-    lake = Place.of_lake(place.lake) if place.lake else place
-    return float(dates[lake.holds(longitude, latitude)].max(initial=0))

@@ -17,14 +17,26 @@ class Span(NamedTuple):
     last: date
     label: str
 
-    def month_of(self, day: date) -> int:
-        """The day's month in a season or year. A shorter span is not divided, and gives 0."""
-        return day.month if (self.last - self.start).days > 31 else 0
+    @property
+    def days(self) -> int:
+        return (self.last - self.start).days + 1
+
+    @property
+    def parts(self) -> int:
+        """How many parts it has: the months of a season or year, or the thirds of a month. A shorter span is one."""
+        return self.part_of(self.last) + 1
+
+    def part_of(self, day: date) -> int:
+        """The number of the part that holds a day, counted from 0."""
+        if self.days > 31:
+            return (day.month - self.start.month) % 12
+        return min((day.day - 1) // 10, 2) if self.days >= 28 else 0
 
 
 def local_zones(positions: Sequence[Sequence[float]], name: str | None) -> list[tzinfo]:
     """The zone at each position, which starts with longitude and latitude: the named one, or else by longitude."""
-    longitude, latitude = (pd.Series([position[axis] for position in positions], dtype=float) for axis in (0, 1))
+    longitude = pd.Series([position[0] for position in positions], dtype=float)
+    latitude = pd.Series([position[1] for position in positions], dtype=float)
     return [(name and zone_named(name, hours)) or fixed_zone(hours) for hours in local_hours(longitude, latitude)]
 
 
@@ -37,11 +49,13 @@ def span_of(day: date, period: Period, year_start: int = 1) -> Span:
         return Span(monday, monday + timedelta(6), f"{monday:%G-W%V}")
     if period == "ten-days":
         start = day.replace(day=min((day.day - 1) // 10, 2) * 10 + 1)
-        return Span(start, start + timedelta(9) if start.day < 21 else span_of(day, "month").last, start.isoformat())
+        last = start + timedelta(9) if start.day < 21 else span_of(day, "month").last
+        return Span(start, last, start.isoformat())
     length, first = {"month": (1, 1), "season": (3, 12), "year": (12, year_start)}[period]
     month = 12 * day.year + day.month - 1 - (day.month - first) % length
-    start, after = (date(number // 12, number % 12 + 1, 1) for number in (month, month + length))
-    last = after - timedelta(1)
+    next_month = month + length
+    start = date(month // 12, month % 12 + 1, 1)
+    last = date(next_month // 12, next_month % 12 + 1, 1) - timedelta(1)
     if period == "month":
         return Span(start, last, f"{start:%Y-%m}")
     is_calendar_year = period == "year" and year_start == 1

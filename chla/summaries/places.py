@@ -1,84 +1,205 @@
-"""What a series is about: a lake, or the water around a site."""
+"""What a series is about: a lake, or the water at a site such as a beach."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from pathlib import Path
 
 import numpy as np
-import shapely
+import pandas as pd
+from scipy.spatial import KDTree
 
 from chla.errors import ChlaError
-from chla.geography import WGS84, on_sphere, transformer
-from chla.lakes import Lake
-from chla.maps.grid import Clip, Grid
+from chla.geography import WGS84, metres_per_unit, on_sphere, position_label, transformer
+from chla.lakes import Lake, Outlines, read_lakes
+from chla.maps.grid import Grid
+from chla.samples.positions import has_positions, read_positions
+from chla.settings import SheetSettings
+from chla.summaries.evidence import least_cells
+from chla.tables import roles
+from chla.tables.reading import read_table
+from chla.tables.spelling import plain
+from chla.tables.table import left_out_notes, listed
 
+#: A file of points, or the points themselves.
+Sites = str | Path | pd.DataFrame
+SEARCH_M = 2000.0  # Water further than this from a beach says little about it.
 _MAX_CELLS = 50_000_000  # The Caspian Sea's grid has 8 million at 300 m.
-_ON_THE_BANK_M = 300.0  # Samples from a jetty may lie just outside an outline.
+_NAME = roles.Role("site", (*roles.SITE.patterns, "name|beach(?:name)?|intake(?:name)?", "id|code"), any_will_do=True)
+_POSITIONS = (roles.LATITUDE, roles.LONGITUDE, roles.EASTING, roles.NORTHING, roles.POINT)
 
 
 @dataclass(frozen=True)
 class Area:
-    """A place on a grid: its cells, and those of them that are away from the outline."""
+    """A place and its surroundings on a grid. The masks have the grid's shape.
+
+    Attributes:
+        water: The cells of the place's lake. Without an outline, all cells.
+        offshore: Those of them that are away from the outline.
+        own: The place's own cells: all of a lake's, or those within a site's radius.
+        east: How far east of the place each column is, in m, shape (1, columns).
+        north: Likewise for each row, shape (rows, 1).
+    """
 
     grid: Grid
     water: np.ndarray
     offshore: np.ndarray
+    own: np.ndarray
+    east: np.ndarray
+    north: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """A lake, or a site with the lake that it is in, if that is known. `extent` is the outline of either."""
+    """A lake, or a site with the lake that it is in, if that is known. It lies within `radius` m of its position."""
 
-    extent: Lake
     lake: Lake | None
-    site: str = ""
+    site: str
+    longitude: float
+    latitude: float
+    radius: float
     _areas: dict[tuple[str, float], Area] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of_lake(cls, lake: Lake) -> "Place":
-        return cls(lake, lake)
+        west, south, east, north = lake.outline.bounds
+        longitude, latitude = transformer(lake.crs, WGS84).transform((west + east) / 2, (south + north) / 2)
+        return cls(lake, "", longitude, latitude, float(np.hypot(east - west, north - south)) / 2)
 
     @property
     def name(self) -> str:
-        return self.extent.name
+        return self.site or self.lake_name
 
     @property
     def lake_name(self) -> str:
         return self.lake.name if self.lake else ""
 
-    @cached_property
-    def circle(self) -> tuple[float, float, float]:
-        """The longitude and latitude of its middle, and the distance in m within which it lies."""
-        west, south, east, north = self.extent.outline.bounds
-        middle = transformer(self.extent.crs, WGS84).transform((west + east) / 2, (south + north) / 2)
-        return *middle, float(np.hypot(east - west, north - south)) / 2
-
-    def area_like(self, other: Grid) -> Area:
+    def area_on(self, crs: str, cell_metres: float) -> Area:
         """The place on the lattice of a map."""
-        if (key := (other.crs, other.cell_metres)) not in self._areas:
-            clip, grid = Clip.of(self.extent, *key)
-            if np.prod(grid.shape) > _MAX_CELLS:
-                raise ChlaError(f"'{self.name}': has over {_MAX_CELLS:,} cells. Map it with a coarser --resolution.")
-            x, y = grid.x(np.arange(grid.shape[1])), grid.y(np.arange(grid.shape[0]))[:, None]
-            water = shapely.contains_xy(clip.water, x, y)
-            if not water.any():  # A narrow arm may pass between the cells' centres.
-                water = shapely.dwithin(clip.water, shapely.points(*np.broadcast_arrays(x, y)), 0.71 * grid.cell)
-            # A site's rim is no shore. Only its lake's is.
-            if self.site and self.lake:
-                clip = Clip.of(self.lake, *key)[0]
-            offshore = water & shapely.contains_xy(clip.offshore, x, y) if self.lake else water
-            self._areas[key] = Area(grid, water, offshore)
-        return self._areas[key]
+        if (crs, cell_metres) not in self._areas:
+            self._areas[crs, cell_metres] = self._area(crs, cell_metres)
+        return self._areas[crs, cell_metres]
 
-    def holds(self, longitude: np.ndarray, latitude: np.ndarray, margin: float = _ON_THE_BANK_M) -> np.ndarray:
-        """Whether each position is in the place, or within `margin` m of it."""
-        *middle, radius = self.circle
-        # Far from its zone a projection gives nonsense, so the globe is asked first.
-        near = np.linalg.norm(on_sphere(longitude, latitude) - on_sphere(*middle), axis=-1) < 1.1 * radius + margin
-        if near.any():
-            near[near] = self.distance_to(longitude[near], latitude[near]) <= margin
-        return near
+    def _area(self, crs: str, cell_metres: float) -> Area:
+        unit = metres_per_unit(crs)
+        x0, y0 = transformer(WGS84, crs).transform(self.longitude, self.latitude)
+        if self.lake and not self.site:
+            bounds = self.lake.outline_in(crs).bounds
+        else:
+            reach = max(self.radius, SEARCH_M) / unit
+            bounds = (x0 - reach, y0 - reach, x0 + reach, y0 + reach)
+        grid = Grid.covering(bounds, crs, cell_metres, f"'{self.name}'")
+        if np.prod(grid.shape) > _MAX_CELLS:
+            raise ChlaError(f"'{self.name}': has over {_MAX_CELLS:,} cells. Map it with a coarser --resolution.")
+        x = grid.x(np.arange(grid.shape[1]))
+        y = grid.y(np.arange(grid.shape[0]))
+        east = unit * (x[None] - x0)
+        north = unit * (y[:, None] - y0)
+        water = offshore = np.ones(grid.shape, bool)
+        if self.lake:
+            water, offshore = self.lake.cells(crs, x, y, grid.cell)
+        own = water & (np.hypot(east, north) <= self.radius) if self.site else water
+        if not own.any():  # A narrow arm may pass between the cells' centres.
+            distance = np.hypot(east, north) + SEARCH_M * ~water
+            own = distance == distance.min()
+        return Area(grid, water, offshore, own, east, north)
 
     def distance_to(self, longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
         """In m, and 0 inside the place."""
-        points = shapely.points(*transformer(WGS84, self.extent.crs).transform(longitude, latitude))
-        return shapely.distance(self.extent.outline, points)
+        if self.lake and not self.site:
+            return self.lake.shore_distance(longitude, latitude) * ~self.lake.contains(longitude, latitude)
+        offsets = on_sphere(longitude, latitude) - on_sphere(self.longitude, self.latitude)
+        return np.maximum(np.linalg.norm(offsets, axis=-1) - self.radius, 0)
+
+
+def points_near(
+    places: Sequence[Place], longitude: np.ndarray, latitude: np.ndarray, margin: float
+) -> Iterator[tuple[Place, int, float]]:
+    """Each place, point's number and distance in m, where the point is within `margin` m of the place."""
+    points = KDTree(on_sphere(longitude, latitude))
+    for place in places:
+        # Far from its zone a projection gives nonsense, so the globe is asked first.
+        centre = on_sphere(place.longitude, place.latitude)
+        near = points.query_ball_point(centre, 1.1 * place.radius + margin, return_sorted=True)
+        if near:
+            distances = place.distance_to(longitude[near], latitude[near])
+            yield from ((place, *pair) for pair in zip(near, distances, strict=True) if pair[1] <= margin)
+
+
+def describe_lakes(lakes: Sequence[Lake]) -> list[str]:
+    """A line on each lake, which says whether OLCI's 300 m cells can estimate it."""
+    lines = []
+    small = 0
+    for lake in lakes:
+        cells = Place.of_lake(lake).area_on(lake.crs, 300).offshore.sum()
+        line = f"{lake.name}: {lake.outline.area / 1e6:,.2f} km², mapped in {lake.crs}, {cells:,} shore-free cells"
+        if cells < least_cells(300):
+            line += ": too small or narrow"
+            small += 1
+        elif cells < 3 * least_cells(300):  # Each overpass also sets aside the pixels that it finds next to land.
+            line += ": may be too small in some overpasses"
+        lines.append(line)
+    if small:
+        lines.append(
+            f"Too small or narrow: {small:,} of {len(lakes):,}. A lake needs {least_cells(300)} cells over 300 m from "
+            "any shore. With fewer it is mapped and watched for scum, but gets no mean and no class."
+        )
+    return lines
+
+
+def read_places(
+    lakes: Outlines | None, lake_names: str | None, sites: Sites | None, radius: float, sheet: SheetSettings
+) -> tuple[list[Place], list[str]]:
+    """The lakes, then the sites; and notes on reading them."""
+    if lakes is None and sites is None:
+        raise ChlaError("There is nothing to summarise. Give outlines with --lakes, points with --sites, or both.")
+    places = [] if lakes is None else [Place.of_lake(lake) for lake in read_lakes(lakes, lake_names)]
+    if sites is None:
+        return places, []
+    rows, notes = _read_sites(sites, sheet)
+    rows = _distinct(rows, radius)
+    pairs = points_near(places, rows["lon"].to_numpy(), rows["lat"].to_numpy(), radius)
+    # The nearest lake comes last, and so stands.
+    lake_at = {number: place.lake for place, number, _ in sorted(pairs, key=lambda pair: -pair[2])}
+    points = [Place(lake_at.get(row.Index), row.name, row.lon, row.lat, radius) for row in rows.itertuples()]
+    astray = [point.name for point in points if not point.lake]
+    if places and astray:
+        notes.append(f"No outline is within {radius:g} m of: {listed(astray)}.")
+    return places + points, notes
+
+
+def _read_sites(sites: Sites, settings: SheetSettings) -> tuple[pd.DataFrame, list[str]]:
+    """The `name`, `lon` and `lat` of the rows that have a position, and notes."""
+    chosen = {plain(pair.partition("=")[2]) for pair in settings.column} - {""}
+
+    def position_headers(row: list[str]) -> int:
+        return sum(plain(cell) in chosen or any(role.fits(cell) for role in _POSITIONS) for cell in row)
+
+    table = read_table(sites, position_headers, "site, lat and lon", settings, "sites")
+    if not has_positions(table):
+        raise ChlaError(f"{table.source}: has no coordinates. Head them lat and lon, or name them with --column.")
+    rows = read_positions(table, settings).assign(name=table.text(table.find(_NAME)))
+    notes = [*table.notes, *(f"{table.source}: {note}" for note in left_out_notes(rows["reason"]))]
+    rows = rows[rows["reason"] == ""]
+    if rows.empty:
+        raise ChlaError(f"{table.source}: has no site with a position. Give each a latitude and a longitude.")
+    return rows[["name", "lon", "lat"]], notes
+
+
+def _distinct(rows: pd.DataFrame, radius: float) -> pd.DataFrame:
+    """Each site once, though a sample sheet repeats it. Unnamed sites and namesakes are named by their position."""
+    rows = rows.drop_duplicates()
+    kept = []
+    points_by_name = defaultdict(list)
+    for row, point in zip(rows.itertuples(index=False), on_sphere(rows["lon"], rows["lat"]), strict=True):
+        namesakes = points_by_name[row.name] if row.name else []
+        if all(np.linalg.norm(point - other) >= radius for other in namesakes):
+            namesakes.append(point)
+            kept.append(row)
+    uses = Counter(row.name for row in kept)
+    rows = pd.DataFrame(kept)
+    rows["name"] = [
+        name if name and uses[name] == 1 else f"{name or 'site'} at {position_label(lon, lat)}"
+        for name, lon, lat in kept
+    ]
+    return rows.drop_duplicates("name", ignore_index=True)

@@ -1,7 +1,7 @@
 """Observations as a table: a row for each place and overpass, or for each place and period."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
@@ -13,23 +13,12 @@ from chla.layers import named_thresholds
 from chla.lognormal import PiecewiseLognormal
 from chla.maps.stored import VERSIONS, StoredMap, listed_attribute
 from chla.settings import SeriesSettings
-from chla.summaries.averaging import PeriodMean
-from chla.summaries.observations import BLOOM, SEEN, STATUSES, Observation
-from chla.summaries.periods import local_zones, span_of
+from chla.summaries.error_model import PeriodMean
+from chla.summaries.evidence import TROPHIC_CLASSES, trophic_classes
+from chla.summaries.observations import BLOOM, STATUSES, Observation
+from chla.summaries.periods import Span, local_zones, span_of
 from chla.summaries.places import Place
-from chla.summaries.trophic import trophic_probabilities
 from chla.tables.writing import write_table
-
-
-def in_order(observations: Iterable[Observation], places: Sequence[Place]) -> list[Observation]:
-    """By place, then by time."""
-    number = {place: index for index, place in enumerate(places)}
-    return sorted(observations, key=lambda one: (number[one.place], one.time))
-
-
-def local_days(observations: Sequence[Observation], timezone: str | None) -> list[date]:
-    zones = local_zones([one.place.circle for one in observations], timezone)
-    return [one.time.astimezone(zone).date() for one, zone in zip(observations, zones, strict=True)]
 
 
 def overpass_table(observations: Sequence[Observation], settings: SeriesSettings) -> pd.DataFrame:
@@ -38,15 +27,16 @@ def overpass_table(observations: Sequence[Observation], settings: SeriesSettings
     def column(name: str) -> list:
         return [getattr(one, name) for one in observations]
 
-    means = PiecewiseLognormal.joined(one.mean.estimates if one.mean else None for one in observations)
+    means = PiecewiseLognormal.joined(mean.estimates if mean else None for mean in column("mean"))
+    facts = ("bloom_area_km2", "share_seen", "cells", "hidden_by", "caution", "distance_m")
     return pd.DataFrame(
         {
             **_names(column("place")),
-            "date": [day.isoformat() for day in local_days(observations, settings.timezone)],
+            "date": [day.isoformat() for day in _local_days(observations, settings.timezone)],
             "time": column("time"),
             "status": column("status"),
-            **_figures(means, np.array(column("shares_above")), settings),
-            **{name: column(name) for name in ("bloom_area_km2", "share_seen", "cells", "hidden_by", "caution")},
+            **_figures(means, column("shares_above"), column("is_shore_free"), settings),
+            **{name: column(name) for name in facts},
             "map": [one.maps[0].path.name for one in observations],
             **_versions(column("maps")),
         }
@@ -54,24 +44,23 @@ def overpass_table(observations: Sequence[Observation], settings: SeriesSettings
 
 
 def period_table(observations: Sequence[Observation], settings: SeriesSettings) -> pd.DataFrame:
-    """A row for each place and period that has an overpass. `observations` are `in_order`."""
+    """A row for each place and period that has an overpass. `observations` are by place, then by time."""
     assert settings.period
-    groups = defaultdict(list)
-    for one, day in zip(observations, local_days(observations, settings.timezone), strict=True):
-        span = span_of(day, settings.period, settings.year_start)
-        groups[one.place, span].append((span.month_of(day), one))
-    periods = [[one for _, one in members] for members in groups.values()]
-    means = PiecewiseLognormal.joined(map(_period_mean, groups.values()))
+    groups: dict[tuple[Place, Span], dict[Observation, date]] = defaultdict(dict)
+    for one, day in zip(observations, _local_days(observations, settings.timezone), strict=True):
+        groups[one.place, span_of(day, settings.period, settings.year_start)][one] = day
+    periods = pd.DataFrame(_period(span, days, settings) for (_, span), days in groups.items())
+    means = PiecewiseLognormal.joined(periods.pop("mean"))
     return pd.DataFrame(
         {
             **_names([place for place, _ in groups]),
             "period": [span.label for _, span in groups],
             "start": [span.start.isoformat() for _, span in groups],
             "end": [span.last.isoformat() for _, span in groups],
-            "status": [min((one.status for one in members), key=STATUSES.index) for members in periods],
-            **_figures(means, np.array([_mean_shares(members) for members in periods]), settings),
-            **pd.DataFrame(map(_period_counts, periods)),
-            **_versions([[stored for one in members for stored in one.maps] for members in periods]),
+            "status": periods.pop("status"),
+            **_figures(means, periods.pop("shares_above").tolist(), periods.pop("has_class").tolist(), settings),
+            **periods,
+            **_versions([[stored for one in members for stored in one.maps] for members in groups.values()]),
         }
     )
 
@@ -84,31 +73,36 @@ def write_series(table: pd.DataFrame, path: Path) -> None:
     write_table(rounded, path, SERIES)
 
 
-def _period_mean(members: Sequence[tuple[int, Observation]]) -> PiecewiseLognormal | None:
-    """From a period's observations, each with its month."""
-    mean = PeriodMean(1)
-    for month, one in members:
-        mean.cover(month)
-        if one.mean:
-            mean.add(one.time, np.zeros(1, int), one.mean)
-    return mean.estimates() if mean.observations.any() else None
+def _local_days(observations: Sequence[Observation], timezone: str | None) -> list[date]:
+    zones = local_zones([(one.place.longitude, one.place.latitude) for one in observations], timezone)
+    return [one.time.astimezone(zone).date() for one, zone in zip(observations, zones, strict=True)]
 
 
-def _mean_shares(members: Sequence[Observation]) -> np.ndarray:
-    return np.mean([one.shares_above for one in [one for one in members if one.mean] or members], axis=0)
-
-
-def _period_counts(members: Sequence[Observation]) -> dict[str, object]:
-    medians = [one.mean.estimates.quantile(0.5).item() for one in members if one.mean]
-    blooms = [one.status == BLOOM for one in members if one.status in (BLOOM, SEEN)]
+def _period(span: Span, days: dict[Observation, date], settings: SeriesSettings) -> dict[str, object]:
+    """What a place's observations, each with its local day, say of a period."""
+    mean = PeriodMean(1, span)
+    seen = []
+    for one, day in days.items():
+        mean.cover(day)
+        water = one.mean
+        if water:
+            mean.add(one.time, np.zeros(1, int), water)
+            seen.append(one)
+    watched = [one for one in days if one.status == BLOOM or (one.cells and one.share_seen >= settings.min_seen)]
     return {
-        "chla_peak": max(medians, default=np.nan),
-        "overpasses": len(members),
-        "observations": len(medians),
-        "bloom_frequency": np.mean(blooms) if blooms else np.nan,
-        "bloom_area_km2": max(one.bloom_area_km2 for one in members),
-        "share_seen": np.mean([one.share_seen for one in members]),
-        "caution": " ".join(sorted({word for one in members if one.mean for word in one.caution.split()})),
+        "mean": mean.estimates() if seen else None,
+        "status": min((one.status for one in days), key=STATUSES.index),
+        "shares_above": np.mean([one.shares_above for one in seen or days], axis=0),
+        "has_class": mean.is_well_seen.item() and all(one.is_shore_free for one in seen),
+        "chla_peak": float(mean.peak.item()),
+        "overpasses": len(days),
+        "observations": len(seen),
+        "bloom_frequency": np.mean([one.status == BLOOM for one in watched]) if watched else np.nan,
+        "bloom_area_km2": max(one.bloom_area_km2 for one in days),
+        "share_seen": np.mean([one.share_seen for one in days]) * mean.share_mapped.item(),
+        "caution": " ".join(sorted({label for one in seen for label in one.caution.split()})),
+        "distance_m": max((one.distance_m for one in seen), default=np.nan),
+        "months_seen": " ".join(dict.fromkeys(f"{days[one]:%Y-%m}" for one in seen)),
     }
 
 
@@ -116,15 +110,18 @@ def _names(places: Sequence[Place]) -> dict[str, list[str]]:
     return {"lake": [place.lake_name for place in places], "site": [place.site for place in places]}
 
 
-def _figures(means: PiecewiseLognormal, shares_above: np.ndarray, settings: SeriesSettings) -> dict[str, np.ndarray]:
-    """Columns, from the rows' means, and shares of shape (rows, thresholds)."""
-    classes = trophic_probabilities(means, settings.trophic)
-    likeliest = np.array(list(classes))[np.argmax(list(classes.values()), axis=0)]
+def _figures(
+    means: PiecewiseLognormal, shares_above: list, may_have_class: list[bool], settings: SeriesSettings
+) -> dict[str, np.ndarray]:
+    """Columns, from each row's mean and its share above each threshold."""
+    likeliest, probabilities = trophic_classes(means, settings.trophic, np.array(may_have_class))
+    names = np.array(["", *TROPHIC_CLASSES[settings.trophic][0]])
+    shares = zip(named_thresholds(settings), np.transpose(shares_above), strict=True)
     return {
         **means.figures(settings),
-        **{f"share_{name}": share for name, share in zip(named_thresholds(settings), shares_above.T, strict=True)},
-        "trophic_class": np.where(np.isnan(means.log_median), "", likeliest),
-        **{f"p_{name}": probability for name, probability in classes.items()},
+        **{f"share_{name}": share for name, share in shares},
+        "trophic_class": names[np.nan_to_num(likeliest).astype(int)],
+        **probabilities,
     }
 
 

@@ -14,6 +14,7 @@ from chla.lakes import LAYER, outline_file, read_lakes
 from chla.outcome import Outcome, Paths, as_paths
 from chla.scenes.find import Product, find_products
 from chla.settings import SceneSettings, SheetSettings
+from chla.summaries.places import describe_lakes
 from chla.tables.formats import has_outlines, is_table, is_vector
 from chla.workflows.scene_description import describe_scene
 from chla.workflows.table_description import describe_table
@@ -60,7 +61,7 @@ def _file(path: Path, settings: SheetSettings, lake_names: str | None) -> list[s
     if path.suffix.lower() == ".toml":
         return _config(path)
     if LAYER in path.name or (is_vector(path) and has_outlines(path)):
-        return _lakes(path, lake_names)
+        return describe_lakes(read_lakes(path, lake_names))
     return describe_table(path, settings) if is_table(path) or is_vector(path) else []
 
 
@@ -94,9 +95,3 @@ def _config(path: Path) -> list[str]:
     stated = read_config(path).model_dump(mode="json", exclude_unset=True)
     lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in stated.items())
     return ["A valid config file. With paths as seen from here, it states:", *lines]
-
-
-def _lakes(path: Path, names: str | None) -> list[str]:
-    return [
-        f"{lake.name}: {lake.outline.area / 1e6:,.2f} km², mapped in {lake.crs}" for lake in read_lakes(path, names)
-    ]

@@ -110,18 +110,18 @@ def _summarise(steps: _Steps, job: Job, folder: Path) -> None:
     maps, composites = folder / "maps", folder / "composites"
     lakes = {"lakes": job.lakes, "lake_names": job.lake_names}
     if job.series:
-        from chla.workflows.series import series
+        from chla.workflows.summaries import series
 
         settings, reading = settings_of(SeriesSettings, job.series, job.map), settings_of(SiteSettings, job.series)
         steps.take(
             series, maps, folder / "series.csv", sites=job.series.sites, settings=settings, sheet=reading, **lakes
         )
     for section in job.composite:
-        from chla.workflows.composites import composite
+        from chla.workflows.summaries import composite
 
         steps.take(composite, maps, composites, settings=settings_of(CompositeSettings, section, job.map))
     if job.page:
-        from chla.workflows.pages import make_page
+        from chla.workflows.summaries import make_page
 
         # The job's own samples are read as they were for matching.
         matching = [job.match] if job.samples and not job.page.samples else []

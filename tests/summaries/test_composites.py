@@ -37,7 +37,9 @@ def test_a_month_combines_distributions_and_counts_each_overpass_once(archive, p
     both, one, neither = (cell(july, row) for row in (5, 3, 1))
     of_water = np.sqrt(0.5**2 - 0.2**2)
     z = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.72], [0.72, 1]], 100_000)
-    means = (np.exp(of_water * z) * [4, 36]).mean(1)
+    # No map shows the middle third of July.
+    unmapped = np.exp(np.random.default_rng(1).normal(0, np.log(3) / 3, len(z)))
+    means = (np.exp(of_water * z) * [4, 36]).mean(1) * unmapped
     bounds = [both[f"chla_{name}"] for name in ("lower", "median", "upper")]
     assert_allclose(bounds, np.quantile(means, [0.05, 0.5, 0.95]), rtol=0.015)
     assert both["p_above_24"] == pytest.approx((means > 24).mean(), abs=0.01)
@@ -45,7 +47,9 @@ def test_a_month_combines_distributions_and_counts_each_overpass_once(archive, p
     assert (both["chla_peak"], both["trophic_class"], both["bloom_frequency"]) == (36, 3, 0)
     assert [(c["observations"], c["overpasses"]) for c in (both, one, neither)] == [(2, 2), (1, 2), (0, 2)]
     assert one["spread_above"] > 0.53 and np.isnan(neither["chla_median"]) and neither["flag"] == Flag.CLOUD
-    assert cell(august)["chla_upper"] == pytest.approx(stats.lognorm(of_water, scale=8).ppf(0.95), rel=0.001)
+    one_day = stats.lognorm(np.hypot(of_water, 0.4 * 2 / 3), scale=8)
+    assert cell(august)["chla_upper"] == pytest.approx(one_day.ppf(0.95), rel=0.001)
+    assert np.isnan(cell(august)["trophic_class"]) and cell(august)["share_of_period"] == pytest.approx(1 / 3)
     assert cell(august, 0, 0)["flag"] == Flag.OUTSIDE_LAKE and july.with_suffix(".qml").exists()
 
 
@@ -56,16 +60,15 @@ def test_scum_masked_as_cloud_counts_and_a_clouded_month_keeps_its_counts(archiv
 
     july, august = (cell(path) for path in composite(archive).files[::2])
 
-    assert july["bloom_frequency"] == 0.5 and july["p_above_12"] > 0.8 and july["flag"] == Flag.POSSIBLE_SURFACE_BLOOM
+    assert july["bloom_frequency"] == 0.5 and july["p_above_12"] > 0.75 and july["flag"] == Flag.POSSIBLE_SURFACE_BLOOM
     assert (august["observations"], august["overpasses"]) == (0, 1) and np.isnan(august["bloom_frequency"])
 
 
 def test_a_sampled_lakes_interval_narrows_further_than_a_new_ones(archive):
     archive.outlines("New", "Sampled")
-    ashore, inside = (str([[*archive.degrees(5, column), 30]]) for column in (10, 25))
     for month in range(1, 13):
-        archive.add(f"2024-{month:02}-01", 10, sampled_sites=ashore)
-        archive.add(f"2024-{month:02}-01", 10, lake=1, sampled_sites=inside)
+        archive.add(f"2024-{month:02}-01", 10)
+        archive.add(f"2024-{month:02}-01", 10, lake=1, sampled_dates="30")
 
     new, sampled = (cell(path)["spread_above"] for path in composite(archive, period="year").files[::2])
 
@@ -74,14 +77,13 @@ def test_a_sampled_lakes_interval_narrows_further_than_a_new_ones(archive):
 
 def test_a_shore_cell_is_no_surer_over_a_year_than_on_one_day(archive, patch):
     for month in range(1, 13):
-        archive.add(
-            f"2024-{month:02}-01", 10, patch(1, Flag.NEAR_SHORE), sampled_sites=str([[*archive.degrees(5, 5), 30]])
-        )
+        archive.add(f"2024-{month:02}-01", 10, patch(1, Flag.NEAR_SHORE), sampled_dates="30")
 
     path = composite(archive, period="year").files[0]
 
     shore, offshore = cell(path, 1), cell(path)
     assert (shore["chla_median"], shore["spread_above"]) == (10, 0.5) and offshore["spread_above"] < 0.35
+    assert np.isnan([shore["trophic_class"], shore["p_eutrophic"]]).all() and offshore["trophic_class"] == 3
 
 
 def test_a_sunny_month_counts_no_more_than_a_cloudy_one(archive):
@@ -180,7 +182,7 @@ def test_a_lakes_netcdf_maps_open_as_one_cube(archive, patch):
         assert plain["chla_median"].mean(["y", "x"]).values.tolist() == [1, 2, 3]
         for name in "time", "x", "y", "chla_median", "p_above_12", "flag":
             assert_array_equal(ours[name], plain[name])
-    assert ours["chla_median"].chunks and ours["chla_median"].units == "mg m-3" and ours["flag"].dtype == np.uint16
+    assert ours["chla_median"].chunks and ours["chla_median"].units == "mg m-3" and ours["flag"].dtype == np.uint32
     archive.outlines("Lake", "Other").add("2024-07-01", 1, lake=1)
     with pytest.raises(ChlaError, match='"Lake", "Other"'):
         chla.open_maps(archive.maps)

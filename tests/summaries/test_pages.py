@@ -11,6 +11,7 @@ import numpy as np
 import pystac
 import pytest
 import shapely
+import xarray as xr
 from jsonschema import Draft7Validator
 from pystac.validation import JsonSchemaSTACValidator
 
@@ -55,7 +56,9 @@ def names(page, table):
 
 
 def test_blooms_rank_first_and_stale_or_barely_seen_lakes_do_not_rank(archive, patch, show):
-    archive.outlines("Clean", "Green", "Greener", "Scum", "Cleared", "Stale", "Glimpsed", "Unmapped")
+    archive.outlines("Clean", "Green", "Greener", "Scum", "Cleared", "Stale", "Glimpsed", "Unmapped", "Pond", "Vague")
+    archive.add("2024-07-30", 90, Flag.NEAR_SHORE, lake=8)
+    archive.add("2024-07-30", 90, spread=2.5, lake=9)
     for lake, median in enumerate([2, 14, 40]):
         archive.add("2024-07-30", median, lake=lake)
     for lake in 3, 4:
@@ -69,14 +72,15 @@ def test_blooms_rank_first_and_stale_or_barely_seen_lakes_do_not_rank(archive, p
     page = show(index := make_page(archive))
 
     assert names(page, "ranked-lakes") == ["Scum", "Greener", "Green", "Cleared", "Clean"]
-    assert names(page, "stale-lakes") == ["Stale", "Glimpsed", "Unmapped"]
+    assert names(page, "stale-lakes") == ["Stale", "Glimpsed", "Pond", "Unmapped", "Vague"]
     assert "2024-07-25, 0.9 km²" in page.locator("tr", has_text="Cleared").inner_text()
     assert not page.locator("#age").is_visible()
     page.fill("#search", "GREEN")
     assert names(page, "ranked-lakes") == ["Greener", "Green"] and not names(page, "stale-lakes")
     assert "32 days old" in show(index, today="2024-08-31").locator("#age").inner_text()
-    for lake, words in ("Stale", "Not seen lately"), ("Glimpsed", "Never seen"), ("Unmapped", "No map covers"):
-        assert words in show(index.parent / f"lakes/{lake}.html").locator("#latest").inner_text()
+    verdicts = {"Stale": "Not seen lately", "Glimpsed": "Never seen", "Unmapped": "No map covers"}
+    for lake, words in (verdicts | {"Pond": "Too near the shore", "Vague": "too doubtful for a class"}).items():
+        assert words in (index.parent / f"lakes/{lake}.html").read_text(encoding="utf-8")
 
 
 def test_a_lakes_page_has_its_band_samples_and_maps_by_date(archive, show, cli):
@@ -191,3 +195,26 @@ def test_the_catalogue_is_valid_and_lists_every_output_once(archive, cli, crs, w
     shape, crosses = shapely.geometry.shape(scene.geometry), crs == "EPSG:32660"
     assert shape.contains(shapely.Point(archive.degrees(5, 5))) and shape.area < 0.02
     assert (scene.bbox[0] > scene.bbox[2]) == crosses == (shape.geom_type == "MultiPolygon")
+
+
+def test_no_outdated_composite_is_left_or_listed(archive):
+    out = archive.root / "composites"
+
+    def listed(*folders):
+        outcome = chla.make_catalogue(folders, archive.root / "stac")
+        items = pystac.Catalog.from_file(outcome.files[0]).get_items(recursive=True)
+        return {item.id: len(item.assets) for item in items if "chla:period" in item.properties}
+
+    archive.add("2024-07-01", 5)
+    chla.composite(archive.maps, out, chla.CompositeSettings(format=["geotiff", "netcdf"]))
+    chla.composite(archive.maps, out, chla.CompositeSettings(period="year"))
+    copied = shutil.copytree(archive.maps, archive.root / "copy", copy_function=shutil.copy)
+    assert listed(copied, out) == {"Lake_month_2024-07": 3, "Lake_year_2024": 2}
+
+    archive.add("2024-07-01", 5, rejected_flags="ADJAC")
+    assert listed(archive.maps, out) == {}
+    archive.add("2024-07-01", 50, model="m2")
+    chla.composite(archive.maps, out)
+
+    assert listed(archive.maps, out) == listed(out) == {"Lake_month_2024-07": 3}
+    assert xr.load_dataset(out / "Lake/Lake_month_2024-07.nc")["chla_peak"].max() == 50

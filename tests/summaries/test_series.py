@@ -147,7 +147,7 @@ def test_outlines_are_matched_by_position_and_names_stay_text(archive):
 def test_a_models_samples_narrow_only_their_own_lakes_interval(archive):
     archive.outlines("New", "Sampled")
     for lake in 0, 1:
-        archive.add("2024-07-01", 10, lake=lake, sampled_sites=str([[*archive.degrees(5, 25), 30]]))
+        archive.add("2024-07-01", 10, lake=lake, sampled_dates=str(30 * lake))
 
     new, sampled = archive.series()["chla_upper"]
 
@@ -169,7 +169,7 @@ def test_days_and_years_are_local(archive):
 @pytest.mark.parametrize("with_lakes", [True, False])
 def test_sites_take_the_water_around_them(archive, patch, cli, whole, with_lakes):
     flag = np.pad(np.zeros((8, 8), int), 1, constant_values=Flag.NEAR_SHORE)
-    archive.add("2024-07-01", patch(4, 40, 5), flag, spread=0.01, whole=whole)
+    archive.add("2024-07-01", np.where(flag, 900, patch(5, 40, 5)), flag, spread=0.01, whole=whole)
     points = {"Beach": (-0.9, 5), "Intake": (7, 5), "Intake ": (7, 5.1), "Elsewhere": (900, 900)}
     lines = ["{},{},{}".format(name, *archive.degrees(*cell)) for name, cell in points.items()]
     (sites := archive.root / "sites.csv").write_text("\n".join(["Name,Longitude,Latitude", *lines, "Lost,,"]))
@@ -179,7 +179,7 @@ def test_sites_take_the_water_around_them(archive, patch, cli, whole, with_lakes
 
     rows = pd.read_csv(archive.root / "s.csv", keep_default_na=False).query("site != ''")
     assert rows[["site", "chla_median"]].values.tolist() == [["Beach", 40], ["Intake", 5]]
-    assert with_lakes or rows["caution"].tolist() == ["near_shore", ""]
+    assert rows["caution"].tolist() == ["", ""] and rows["distance_m"].astype(float).tolist() == [710, 0]
     assert rows["share_seen"].min() >= 0.5 and set(rows["lake"]) == {"Lake" * with_lakes}
     assert 'No map covers: "Elsewhere"' in said and "no position (line 6)" in said
 
@@ -197,7 +197,7 @@ def test_only_a_series_is_replaced(archive):
     archive.series()
     archive.series(period="month").assign(notes="mine").to_csv(out := archive.root / "s.csv", index=False)
 
-    with pytest.raises(ChlaError, match=r"s\.csv: exists, and is not a series"):
+    with pytest.raises(ChlaError, match=r"s\.csv: has been changed"):
         archive.series()
     assert "mine" in out.read_text()
 

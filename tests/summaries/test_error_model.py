@@ -1,4 +1,4 @@
-"""The closed forms, against random draws from the error model that docs/series.md states."""
+"""The closed forms, against random draws from the error model that docs/error-model.md states."""
 
 from datetime import UTC, date, datetime, timedelta
 
@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from chla.lognormal import PiecewiseLognormal
-from chla.summaries.averaging import Look, PeriodMean
-from chla.summaries.periods import span_of
+from chla.summaries.error_model import PeriodMean, WaterEstimate
+from chla.summaries.periods import Span, span_of
 
 LEVELS = (0.05, 0.5, 0.95)
 
@@ -21,13 +21,13 @@ def lognormals(medians, spreads):
 
 
 def look(median, spread, lasting=0.2):
-    return Look(lognormals([median], spread), np.array([lasting]), np.array([0.5 * (1 - lasting)]))
+    return WaterEstimate(lognormals([median], spread), np.array([lasting]), np.array([0.5 * (1 - lasting)]))
 
 
 def lake_mean(medians, spread, share_seen=1):
     """At a well sampled lake, so large that no cell's own error remains."""
-    cells = Look.at_cells(lognormals(medians, spread), np.zeros(len(medians), np.uint16), sampled_dates=99)
-    return cells.area_mean(np.zeros(len(medians), bool), 1e5, share_seen)
+    cells = WaterEstimate.at_cells(lognormals(medians, spread), np.zeros(len(medians), np.uint32), sampled_dates=99)
+    return cells.area_mean(np.zeros(len(medians), bool), 1e5, share_seen, distance_m=0)
 
 
 def quantiles(estimates):
@@ -40,16 +40,17 @@ def drawn(medians, spreads, correlation, weights=None):
 
 
 def period_mean(days, looks, months=None):
-    """A look of None is a hidden overpass."""
-    mean = PeriodMean(1)
-    for day, one, month in zip(days, looks, months or [0] * len(days), strict=True):
-        mean.cover(month)
+    """A look of None is a hidden overpass. `months` are counted from 1, and make up the whole period."""
+    span = Span(date(2024, 1, 1), date(2024, max(months), 28) if months else date(2024, 1, 1), "")
+    mean = PeriodMean(1, span)
+    for day, one, month in zip(days, looks, months or [1] * len(days), strict=True):
+        mean.cover(date(2024, month, 1))
         if one:
             mean.add(datetime.fromtimestamp(86400 * day, UTC), np.array([0]), one)
     return mean.estimates()
 
 
-@pytest.mark.parametrize("months", [None, [1, 1, 1, 2, 3, 7]])
+@pytest.mark.parametrize("months", [None, [1, 1, 1, 2, 3, 4]])
 @pytest.mark.parametrize(("spread", "lasting"), [(0.3, 0.2), (0.9, 0.6)])
 def test_a_period_mean_has_the_quantiles_of_drawn_means(spread, lasting, months):
     days, medians = np.array([0, 1, 9, 35, 80, 200]), np.array([3, 5, 40, 12, 8, 20])
@@ -66,11 +67,11 @@ def test_a_year_with_cloudy_winters_is_covered_as_often_as_it_claims():
     rng, days, years = np.random.default_rng(0), np.arange(0, 360, 3), 2000
     season = -np.cos(2 * np.pi * days / 360)
     truth = np.exp(2 + 0.9 * season + rng.normal(0, 0.4, (years, len(days))))
-    mean = PeriodMean(years)
+    mean = PeriodMean(years, span_of(date(2024, 1, 1), "year"))
     for day, summer, values in zip(days, season, truth.T, strict=True):
         seen = np.flatnonzero(rng.random(years) < 0.5 + 0.3 * summer)
-        mean.cover(day // 30)
-        exact = Look(lognormals(values[seen], 0.001), *np.zeros((2, len(seen))))
+        mean.cover(date(2024, 1 + day // 30, 1))
+        exact = WaterEstimate(lognormals(values[seen], 0.001), *np.zeros((2, len(seen))))
         mean.add(datetime.fromtimestamp(86400 * day, UTC), seen, exact)
 
     estimates, true_means = mean.estimates(), truth.mean(1)
@@ -107,9 +108,9 @@ def test_no_two_dates_share_the_error_of_a_lakes_unseen_part():
 
 
 def test_samples_shrink_the_lasting_error_only_for_familiar_spectra_away_from_the_shore():
-    cells, flags = lognormals(np.ones(4), 0.5), np.array([0, 2, 16, 1], np.uint16)
+    cells, flags = lognormals(np.ones(4), 0.5), np.array([0, 2, 16, 1], np.uint32)
 
-    lasting = [Look.at_cells(cells, flags, dates).lasting for dates in (0, 1, 99)]
+    lasting = [WaterEstimate.at_cells(cells, flags, dates).lasting for dates in (0, 1, 99)]
 
     assert_allclose(lasting, [[0.6, 0.6, 0.6, 1], [0.375, 0.6, 0.6, 1], [0.2, 0.6, 0.6, 1]])
 
