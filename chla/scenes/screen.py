@@ -3,6 +3,7 @@
 Unless a name says `rhot`, reflectance here is Rayleigh-corrected: that of the surface, plus haze.
 """
 
+import itertools
 from collections.abc import Mapping
 from enum import IntEnum
 
@@ -160,21 +161,23 @@ def _shadows(violet: np.ndarray, water: np.ndarray, thick_cloud: np.ndarray, kno
     """
     shadow = water & (violet < _SHADOW_LIMIT) & grown(thick_cloud, _SHADOW_PIXELS)
     if shadow.any():
-        # Sums of whole numbers are exact, so the result is the same in any window.
-        steps_per_unit = 10_000
-        steps = (np.where(water, violet, 0) * steps_per_unit).astype(np.int32)
-        where = np.nonzero(shadow)
-        around = _sums_around(steps, where) / _sums_around(water, where) / steps_per_unit
+        where = np.flatnonzero(shadow)
+        around = _mean_around(np.where(water, violet, np.nan), where)
         darkest_in_sun = np.maximum(around - _SHADOW_DIMMING, 0 if knows_angles else -np.inf)
-        shadow[where] = violet[where] < darkest_in_sun
+        shadow.flat[where] = violet.take(where) < darkest_in_sun
     return shadow
 
 
-def _sums_around(values: np.ndarray, where: tuple[np.ndarray, ...]) -> np.ndarray:
-    """Sums over the squares that reach `_SHADOW_PIXELS` from some pixels, by a summed-area table."""
-    size = 2 * _SHADOW_PIXELS + 1
-    padded = np.pad(values.astype(np.int32), (_SHADOW_PIXELS + 1, _SHADOW_PIXELS))
-    # The table may overflow, which cancels in the differences.
-    table = padded.cumsum(1, dtype=np.int32).cumsum(0, dtype=np.int32)
-    top, left = where
-    return table[top + size, left + size] - table[top, left + size] - table[top + size, left] + table[top, left]
+def _mean_around(values: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """The mean of the values that are not NaN, on a lattice of 5 x 5 pixels around each of some flat indexes."""
+    padded = np.pad(values, _SHADOW_PIXELS, constant_values=np.nan)
+    rows, columns = np.divmod(where, values.shape[1])
+    corners = rows * padded.shape[1] + columns
+    total = np.zeros(len(where), np.float32)
+    count = np.zeros(len(where), np.uint8)
+    for down, across in itertools.product(range(0, 2 * _SHADOW_PIXELS + 1, _SHADOW_PIXELS // 2), repeat=2):
+        neighbours = padded.take(corners + (down * padded.shape[1] + across))
+        is_known = ~np.isnan(neighbours)
+        total += np.where(is_known, neighbours, 0)
+        count += is_known
+    return total / count

@@ -31,7 +31,7 @@ _NOISE = 0.00005 + 0.00015 * (400 / LEVEL_1_WAVELENGTH) ** 3  # In reflectance.
 # Land has no noise and coarse steps of radiance, which halves the files' size.
 _LAND_STEP = np.array([[256 * band.radiance_step] for band in OLCI_BANDS], np.float32)
 #: Sentinel-3A reads brighter than Sentinel-3B (Lamquin et al. 2020).
-_GAIN = {"A": 1.026 - 1.3e-5 * LEVEL_1_WAVELENGTH, "B": np.float32(1)}
+_GAIN = {"A": 1.026 - 1.3e-5 * LEVEL_1_WAVELENGTH, "B": np.ones_like(LEVEL_1_WAVELENGTH)}
 
 
 def _smile_nm() -> np.ndarray:

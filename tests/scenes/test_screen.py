@@ -181,3 +181,18 @@ def test_a_narrow_reservoir_is_told_from_its_shores_without_a_mask_even_in_haze(
 
     assert clear[spectra["rhot_865"] < 0.1].all()
     assert clear[spectra["rhot_865"] > 0.2].mean() < 0.02
+
+
+def test_an_estuary_is_told_from_its_bank_without_a_mask(real_data):
+    with xr.open_dataset(real_data / "level_1/rio_de_la_plata_efr/ppetest2.nc") as file:
+        sun = np.cos(np.radians(file["SZA"].values.mean())) / np.pi
+        inputs = {
+            f"rhot_{band}": (file[f"Oa{number:02d}_radiance"] / file[f"solar_flux_band_{number}"]).values / sun
+            for number, band in LEVEL1_BANDS.items()
+        }
+        land = file["quality_flags"].values.astype(np.uint32) >> 31 == 1
+
+    flag = screened(inputs)
+
+    assert (flag[~land] == 0).mean() > 0.95
+    assert has(flag[land], Flag.LAND).mean() > 0.95
