@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from chla.benchmark.methods import METHODS, TRUTH
 from chla.benchmark.protocol import METRICS
@@ -71,9 +72,9 @@ def _paired_scores(runs: pd.DataFrame, metric: str) -> Iterator[tuple[tuple, pd.
 
 
 def _is_clearly_lower(first: pd.Series, second: pd.Series) -> bool:
-    """By over two standard errors of the difference. One seed has no standard error, and so decides nothing."""
+    """By a paired t-test at the 5% level. One seed has no standard error, and so decides nothing."""
     gap = second - first
-    return bool(gap.mean() > 2 * gap.sem())
+    return bool(gap.mean() > stats.t.ppf(0.975, len(gap) - 1) * gap.sem())
 
 
 def _ranks(runs: pd.DataFrame) -> pd.DataFrame:

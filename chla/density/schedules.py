@@ -218,12 +218,15 @@ class PaperEpochs(Schedule):
         label_loss = _LabelLoss(optimiser, round_, _EPOCHS_IN_ROUND * _STEPS_IN_EPOCH, size)
         for epoch in range(_EPOCHS_IN_ROUND if round_ else 1):
             order = keys[epoch].argsort(1)
-            for step, positions in enumerate(order.split(size, 1), epoch * _STEPS_IN_EPOCH):
-                rows = batch.training_rows(positions % count)
-                is_real = positions < count
-                real_rows = is_real.sum(1)
-                loss = label_loss(optimiser.named(optimiser.current), rows, step).clamp(max=MAX_NLL)
-                yield (loss * is_real).sum(1) / real_rows.clamp(min=1), real_rows / count[:, 0]
+            epoch_rows = batch.training_rows(order % count)
+            is_real = (order < count).float().unflatten(1, (_STEPS_IN_EPOCH, size))
+            real_rows = is_real.sum(2)
+            divisors = real_rows.clamp(min=1).unbind(1)
+            shares = (real_rows / count).unbind(1)
+            for step, parts in enumerate(zip(*(values.split(size, -1) for values in epoch_rows), strict=True)):
+                tensors = optimiser.named(optimiser.current)
+                loss = label_loss(tensors, MemberRows(*parts), epoch * _STEPS_IN_EPOCH + step)
+                yield (loss.clamp(max=MAX_NLL) * is_real[:, step]).sum(1) / divisors[step], shares[step]
 
     def _penalty(self, optimiser: BatchedAdam, graphs: GraphBatch) -> Tensor:
         candidate = graphs.candidate[:, 0]
