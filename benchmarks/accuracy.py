@@ -1,198 +1,204 @@
-"""Accuracy and coverage on real data, beside rivals fitted to the same rows. Needs scikit-learn.
+"""What calibration gains on real matchups, beside rivals that get the same rows, inputs and knowledge of the lake.
 
-FIELD_SPECTRA is a table like GLORIA's, with a `site` column. MATCHUPS is a table of satellite matchups. Every score is
-of rows that took part in no training and no choice, the size of the error model included.
+MATCHUPS is a CSV with the columns lake, sample_id, lat, lon and chla. Each fold is calibrated as a table of its own, so
+the rows that are scored take part in no training and no choice. Needs scikit-learn.
 """
 
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.linear_model import RidgeCV
 
 import chla
 from chla.density.folds import grouped_folds
-from chla.model.model import Model
+from chla.model.features import as_columns
 from chla.spectra import read_spectra
-from chla.training.calibrate import calibrate_model
+from chla.training.calibrate import Pixels, calibrate_model
 from chla.training.labels import Labels, labels_of
-from chla.training.places import lake_names, positions
-from chla.training.pretrain import satellite_errors, train_field_network, unseen_rows
-from chla.training.rivals import OWN_CHLOROPHYLL, processor_estimates, rival_estimates
-from chla.workflows.pretraining import field_labels
+from chla.training.rivals import GLOBAL_MODEL, rival_errors
+from chla.training.scores import standard_errors_ahead
 
 FOLDS = 5
-SUBSETS = {
-    "490 to 709 nm": (490, 510, 560, 620, 665, 674, 681, 709),
-    "665, 681, 709 nm": (665, 681, 709),
-    "443, 490, 560, 665 nm": (443, 490, 560, 665),
-}
-
-
-@dataclass
-class Tally:
-    """Each method's ln(bound / measured), of shape (3, rows) for lower, median and upper, in each repeat."""
-
-    gaps: dict[str, dict[int, list[np.ndarray]]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(list)))
-
-    def add(self, repeat: int, estimates: dict[str, np.ndarray], measured: np.ndarray) -> None:
-        for name, values in estimates.items():
-            bounds = values if values.ndim == 2 else values * np.array([[np.nan], [1], [np.nan]])
-            self.gaps[name][repeat].append(bounds - measured)
-
-    def show(self, title: str) -> None:
-        rows = {name: pd.DataFrame(map(scores, repeats.values())).mean() for name, repeats in self.gaps.items()}
-        table = pd.DataFrame(rows).T.round({"MdSA %": 1, "RMSE": 3, "coverage %": 1, "width": 2, "score": 2})
-        print(f"\n{title}\n{table.to_string(na_rep='')}", flush=True)
-
-
-def scores(parts: list[np.ndarray]) -> dict[str, float]:
-    """Written apart from chla's own scoring, so that each checks the other."""
-    lower, error, upper = np.concatenate(parts, 1)
-    miss = np.maximum(lower, 0) + np.maximum(-upper, 0)
-    return {
-        "MdSA %": 100 * np.expm1(np.nanmedian(np.abs(error))),
-        "RMSE": np.sqrt(np.nanmean(error**2)),
-        "coverage %": 100 * np.mean(np.where(np.isnan(miss), np.nan, miss == 0)),
-        "width": np.mean(upper - lower),
-        "score": np.mean(upper - lower + 20 * miss),
-    }
-
-
-def bounds(model: Model, labels: Labels, rows: np.ndarray, bands: tuple[int, ...] | None = None) -> np.ndarray:
-    """ln of the lower bound, median and upper bound that `chla predict` would give."""
-    bands, (lon, lat) = bands or labels.bands, positions(labels.table)
-    rrs = labels.rows.rrs[rows][:, [labels.bands.index(band) for band in bands]]
-    names = lake_names(labels.table)[rows]
-    result = model.predict_spectra(
-        rrs, labels.processor, bands=bands, lake=names, longitude=lon[rows], latitude=lat[rows]
-    )
-    return np.log(result[["chla_lower", "chla_median", "chla_upper"]].to_numpy(float).T)
-
-
-def rivals(labels: Labels, training: np.ndarray, test: np.ndarray) -> dict[str, np.ndarray]:
-    rrs, y = labels.rows.rrs, labels.rows.log_chla
-    brightness = np.abs(rrs).mean(1, keepdims=True)
-    shape = np.column_stack([np.arcsinh(rrs / brightness), np.log(brightness)])
-    learners = {
-        "Gradient boosting on Rrs": (HistGradientBoostingRegressor(), rrs),
-        "Gradient boosting on shape": (HistGradientBoostingRegressor(), shape),
-    }
-    if len(training) < 500:
-        process = GaussianProcessRegressor(1.0 * RBF(3.0) + WhiteKernel(0.3), normalize_y=True)
-        learners["Gaussian process on shape"] = make_pipeline(StandardScaler(), process), shape
-    fitted = {name: each.fit(x[training], y[training]).predict(x[test]) for name, (each, x) in learners.items()}
-    own = processor_estimates(labels)
-    return rival_estimates(labels, training, test) | fitted | ({} if own is None else {OWN_CHLOROPHYLL: own[test]})
-
-
-def splits(groups: np.ndarray, repeats: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    for repeat in range(repeats):
-        fold = grouped_folds(groups, FOLDS, np.random.default_rng(1000 + repeat))
-        for number in range(FOLDS):
-            yield repeat, np.flatnonzero(fold != number), np.flatnonzero(fold == number)
-
-
-def field_sites(model: Model, labels: Labels, trainable: np.ndarray, repeats: int) -> None:
-    tally = Tally()
-    for repeat, training, test in splits(labels.rows.lake_groups, repeats):
-        training = training[trainable[training]]
-        unaware = replace(model, field=train_field_network(labels.rows.take(training), repeat)[0])
-        ours = {"chla --in-situ": bounds(unaware, labels, test)}
-        fewer = {f"  with {name}": bounds(unaware, labels, test, bands) for name, bands in SUBSETS.items()}
-        tally.add(repeat, ours | fewer | rivals(labels, training, test), labels.rows.log_chla[test])
-    tally.show(f"Field spectra, unseen sites ({len(labels.rows):,} rows)")
+SAMPLE_COUNTS = (5, 10, 30, 100)
 
 
 @dataclass(frozen=True)
-class Matchups:
-    """Trials on satellite matchups. `unseen` marks the rows whose lake has no field spectrum."""
+class Trials:
+    """Calibrations on parts of a table, all of whose rows must be usable."""
 
-    model: Model
+    start: chla.Model
+    table: pd.DataFrame
     labels: Labels
-    unseen: np.ndarray
 
-    def sized_on(self, rows: np.ndarray) -> Model:
-        """The global model, with the error model that these rows alone would give."""
-        errors = satellite_errors(
-            self.model.satellite, self.labels.rows.take(rows[self.unseen[rows]]), self.labels.bands
+    def calibrated(self, table: pd.DataFrame, seed: int = 0, pixels: Pixels | None = None) -> chla.Model:
+        settings = chla.CalibrationSettings(processor=self.labels.processor, seed=seed)
+        return calibrate_model(
+            self.start, labels_of([read_spectra(table)], settings), settings, pixels, scored=False
+        ).model
+
+    def gaps(self, model: chla.Model, rows: np.ndarray, drop: str = "none") -> np.ndarray:
+        """ln(bound / measured) of the lower bound, median and upper bound that `chla predict` gives; (3, rows)."""
+        part = self.table.iloc[rows]
+        inputs = part[[name for name in self.labels.inputs if not name.startswith(drop)]]
+        result = model.predict_spectra(
+            inputs, self.labels.processor, lake=part["lake"], longitude=part["lon"], latitude=part["lat"]
         )
-        return replace(self.model, satellite=replace(self.model.satellite, spread_factor=errors.stretch()[1]))
+        return np.log(result[["chla_lower", "chla_median", "chla_upper"]].to_numpy(float).T / part["chla"].to_numpy())
 
-    def calibrated(self, start: Model, rows: np.ndarray, seed: int) -> Model:
-        """As `chla calibrate` would make of a table with only these rows."""
-        spectra = read_spectra(self.labels.table.path)
-        lines = spectra.table.cells.index.isin(self.labels.table.cells.index[rows])
-        spectra = replace(spectra, table=spectra.table.rows(lines))
-        labels = labels_of(spectra, spectra.processors(self.labels.processor))
-        return calibrate_model(start, labels, labels.rows.rrs[:0], seed, scored=False)[0]
+    def learned_rivals(self, training: np.ndarray, test: np.ndarray, knows_lakes: bool) -> dict[str, np.ndarray]:
+        """ln(estimate / measured) by regressions on chla's own features, its global estimate, and perhaps the lake."""
+        rows = self.labels.rows
+        reading = self.start.networks.at(self.labels.inputs, self.labels.processor)(as_columns(rows.inputs))
+        median = reading.distribution.log_median.double().numpy()
+        features = reading.features.T.double().numpy()
+        features /= np.sqrt(features[training].var(0).sum())
+        lakes = np.eye(rows.lakes.max() + 1)[rows.lakes] * knows_lakes
+        x = np.column_stack([features, median / 1.5, lakes / 2])
+        error = rows.log_chla - median
+        shares = rows.shares[training]
 
-    def without_samples(self, repeats: int) -> None:
-        tally, labels = Tally(), self.labels
-        for repeat, training, test in splits(labels.rows.lake_groups, repeats):
-            model, test = self.sized_on(training), test[self.unseen[test]]
-            estimates = {"chla": bounds(model, labels, test)}
-            estimates |= {f"  with {name}": bounds(model, labels, test, bands) for name, bands in SUBSETS.items()}
-            if (own := processor_estimates(labels)) is not None:
-                estimates[OWN_CHLOROPHYLL] = own[test]
-            tally.add(repeat, estimates, labels.rows.log_chla[test])
-        tally.show(f"Matchups, no local samples ({self.unseen.sum()} rows)")
+        # Rows of one sample share a label, so the Gaussian process gets their mean.
+        seen = rows.take(training)
+        kernel = 0.5 * RBF(2.0) + 0.1 * RBF(0.5) + WhiteKernel(0.3)
+        process = GaussianProcessRegressor(kernel).fit(seen.by_sample(x[training]), seen.by_sample(error[training]))
+        ridge = RidgeCV(np.logspace(-1, 2, 10)).fit(x[training], error[training], shares)
+        trees = ExtraTreesRegressor(100, min_samples_leaf=2, max_features=0.5, random_state=0)
+        trees.fit(x[training], rows.log_chla[training], shares)
+        ridge_and_trees = (ridge.predict(x[test]) + trees.predict(x[test]) - median[test]) / 2
+        return {
+            "Gaussian process": process.predict(x[test]) - error[test],
+            "Mean of a ridge and extra trees": ridge_and_trees - error[test],
+        }
 
-    def with_samples(self, title: str, groups: np.ndarray, repeats: int) -> None:
-        """All the other folds' matchups; then a learning curve, whose draws are whole samples."""
-        full, curve, labels = Tally(), Tally(), self.labels
-        for repeat, training, test in splits(groups, repeats):
-            start, measured = self.sized_on(training), labels.rows.log_chla[test]
-            ours, unchanged = (
-                bounds(self.calibrated(start, training, repeat), labels, test),
-                bounds(start, labels, test),
-            )
-            full.add(repeat, {"chla": ours, "The global model": unchanged} | rivals(labels, training, test), measured)
-            order = np.random.default_rng([repeat, *test]).permutation(np.unique(labels.rows.samples[training]))
-            points = {"0": unchanged}
-            for count in (5, 10, 30, 100):
-                drawn = training[np.isin(labels.rows.samples[training], order[:count])]
-                points[str(count)] = bounds(self.calibrated(start, drawn, repeat), labels, test)
-            curve.add(repeat, points | {"all": ours}, measured)
-        full.show(f"Matchups, calibrated, {title} ({len(labels.rows)} rows)")
-        curve.show(f"Learning curve by number of samples, {title}")
+
+class Tally:
+    """Each method's ln(bound / measured) for every row and repeat."""
+
+    def __init__(self, labels: Labels, groups: np.ndarray, repeats: int) -> None:
+        self._log_chla = labels.rows.log_chla
+        self._groups = groups
+        self._gaps: dict[str, np.ndarray] = defaultdict(lambda: np.full((3, repeats, len(groups)), np.nan))
+
+    def add(self, repeat: int, rows: np.ndarray, gaps: dict[str, np.ndarray]) -> None:
+        """From gaps of shape (3, rows), or (rows,) for a method that has no interval."""
+        for name, values in gaps.items():
+            self._gaps[name][slice(None) if values.ndim == 2 else 1, repeat, rows] = values
+
+    def show(self, title: str, baseline: str) -> None:
+        """Scored apart from chla's own code, so that each checks the other. Leads are in standard errors."""
+        theirs = self._gaps[baseline][1]
+        table = {}
+        for name, (lower, error, upper) in self._gaps.items():
+            is_inside = np.where(np.isnan(lower), np.nan, (lower <= 0) & (upper >= 0))
+            estimates = error + self._log_chla
+            low, high = np.nanquantile(estimates, [1 / 3, 2 / 3])
+            table[name] = {
+                "MdSA %": 100 * np.expm1(np.nanmedian(np.abs(error), 1)).mean(),
+                "RMSE": np.sqrt(np.nanmean(error**2, 1)).mean(),
+                "MdSA lead": self._median_lead(error, theirs),
+                "RMSE lead": standard_errors_ahead((theirs**2 - error**2).mean(0), self._groups),
+                "coverage %": 100 * is_inside.mean(),
+                "clearest third": 100 * is_inside[estimates <= low].mean(),
+                "greenest third": 100 * is_inside[estimates >= high].mean(),
+                "span": np.exp(np.median(upper - lower)),
+            }
+        print(
+            f"\n{title}. Leads are over: {baseline}\n{pd.DataFrame(table).T.round(3).to_string(na_rep='')}", flush=True
+        )
+
+    def _median_lead(self, ours: np.ndarray, theirs: np.ndarray) -> float:
+        """By a bootstrap over the groups."""
+        members = list(pd.Series(self._groups).groupby(self._groups).indices.values())
+        draws = np.random.default_rng(0).integers(len(members), size=(200, len(members)))
+        row_sets = [np.arange(len(self._groups)), *(np.concatenate([members[each] for each in draw]) for draw in draws)]
+        gains = [np.median(np.abs(theirs[:, rows])) - np.median(np.abs(ours[:, rows])) for rows in row_sets]
+        return float(gains[0] / (np.std(gains[1:]) + 1e-9))
+
+
+def splits(groups: np.ndarray, repeats: int) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+    """The repeat, each row's fold, and the training and test rows."""
+    for repeat in range(repeats):
+        fold = grouped_folds(groups, FOLDS, np.random.default_rng(1000 + repeat))
+        for number in range(FOLDS):
+            yield repeat, fold, np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+
+
+def question(trials: Trials, knows_lakes: bool, repeats: int, pixels: Pixels | None) -> None:
+    """All the other folds' matchups; then a learning curve, whose draws are whole samples."""
+    labels = trials.labels
+    groups = labels.rows.date_groups if knows_lakes else labels.rows.lake_groups
+    full, curve = (Tally(labels, groups, repeats) for _ in range(2))
+    for repeat, fold, training, test in splits(groups, repeats):
+        uncorrected = trials.gaps(trials.start, test)
+        curve.add(repeat, test, {"0": uncorrected})
+        order = np.random.default_rng([repeat, *test]).permutation(np.unique(labels.rows.samples[training]))
+        for count in (*SAMPLE_COUNTS, "all"):
+            drawn = training if count == "all" else training[np.isin(labels.rows.samples[training], order[:count])]
+            model = trials.calibrated(trials.table.iloc[drawn], repeat)
+            curve.add(repeat, test, {str(count): trials.gaps(model, test)})
+            if pixels:
+                with_pixels = trials.calibrated(trials.table.iloc[drawn], repeat, pixels)
+                curve.add(repeat, test, {f"{count}, with pixels": trials.gaps(with_pixels, test)})
+        full.add(repeat, test, {"chla": trials.gaps(model, test), GLOBAL_MODEL: uncorrected})
+        if model.region.level_1:
+            full.add(repeat, test, {"chla, from Level 1 alone": trials.gaps(model, test, drop="Rrs")})
+        full.add(repeat, test, trials.learned_rivals(training, test, knows_lakes))
+        full.add(repeat, test, {name: errors[test] for name, errors in rival_errors(labels, fold, knows_lakes).items()})
+    title = "New dates at sampled lakes" if knows_lakes else "Lakes without samples"
+    full.show(title, "chla")
+    curve.show(f"{title}, by number of samples", "0")
+
+
+def doubted_labels(trials: Trials, count: int) -> None:
+    """Shuffled labels must leave the global model alone, and clean ones must never be refused."""
+    table = trials.table
+    everything = np.arange(len(table))
+    global_rmse = np.sqrt((trials.gaps(trials.start, everything)[1] ** 2).mean())
+    outcomes = []
+    for seed, size in enumerate(np.geomspace(10, len(table), count).round().astype(int)):
+        rng = np.random.default_rng(seed)
+        clean = table.sample(size, random_state=seed)
+        shuffled = table.assign(chla=rng.permutation(table["chla"]))
+        scattered = table.assign(chla=table["chla"] / np.where(rng.random(len(table)) < 0.1, 1000, 1))
+        lake = table["lake"].unique()[seed % table["lake"].nunique()]
+        one_lake = table.assign(chla=table["chla"] / np.where(table["lake"] == lake, 1000, 1))
+        kinds = {"clean subset": clean, "shuffled": shuffled, "a tenth in mg/L": scattered, "a lake in mg/L": one_lake}
+        for kind, rows in (kinds | {"all in mg/L": clean.assign(chla=clean["chla"] / 1000)}).items():
+            try:
+                rmse = np.sqrt((trials.gaps(trials.calibrated(rows, seed), everything)[1] ** 2).mean())
+                outcomes.append((kind, "worse than global" if rmse > global_rmse + 1e-6 else "no worse"))
+            except chla.ChlaError:
+                outcomes.append((kind, "refused"))
+    counts = pd.crosstab(*np.transpose(outcomes), rownames=[""], colnames=[""])
+    print(f"\nDoubted labels, judged on the true ones\n{counts}")
 
 
 @click.command(help=__doc__)
-@click.argument("field_spectra", type=Path)
 @click.argument("matchups", type=Path)
-@click.option("--only", default="rrs_source=hypernetworks", show_default=True, help="The field rows that may train.")
 @click.option("--processor", default="c2rcc", show_default=True)
-@click.option("--repeats", default=10, show_default=True, help="Of five folds of the matchups.")
-@click.option("--field-repeats", default=3, show_default=True, help="Of five folds of the field spectra.")
-def main(field_spectra: Path, matchups: Path, only: str, processor: str, repeats: int, field_repeats: int) -> None:
+@click.option("--repeats", default=5, show_default=True, help="Of five folds.")
+@click.option("--shuffles", default=20, show_default=True, help="Of each kind of spoilt table.")
+def main(matchups: Path, processor: str, repeats: int, shuffles: int) -> None:
     torch.set_num_threads(1)
     warnings.simplefilter("ignore", ConvergenceWarning)
-    model, everything, trainable = (
-        chla.load_model(device="cpu"),
-        field_labels(field_spectra),
-        field_labels(field_spectra, only),
-    )
-    if field_repeats:
-        field_sites(model, everything, everything.table.cells.index.isin(trainable.table.cells.index), field_repeats)
-    if repeats:
-        spectra = read_spectra(matchups)
-        labels = labels_of(spectra, spectra.processors(processor))
-        trials = Matchups(model, labels, unseen_rows(labels, trainable))
-        trials.without_samples(repeats)
-        trials.with_samples("unseen lakes", labels.rows.lake_groups, repeats)
-        trials.with_samples("new dates", labels.rows.date_groups, repeats)
+    table = pd.read_csv(matchups)
+    labels = labels_of([read_spectra(table)], chla.SourceSettings(processor=processor))
+    trials = Trials(chla.load_model(device="cpu"), table.iloc[labels.matchups["line"]], labels)
+    for knows_lakes in (True, False) if repeats else ():
+        question(trials, knows_lakes, repeats, None)
+    if shuffles:
+        doubted_labels(trials, shuffles)
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ _NAMES_BY_MODULE = {
         "SiteSettings",
         "SourceSettings",
         "TableSettings",
+        "ValidationSettings",
     ],
     "workflows.benchmarking": ["run_benchmark"],
     "workflows.calibration": ["calibrate"],
@@ -45,6 +46,7 @@ _NAMES_BY_MODULE = {
     "workflows.prediction": ["predict_table"],
     "workflows.summaries": ["composite", "make_catalogue", "make_page", "open_maps", "series"],
     "workflows.simulation": ["simulate"],
+    "workflows.validation": ["validate"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

@@ -124,10 +124,17 @@ SCORES = Output("a benchmark's table", rb"\A\W*study\W+dataset\W+labels\b", is_t
 MODEL_SIGNATURE = rb'(?s)\A.{8}\{"__metadata__":\{"chla":'
 MODEL = Output("a model", MODEL_SIGNATURE)
 REPORT = Output("a calibration report", rb"<title>Calibration of ")
+HELD_OUT = Output("a table of held-out predictions", rb"\A\W*table,line,.*,held_out,model\b", is_table=True)
+CHECK_PAGE = Output("a check's page", rb"<title>Check on ")
+CHECK_ROWS = Output("a check's table", rb"\A\W*table,line,.*,model,trained_on\b", is_table=True)
 BENCHMARK_PAGE = Output("a benchmark's page", rb"<title>Benchmark of density estimators")
 PAGE = Output("a page", rb"chla-{name}")
 CATALOGUE = Output("a part of a catalogue", rb"chla-{name}")
 COMPOSITE = Output("a composite", rb"Made by chla")
+
+
+def held_out_beside(model: Path) -> Path:
+    return model.parent / f"{model.stem}.held_out.csv"
 
 
 def unmatched_beside(matchups: Path) -> Path:

@@ -23,7 +23,9 @@ from chla.bands import (
     rrs_names,
 )
 from chla.errors import ChlaError
+from chla.geography import wrapped
 from chla.settings.sheets import TableSettings
+from chla.tables import roles
 from chla.tables.numbers import numbers
 from chla.tables.reading import read_table
 from chla.tables.table import Table
@@ -176,6 +178,26 @@ def read_spectra(
         _check_rhot_scale(table, top_by_band)
         headers |= _condition_columns(table)
     return Spectra(table, headers, rrs_factor)
+
+
+def positions(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Longitude and latitude in degrees, NaN where a row has none."""
+    columns = [table.find(roles.LONGITUDE), table.find(roles.LATITUDE)]
+    blank = np.full(len(table.cells), np.nan)
+    lon, lat = (numbers(table, column).to_numpy() if column else blank for column in columns)
+    valid = (np.abs(lon) <= 360) & (np.abs(lat) <= 90) & ((lon != 0) | (lat != 0))
+    return np.where(valid, wrapped(lon), np.nan), np.where(valid, lat, np.nan)
+
+
+def lake_column(table: Table) -> str | None:
+    """None too for the blank column that matching writes when it knows no lakes."""
+    column = table.find(roles.LAKE)
+    return column if (table.text(column) != "").any() else None
+
+
+def lake_names(table: Table) -> np.ndarray:
+    """Each row's lake, or its site in a table that names no lakes."""
+    return table.text(lake_column(table) or table.find(roles.SITE)).to_numpy(str)
 
 
 def _names_reflectance(row: list[str]) -> bool:

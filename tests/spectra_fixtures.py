@@ -24,7 +24,7 @@ def lake_spectra(simulated):
     return chla.pixel_matrix(scenes, lakes=chla.read_lakes(simulated / "lakes.geojson"), max_pixels=4000)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def region(bundled, lake_spectra):
     """Tables whose ln(chl) is the global model's median, plus `shift` and `noise` times a standard normal."""
 
@@ -44,7 +44,7 @@ def labelled(tmp_path):
     def labels(table, outlines=()):
         table.to_csv(tmp_path / "t.csv", index=False)
         spectra = read_spectra(tmp_path / "t.csv")
-        return labels_of(spectra, spectra.processors("simulated"), outlines)
+        return labels_of([spectra], chla.SourceSettings(processor="simulated"), outlines)
 
     return labels
 
@@ -53,6 +53,6 @@ def labelled(tmp_path):
 def calibrated(bundled, labelled):
     def model(table, outlines=(), **options):
         labels = labelled(table, outlines)
-        return calibrate_model(bundled, labels, labels.rows.rrs[:0], scored=False, **options)[0]
+        return calibrate_model(bundled, labels, chla.CalibrationSettings(**options), scored=False).model
 
     return model

@@ -10,7 +10,8 @@ from chla.cli.options import Command
 from chla.version import __version__
 
 _IN_ORDER_OF_USE = (
-    "inspect map match calibrate predict series composite page catalogue run explore simulate benchmark train-global"
+    "inspect map match calibrate validate predict series composite page catalogue run explore simulate benchmark "
+    "train-global"
 )
 
 

@@ -50,7 +50,7 @@ def match(**arguments: Any) -> object:
 
 
 @click.command(cls=Command, settings={"settings": "chla.settings:CalibrationSettings", **SHEET, **READING})
-@click.argument("table", type=PATH)
+@click.argument("table", nargs=-1, required=True, type=PATH)
 @click.option(
     "--unlabelled",
     type=PATH,
@@ -64,10 +64,32 @@ def match(**arguments: Any) -> object:
 def calibrate(**arguments: Any) -> object:
     """Calibrate the global model on your own samples.
 
-    TABLE holds spectra and chlorophyll-a, as `chla match` writes them. A report is written beside the model, in
-    NAME.report.html. A scene that fails is listed at the end, and the exit status is 1.
+    Each TABLE holds spectra and chlorophyll-a, as `chla match` writes them. Beside the model go NAME.report.html, which
+    says where it can be trusted, and NAME.held_out.csv. A scene that fails is listed at the end, and the exit status
+    is 1.
     """
     return chla.calibrate(**arguments)
+
+
+@click.command(cls=Command, settings={"settings": "chla.settings:ValidationSettings", **SHEET})
+@click.argument("table", nargs=-1, required=True, type=PATH)
+@click.option(
+    "--model",
+    type=PATH,
+    multiple=True,
+    help="A model from `chla calibrate`, or the word global. Repeat it to compare models. Default: global.",
+)
+@shared.lakes
+@shared.lake_names
+@shared.out_file("The .html page to write. The rows go beside it, in NAME.csv.")
+@shared.device
+def validate(**arguments: Any) -> object:
+    """Check models against new samples.
+
+    Each TABLE holds spectra and chlorophyll-a, as `chla match` writes them. The page says where a model can be trusted,
+    whether it has drifted, and which of several is better. Rows that a model was trained on are not scored.
+    """
+    return chla.validate(**arguments)
 
 
 @click.command(

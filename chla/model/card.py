@@ -4,10 +4,16 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from chla.bands import rrs_names
+
 #: The processor of spectra that were measured at the water, with no atmosphere to correct.
 IN_SITU = "in-situ"
+#: That of the top of the atmosphere. A calibration on it alone applies to any scene that has it.
+LEVEL_1 = "level-1"
 #: That of a scene that names none. It differs from every processor, itself included.
 UNKNOWN_PROCESSOR = "unknown"
+#: Calibration needs this many samples, and nothing in a model stands for fewer.
+MIN_SAMPLES = 5
 
 
 class _Record(BaseModel):
@@ -25,10 +31,17 @@ class Scores(_Record):
     width: float = Field(description="Median ratio of that interval's upper bound to its lower.")
     interval_score: float = Field(description="Its mean width plus 20 times any miss, in ln chlorophyll-a.")
 
+    @property
+    def ratio(self) -> float:
+        """The bias, as the median of estimate / measured."""
+        factor = 1 + abs(self.bias) / 100
+        return factor if self.bias > 0 else 1 / factor
+
     def __str__(self) -> str:
         return (
-            f"a typical estimate is off by {self.mdsa:.0f}% (bias {self.bias:+.0f}%, RMSE {self.rmse:.2f} in ln chl). "
-            f"The 90% intervals cover {self.coverage:.0%} of {self.rows:,} rows and span a factor of {self.width:.3g}."
+            f"a typical estimate is off by {self.mdsa:.0f}% (estimate / measured {self.ratio:.2f}, RMSE "
+            f"{self.rmse:.2f} in ln chl). The 90% intervals cover {self.coverage:.0%} of {self.rows:,} rows and span "
+            f"a factor of {self.width:.3g}."
         )
 
 
@@ -36,7 +49,10 @@ class KnownLake(_Record):
     """A lake with samples of its own."""
 
     name: str = ""
-    sites: tuple[tuple[float, float], ...] = Field(default=(), description="Longitude and latitude, to 0.001 degrees.")
+    sites: tuple[tuple[float, float], ...] = Field(
+        default=(), description="Longitude and latitude of a point in its outline, or else of its sampled 1 km cells."
+    )
+    site_error: float = Field(default=0.0, description="How far a site may lie from the lake's water, in m.")
     dates: int = Field(default=0, description="How many separate dates it was sampled on, or samples if undated.")
     outline: str = Field(default="", description="WKT in degrees, if calibration was given one.")
 
@@ -45,23 +61,33 @@ class ModelCard(_Record):
     """A model's provenance, scores and lakes."""
 
     origin: Literal["global", "calibrated"]
-    bands: tuple[int, ...] = Field(min_length=1)
+    bands: tuple[int, ...] = Field(min_length=1, description="Of Rrs, in nm.")
+    inputs: tuple[str, ...] = Field(default=(), description="Those of the matchups. If blank, the Rrs at `bands`.")
     processor: str = Field(default="", description="That of the matchups. Blank for the global model.")
+    simulated: bool = False
     labelled_rows: int
-    unlabelled_rows: int = 0
-    chla_range: tuple[float, float] = Field(description="Least and greatest label, in mg m^-3.")
+    unlabelled_rows: int = Field(default=0, description="Pixels that changed the model.")
+    chla_range: tuple[float, float] = Field(description="In mg m^-3. Few labels lie outside it.")
     statements: tuple[str, ...] = Field(description="How it was made and what was decided, in sentences.")
     scores: dict[str, Scores] = Field(description="By the question that they answer.")
     lakes: tuple[KnownLake, ...] = ()
+    region_cells: tuple[tuple[int, int], ...] = Field(
+        default=(), description="The samples' longitudes and latitudes in whole degrees. If blank, nowhere is far."
+    )
+    months: tuple[str, ...] = Field(default=(), description="The first and the last that were sampled, as 2024-07.")
     sampled_scenes: tuple[str, ...] = Field(default=(), description="Products with several samples of their own.")
-    row_digests: tuple[int, ...] = Field(default=(), repr=False, description="Of the global model's training rows.")
+    row_digests: tuple[int, ...] = Field(default=(), repr=False, description="Of the global model's public rows.")
     seed: int
     software: str
     credits: str
 
     @property
+    def calibrated_inputs(self) -> list[str]:
+        return list(self.inputs) or rrs_names(self.bands)
+
+    @property
     def is_simulated(self) -> bool:
-        return self.processor == "simulated"
+        return self.simulated or self.processor == "simulated"
 
     def summary(self) -> list[str]:
         """The card in sentences."""

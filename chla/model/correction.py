@@ -1,21 +1,24 @@
 """A region's correction of a network: a Bayesian regression of its errors, with an offset for each sampled lake."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from chla.bands import rrs_names
 from chla.lognormal import PiecewiseLognormal
-from chla.model.network import ROWS_IN_CACHE, Reading, Retriever, SpectralNetwork, strangeness
+from chla.model.network import ROWS_IN_CACHE, GlobalNetworks, Reading, SpectralNetwork, strangeness
 
 #: The terms of a `Basis` start with a constant, the network's median and its ln spread.
 LEADING_TERMS = 3
 #: No spectrum's noise is more than this far, in ln, from the region's usual share of the network's spread.
 NOISE_RANGE = 1.0
-#: The lake number of a place that has no samples of its own.
+#: The lake number of a place that has no correction of its own.
 NEW_LAKE = -1
+#: That of one so far from every sample that the calibration does not apply.
+FAR_AWAY = -2
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Basis:
 
     Attributes:
         matrix: With `offset`, maps (median, ln spread, features) to the terms before the bumps.
-        prototypes: Cluster centres of the labelled rows' features, shape (clusters, features), after that map.
+        prototypes: Means of clusters of samples, shape (clusters, features), after that map.
         reach: The standard deviation of a bump.
     """
 
@@ -37,7 +40,8 @@ class Basis:
         """Terms (terms, rows), and each row's distance from the nearest prototype."""
         count = len(self.matrix)
         terms = features.new_empty(count + len(self.prototypes), len(log_median))
-        linear, bumps = terms[:count], terms[count:]
+        linear = terms[:count]
+        bumps = terms[count:]
         torch.mm(self.matrix, torch.cat([log_median[None], deviation.log()[None], features]), out=linear)
         x = linear.add_(self.offset)[LEADING_TERMS:]
         torch.mm(self._exponents, torch.cat([linear[:1], x.square().sum(0, keepdim=True), x]), out=bumps)
@@ -59,7 +63,7 @@ class Posterior:
     Attributes:
         weights: The shift is weights @ terms. Shape (terms,).
         quadratic: Its variance is terms @ quadratic @ terms. Shape (terms, terms).
-        noise: ln(noise / the network's spread) is noise @ the terms before the bumps.
+        noise: ln(noise / the network's spread) is noise @ the first terms.
         lake_offsets: Added to the shift. Shape (lakes,); empty for a correction of new lakes.
         lake_noise: Added to the noise's logarithm. Shape (lakes,).
         lake_terms: A lake's row @ terms is added to the variance. Shape (lakes, terms).
@@ -75,13 +79,21 @@ class Posterior:
     def __call__(self, terms: Tensor, deviation: Tensor, lakes: Tensor) -> tuple[Tensor, Tensor]:
         """The shift, and the standard deviation of a new sample about it."""
         products = self._stacked @ terms
-        shift, unusual, slopes = products[0], products[1].clamp_(-NOISE_RANGE, NOISE_RANGE), products[2:]
+        shift = products[0]
+        unusual = products[1].clamp_(-NOISE_RANGE, NOISE_RANGE)
+        slopes = products[2:]
         if len(self.lake_offsets):
             shift += self.lake_offsets[lakes]
             unusual += self.lake_noise[lakes]
             slopes += self.lake_terms.index_select(0, lakes).T
         noise = unusual.add_(self.noise[0]).exp_().mul_(deviation)
-        return shift, slopes.mul_(terms).sum(0).clamp_(min=0).add_(noise.square_()).sqrt_()
+        doubt = slopes.mul_(terms).sum(0).clamp_(min=0)
+        return shift, doubt.add_(noise.square_()).sqrt_()
+
+    def of_lakes(self, numbers: np.ndarray) -> "Posterior":
+        """With only some of the lakes, numbered afresh."""
+        own = {name: getattr(self, name)[numbers] for name in ("lake_offsets", "lake_noise", "lake_terms")}
+        return replace(self, **own)
 
     @cached_property
     def _stacked(self) -> Tensor:
@@ -95,15 +107,16 @@ class Correction:
     """The answer to one question: chlorophyll-a at sampled lakes, or at new ones.
 
     Attributes:
-        network: The one that is corrected, if it is not the global model's.
-        share: How much of its departure from the global median is kept.
+        bands: Those of the Rrs that it was fitted to, in nm.
+        network: The one that is corrected, if one was trained on the labels.
+        share: How much of its departure from the uncorrected median is kept.
         stretch: Factors on the 68% and 90% intervals, from held-out errors.
         unmeasured: A share of the global spread, added in quadrature for errors that validation could not see.
         familiar_distance: Beyond this from every prototype, the correction fades.
     """
 
     bands: tuple[int, ...]
-    network: SpectralNetwork | None
+    network: SpectralNetwork | GlobalNetworks | None
     basis: Basis
     posterior: Posterior
     share: float = 1.0
@@ -111,32 +124,34 @@ class Correction:
     unmeasured: float = 0.0
     familiar_distance: float = 1e6
 
-    def __call__(self, rrs: Tensor, fallback: Reading, widening: float, lakes: Tensor) -> Reading:
-        """Corrected distributions. Unfamiliar spectra fall back on the global model's reading, widened."""
-        distribution, distance = self.unchecked(rrs, fallback, lakes)
+    def __call__(
+        self, values: Tensor, names: Sequence[str], fallback: Reading, widening: float, lakes: Tensor
+    ) -> Reading:
+        """Corrected distributions. Unfamiliar spectra fall back on the uncorrected reading, widened."""
+        distribution, distance = self.unchecked(values, names, fallback, lakes)
         median = fallback.distribution.log_median.lerp(distribution.log_median, self.share)
         distribution = PiecewiseLognormal(median, distribution.spreads).stretched(*self.stretch)
         if self.unmeasured:
             distribution = distribution.widened(1.0, self.unmeasured * fallback.distribution.deviation())
         strange = strangeness(distance, self.familiar_distance)
-        return Reading(
-            fallback.features, distribution.towards(fallback.distribution.widened(widening), strange), strange
-        )
+        faded = distribution.towards(fallback.distribution.widened(widening), strange)
+        return Reading(fallback.features, faded, strange)
 
-    def unchecked(self, rrs: Tensor, fallback: Reading, lakes: Tensor) -> tuple[PiecewiseLognormal, Tensor]:
+    def unchecked(
+        self, values: Tensor, names: Sequence[str], fallback: Reading, lakes: Tensor
+    ) -> tuple[PiecewiseLognormal, Tensor]:
         """The regression's own distributions, and each spectrum's distance from the nearest prototype."""
-        base = self._retriever(rrs) if self._retriever else fallback
-        median, deviation = base.distribution.log_median, base.distribution.deviation()
-        step, parts = 2 * ROWS_IN_CACHE if rrs.is_cpu else len(median), []
-        for rows in (slice(start, start + step) for start in range(0, len(median), step)):
+        base = self.network.at(names)(values) if self.network else fallback
+        median = base.distribution.log_median
+        deviation = base.distribution.deviation()
+        step = 2 * ROWS_IN_CACHE if values.is_cpu else len(median)
+        parts = []
+        for start in range(0, len(median), step):
+            rows = slice(start, start + step)
             terms, distance = self.basis(base.features[:, rows], median[rows], deviation[rows])
             parts.append(torch.stack([*self.posterior(terms, deviation[rows], lakes[rows]), distance]))
-        shift, corrected, distance = torch.cat(parts, 1)
-        return PiecewiseLognormal(median + shift, base.distribution.spreads * (corrected / deviation)), distance
-
-    @cached_property
-    def _retriever(self) -> Retriever | None:
-        return self.network.at(rrs_names(self.bands)) if self.network else None
+        shift, new_deviation, distance = torch.cat(parts, 1)
+        return PiecewiseLognormal(median + shift, base.distribution.spreads * (new_deviation / deviation)), distance
 
 
 @dataclass(frozen=True)
@@ -144,28 +159,43 @@ class Region:
     """What calibration adds to the global model. A correction is None where the samples did not support one.
 
     Attributes:
-        widening: At least 1. Multiplies the global model's spreads, if the samples found them too narrow.
+        widening: At least 1. Multiplies the uncorrected spreads, if the samples found them too narrow.
         sampled_stretch: Stands in for the stretch at known lakes, in scenes that have several samples of their own.
+        networks: Those that are corrected, if the global ones were adapted to the region's pixels.
+        level_1: For the top of the atmosphere alone, if the samples had that and Rrs.
     """
 
     known_lakes: Correction | None = None
     new_lakes: Correction | None = None
     widening: float = 1.0
     sampled_stretch: tuple[float, float] = (1.0, 1.0)
+    networks: GlobalNetworks | None = None
+    level_1: "Region | None" = None
 
     @property
     def corrects(self) -> bool:
         return bool(self.known_lakes or self.new_lakes)
 
-    def __call__(self, rrs: Tensor, fallback: Reading, lakes: Tensor) -> Reading:
-        """From Rrs (bands, rows), the global model's reading of it, and each row's lake number."""
-        known = lakes != NEW_LAKE
-        if self.known_lakes and known.all():
-            return self.known_lakes(rrs, fallback, self.widening, lakes)
-        result = self.new_lakes(rrs, fallback, self.widening, lakes) if self.new_lakes else self.uncorrected(fallback)
-        if self.known_lakes and known.any():
-            rows = known.nonzero()[:, 0]
-            own = self.known_lakes(rrs[:, rows], fallback.take(rows), self.widening, lakes[rows])
+    @property
+    def changes_estimates(self) -> bool:
+        return self.corrects or self.networks is not None
+
+    @property
+    def knows_lakes(self) -> bool:
+        return bool(self.known_lakes or (self.level_1 and self.level_1.known_lakes))
+
+    def __call__(self, values: Tensor, names: Sequence[str], fallback: Reading, lakes: Tensor) -> Reading:
+        """From inputs (names, rows), the networks' reading of them, and each row's lake number."""
+        is_known = lakes >= 0
+        if self.known_lakes and is_known.all():
+            return self.known_lakes(values, names, fallback, self.widening, lakes)
+        if self.new_lakes:
+            result = self.new_lakes(values, names, fallback, self.widening, lakes)
+        else:
+            result = self.uncorrected(fallback)
+        if self.known_lakes and is_known.any():
+            rows = is_known.nonzero()[:, 0]
+            own = self.known_lakes(values[:, rows], names, fallback.take(rows), self.widening, lakes[rows])
             result.distribution.log_median[rows] = own.distribution.log_median
             result.distribution.spreads[:, rows] = own.distribution.spreads
             result.strangeness[rows] = own.strangeness
@@ -173,9 +203,11 @@ class Region:
 
     def in_sampled_scene(self) -> "Region":
         """The correction has met such a scene's haze, so widths sized on new dates are too wide for it."""
-        return replace(self, known_lakes=self.known_lakes and replace(self.known_lakes, stretch=self.sampled_stretch))
+        known_lakes = self.known_lakes and replace(self.known_lakes, stretch=self.sampled_stretch)
+        return replace(self, known_lakes=known_lakes, level_1=self.level_1 and self.level_1.in_sampled_scene())
 
     def uncorrected(self, fallback: Reading) -> Reading:
-        """A copy of the global model's reading, widened."""
-        median, spreads = fallback.distribution.log_median.clone(), fallback.distribution.spreads * self.widening
+        """A copy of the networks' reading, widened."""
+        median = fallback.distribution.log_median.clone()
+        spreads = fallback.distribution.spreads * self.widening
         return Reading(fallback.features, PiecewiseLognormal(median, spreads), fallback.strangeness.clone())

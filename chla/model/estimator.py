@@ -1,20 +1,21 @@
 """Inputs to layers: the one path that tables, lazy scenes and maps all take."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from chla.bands import rrs_names
+from chla.bands import CONDITIONS, bands_in
 from chla.density.device import constant, explaining_gpu_faults, torch_on_one_thread
 from chla.flags import Flag, is_clear
-from chla.layers import describe_layers
-from chla.model.card import ModelCard
-from chla.model.correction import NEW_LAKE, Region
+from chla.layers import MAX_CHLA, describe_layers
+from chla.model.card import LEVEL_1, ModelCard
+from chla.model.correction import FAR_AWAY, NEW_LAKE, Region
 from chla.model.gpu import batches, fetch, send, turn
-from chla.model.lake_index import Atlas
+from chla.model.lake_index import LakeIndex
 from chla.model.network import GlobalNetworks, Reading, Retriever, RetrieverPair
 from chla.parallel import in_threads
 from chla.scenes.surface import BLOOM_INPUTS, bloom_like, mark_blooms
@@ -32,34 +33,42 @@ class Estimator:
     networks: GlobalNetworks
     region: Region
     card: ModelCard
-    atlas: Atlas
+    lake_index: LakeIndex
     processor: str
     settings: LayerSettings
-    _retrievers: dict[tuple[str, ...], Retriever | RetrieverPair] = field(default_factory=dict)
+    _retrievers: dict[tuple[int | str, ...], Retriever | RetrieverPair] = field(default_factory=dict)
 
     @property
     def layers(self) -> dict[str, dict[str, str]]:
         return describe_layers(self.settings)
 
     @property
-    def is_other_processor(self) -> bool:
-        return self.card.origin != "global" and self.processor != self.card.processor
-
-    @property
     def tells_lakes_apart(self) -> bool:
-        return self.region.known_lakes is not None and not self.is_other_processor
+        """Whether estimates depend on where a pixel is."""
+        may_apply = self.card.processor in (self.processor, LEVEL_1) or self.region.level_1 is not None
+        return bool(self.card.region_cells) or (may_apply and self.region.knows_lakes)
+
+    def calibration_for(self, available: Collection[str]) -> tuple[Region, list[str]] | None:
+        """The part of the calibration that applies to these inputs, and those that it takes. It needs all its bands."""
+        inputs = self.card.calibrated_inputs
+        options = [(self.region, inputs)] if self.card.processor in (self.processor, LEVEL_1) else []
+        if self.region.level_1:
+            options.append((self.region.level_1, [name for name in inputs if not name.startswith("Rrs_")]))
+        for region, names in options if self.region.changes_estimates else []:
+            if all(name in available or name in CONDITIONS for name in names):
+                return region, [name for name in names if name in available]
+        return None
 
     def inputs_among(self, available: Collection[str]) -> list[str]:
         """The inputs that the model takes, of those that a scene, table or row has. Empty if they are too few."""
-        calibrated = rrs_names(self.card.bands)
-        if self.region.corrects and not self.is_other_processor and set(calibrated) <= set(available):
-            return calibrated
-        return self.networks.inputs_among(available, self.processor)
+        calibration = self.calibration_for(available)
+        return calibration[1] if calibration else self.networks.inputs_among(available, self.processor)
 
     def inputs_to_read(self, available: Collection[str]) -> list[str]:
-        """Those, and any others that the test for surface blooms needs."""
+        """Those, and any others that the test for surface blooms needs, or the global model far from the samples."""
         for_blooms = [name for name in BLOOM_INPUTS if name in available]
-        return list(dict.fromkeys([*self.inputs_among(available), *for_blooms]))
+        far_away = self._global.inputs_among(available) if self.card.region_cells else []
+        return list(dict.fromkeys([*self.inputs_among(available), *far_away, *for_blooms]))
 
     def of_rows(self, values: np.ndarray, names: Sequence[str], lakes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Layers (layers, rows) and flags (rows,), from inputs (inputs, rows) and lake numbers, on all cores."""
@@ -90,12 +99,12 @@ class Estimator:
         flag = patch.flag.copy()
         mark_blooms(flag, patch.inputs)
         clear = is_clear(flag)
-        names = self.inputs_among(patch.inputs)
-        values = np.stack([patch.inputs[name][clear] for name in names])
         if lake is None and self.tells_lakes_apart:
-            lakes = self.atlas.at(patch.longitude[clear], patch.latitude[clear])
+            lakes = self.lake_index.at(patch.longitude[clear], patch.latitude[clear])
         else:
-            lakes = np.broadcast_to(NEW_LAKE if lake is None else lake, values.shape[1])
+            lakes = np.broadcast_to(NEW_LAKE if lake is None else lake, np.count_nonzero(clear))
+        names = self.inputs_to_read(patch.inputs) if (lakes == FAR_AWAY).any() else self.inputs_among(patch.inputs)
+        values = np.stack([patch.inputs[name][clear] for name in names])
         layers = torch.empty(len(self.layers), len(lakes), dtype=dtype).numpy()
         own_flag = np.empty(len(lakes), np.uint32)
         for rows in batches(len(lakes), self.networks.device):
@@ -108,6 +117,13 @@ class Estimator:
         self, values: np.ndarray, names: Sequence[str], lakes: np.ndarray, dtype: torch.dtype
     ) -> tuple[np.ndarray, np.ndarray]:
         """Layers and flags of one batch, of shape (inputs, rows). A row with blanks is estimated from the rest."""
+        is_far = lakes == FAR_AWAY
+        if is_far.any():
+            layers, flag = self._global._estimate(values, names, np.full(len(lakes), NEW_LAKE), dtype)
+            flag[is_far & is_clear(flag)] |= Flag.FAR_FROM_SAMPLES.bits
+            if not is_far.all():
+                layers[:, ~is_far], flag[~is_far] = self._estimate(values[:, ~is_far], names, lakes[~is_far], dtype)
+            return layers, flag
         used = self.inputs_among(names)
         taken = values if used == list(names) else values[[names.index(name) for name in used]]
         batch = send(taken, torch.float32, self.networks.device)
@@ -152,20 +168,32 @@ class Estimator:
 
     def _reading(self, values: Tensor, names: list[str], lakes: np.ndarray) -> tuple[Reading, Tensor | int]:
         """The global reading, corrected where the calibration applies, and the flags that say where it does not."""
-        reading = self._retriever(names)(values)
-        if self.is_other_processor or not self.region.corrects:
-            return self.region.uncorrected(reading), Flag.OTHER_PROCESSOR.value * self.is_other_processor
-        if names != rrs_names(self.card.bands):  # The correction was validated with all its inputs only.
-            return self.region.uncorrected(reading), Flag.UNFAMILIAR_SPECTRUM.value
-        return self.region(values, reading, send(lakes, torch.int64, values.device)), 0
+        if calibration := self.calibration_for(names):
+            region = calibration[0]
+            reading = self._retriever(region.networks or self.networks, names)(values)
+            return region(values, names, reading, send(lakes, torch.int64, values.device)), 0
+        reading = self.region.uncorrected(self._retriever(self.networks, names)(values))
+        is_level_1 = self.card.processor == LEVEL_1
+        is_same_kind = bands_in(names, "rhot") if is_level_1 else self.processor == self.card.processor
+        if self.card.origin != "global" and not is_same_kind:
+            return reading, Flag.OTHER_PROCESSOR.value
+        # A correction was validated with all its bands only.
+        return reading, Flag.UNFAMILIAR_SPECTRUM.value * self.region.changes_estimates
 
-    def _retriever(self, names: list[str]) -> Retriever | RetrieverPair:
-        retriever = self._retrievers.get(tuple(names))
+    def _retriever(self, networks: GlobalNetworks, names: list[str]) -> Retriever | RetrieverPair:
+        key = (id(networks), *names)
+        retriever = self._retrievers.get(key)
         if retriever is None:
-            retriever = self.networks.at(names, self.processor)
+            retriever = networks.at(names, self.processor)
             if len(self._retrievers) < _MAX_RETRIEVERS:
-                self._retrievers[tuple(names)] = retriever
+                self._retrievers[key] = retriever
         return retriever
+
+    @cached_property
+    def _global(self) -> "Estimator":
+        """Without the calibration."""
+        card = self.card.model_copy(update={"origin": "global", "chla_range": (0.0, MAX_CHLA)})
+        return replace(self, region=Region(), card=card)
 
 
 def _limits(names: Sequence[str]) -> tuple[float, ...]:

@@ -31,11 +31,11 @@ _KEYS: dict[type, tuple[str, ...]] = {
     ),
     RrsFeatures: ("bands", "mean", "covariance"),
     ToaFeatures: ("toa_bands", "band_mean", "band_covariance", "mean", "covariance"),
-    Region: ("known_lakes", "new_lakes", "widening", "sampled_stretch"),
+    Region: ("known_lakes", "new_lakes", "widening", "sampled_stretch", "networks", "level_1"),
     Correction: ("bands", "network", "basis", "posterior", "share", "stretch", "unmeasured", "familiar_distance"),
     Basis: ("matrix", "offset", "prototypes", "reach"),
     Posterior: ("weights", "quadratic", "noise", "lake_offsets", "lake_noise", "lake_terms"),
-    TrainingSpectra: ("bands", "rrs", "chla", "below_limit"),
+    TrainingSpectra: ("bands", "rrs", "chla", "below_limit", "toa_bands", "rhot"),
 }  # fmt: skip
 
 

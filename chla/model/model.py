@@ -11,17 +11,18 @@ import torch
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from chla.bands import MIN_BANDS, MODEL_BANDS, bands_in, describe_bands, rrs_names
+from chla.bands import CONDITIONS, MIN_BANDS, MODEL_BANDS, bands_in, describe_bands, rrs_names
 from chla.density.device import resolve_device
 from chla.errors import ChlaError
-from chla.model.card import IN_SITU, ModelCard
+from chla.model.card import IN_SITU, LEVEL_1, ModelCard
 from chla.model.correction import NEW_LAKE, Region
 from chla.model.estimator import Estimator
 from chla.model.io import checksum, pack, read_model, stored_card, unpack, write_model
-from chla.model.lake_index import Atlas
+from chla.model.lake_index import LakeIndex
 from chla.model.network import GlobalNetworks
 from chla.model.swath import lazy_estimates
 from chla.model.training_spectra import TrainingSpectra
+from chla.samples.chlorophyll import chlorophyll
 from chla.scenes.find import open_scene
 from chla.scenes.scene import source_of
 from chla.scenes.windows import input_names
@@ -94,27 +95,43 @@ class Model:
         if estimator.tells_lakes_apart:
             names = pd.Series(np.atleast_1d(np.asarray(lake, object))).fillna("").to_numpy(str)
             places = np.broadcast_arrays(names, np.asarray(longitude, float), np.asarray(latitude, float))
-            lakes = self._atlas.of_rows(*places)
+            lakes = self._lake_index.of_rows(*places)
         values, flag = estimator.of_rows(inputs.to_numpy().T, list(inputs), np.broadcast_to(lakes, len(inputs)))
         return pd.DataFrame(dict(zip(estimator.layers, values, strict=True), flag=flag), inputs.index, copy=False)
 
-    def similar_spectra(self, rrs: ArrayLike, bands: Sequence[int] | None = None, count: int = 5) -> pd.DataFrame:
+    def similar_spectra(
+        self, rrs: ArrayLike | Mapping[str, float], bands: Sequence[int] | None = None, count: int = 5
+    ) -> pd.DataFrame:
         """The training spectra that are most like one spectrum, nearest first.
 
         Args:
-            rrs: In 1/sr, shape (bands,). Blank bands are left out, and with fewer than three left no row is given.
-            bands: In nm. By default `card.bands`.
+            rrs: In 1/sr, shape (bands,); or values by name, such as `Rrs_560` or `rhot_560`. Blank bands are left out,
+                and with fewer than three left no row is given.
+            bands: Of an array, in nm. By default `card.bands`.
 
         Returns:
-            Columns `chla` (measured, in mg m^-3), `below_limit`, `difference` and `Rrs_<nm>`. `difference` is the root
+            Columns `chla` (measured, in mg m^-3), `below_limit`, `difference`, and the bands. `difference` is the root
             mean square over bands of the difference in ln Rrs, softened near zero: 0.1 is about 10% in each band.
         """
         if self.training_spectra is None:
-            raise ChlaError(f"Model {self.fingerprint} holds no training spectra. Make one with `chla calibrate`.")
-        rrs, bands = np.asarray(rrs, float), tuple(self.card.bands if bands is None else bands)
-        if rrs.shape != (len(bands),) or count < 1:
-            raise ValueError(f"Expected one spectrum at {bands} nm and a count of 1 or more, not {rrs.shape}, {count}.")
-        return self.training_spectra.nearest(rrs, bands, count)
+            raise ChlaError(
+                f"Model {self.fingerprint} holds no training spectra. Give it the matchups with `with_samples`, or "
+                "calibrate with --keep-spectra."
+            )
+        if count < 1:
+            raise ValueError(f"`count` must be 1 or more, not {count}.")
+        is_named = isinstance(rrs, Mapping | pd.Series)
+        spectrum = pd.Series(rrs) if is_named else self._named(np.asarray(rrs, float)[None], bands).iloc[0]
+        return self.training_spectra.nearest(spectrum, count)
+
+    def with_samples(self, table: str | Path | pd.DataFrame) -> "Model":
+        """The same model, with a table of matchups as its `training_spectra`. Saving it saves them too."""
+        spectra = read_spectra(table, argument="table")
+        chla = chlorophyll(spectra.table)
+        rows = spectra.inputs([name for name in spectra.input_names if name not in CONDITIONS])
+        rows.insert(0, "chla", chla.values)
+        rows.insert(1, "chla_below_limit", chla.below_limit)
+        return replace(self, training_spectra=TrainingSpectra.of(rows[chla.reason == ""]))
 
     def inputs_among(self, available: Collection[str], processor: str = "") -> list[str]:
         """The inputs that the model takes, of those that a scene or table has, in the model's order."""
@@ -131,12 +148,18 @@ class Model:
                 f"{source}: is top-of-atmosphere reflectance, and the model was made before chla could use that. "
                 "Match and calibrate again, or leave out --model to use the global one."
             )
-        is_other = processor and processor.lower() != self.card.processor and not processor.startswith(UNNAMED)
-        missing = [band for band in self.card.bands if band not in rrs_bands]
-        if self.region.corrects and not is_other and missing:
+        card = self.card
+        is_own = not processor or processor.lower() == card.processor or processor.startswith(UNNAMED)
+        if card.processor == LEVEL_1 or (self.region.level_1 and not rrs_bands):
+            is_own = bool(bands_in(available, "rhot"))
+        missing = [name for name in card.calibrated_inputs if name not in available and name not in CONDITIONS]
+        applies = self.estimator({"processor": processor}).calibration_for(available)
+        if self.region.changes_estimates and is_own and missing and not applies:
+            quantity = "Rrs" if (rrs_bands and bands_in(missing, "Rrs")) or not bands_in(missing, "rhot") else "rhot"
             raise ChlaError(
-                f"{source}: lacks the band at {describe_bands(missing)}, which the model was calibrated with. Get "
-                "those bands, calibrate without them, or leave out --model to use the global one."
+                f"{source}: lacks the band at {describe_bands(bands_in(missing, quantity))}, whose {quantity} the "
+                "model was calibrated with. Get those bands, calibrate without them, or leave out --model to use the "
+                "global one."
             )
         if not self.inputs_among(available, processor):
             count = len({*rrs_bands, *bands_in(available, "rhot") * (processor != IN_SITU)} & set(MODEL_BANDS))
@@ -149,7 +172,7 @@ class Model:
         """The model on plain arrays, for the `processor` and `product` in a Scene's attributes."""
         processor = attrs.get("processor", "").lower()
         region = self.region.in_sampled_scene() if attrs.get("product") in self.card.sampled_scenes else self.region
-        return Estimator(self.networks, region, self.card, self._atlas, processor, settings or LayerSettings())
+        return Estimator(self.networks, region, self.card, self._lake_index, processor, settings or LayerSettings())
 
     def to(self, device: torch.device) -> "Model":
         """The same model with its tensors on a device."""
@@ -164,8 +187,8 @@ class Model:
         write_model(Path(path), self._tensors() | pack(self.training_spectra, "training_spectra"), self.card)
 
     @cached_property
-    def _atlas(self) -> Atlas:
-        return Atlas(self.card.lakes)
+    def _lake_index(self) -> LakeIndex:
+        return LakeIndex(self.card.lakes, self.card.region_cells)
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         return pack(self.networks) | pack(self.region, "region")

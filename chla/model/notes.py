@@ -7,7 +7,7 @@ import pandas as pd
 
 from chla.bands import MODEL_BANDS
 from chla.errors import ChlaError
-from chla.model.card import IN_SITU, UNKNOWN_PROCESSOR
+from chla.model.card import IN_SITU, LEVEL_1, UNKNOWN_PROCESSOR
 from chla.model.model import Model, load_model
 from chla.settings import LayerSettings, SourceSettings
 from chla.spectra import UNNAMED, Spectra
@@ -46,6 +46,19 @@ def model_notes(model: Model, processors: set[str], settings: LayerSettings) -> 
             "`chla calibrate` improves on it."
         ]
     notes = ["The model was calibrated on simulated data."] if card.is_simulated else []
+    richest = card.chla_range[1]
+    if processors & {card.processor, LEVEL_1} and max(settings.threshold, default=0) > richest:
+        notes.append(
+            f"The calibration has few samples or none above {richest:g} mg m^-3, so its probabilities of exceeding "
+            "more than that are untested. Add samples from richer water."
+        )
+    if card.processor == LEVEL_1 or model.region.level_1:
+        if processors - {card.processor, LEVEL_1}:
+            notes.append(
+                "The calibration applies to these results if they come with top-of-atmosphere bands. If not, they are "
+                "the global model's, and are flagged."
+            )
+        return notes
     others = sorted(name for name in processors - {card.processor} if not name.startswith(UNNAMED))
     if processors - {card.processor, *others}:
         remedy = (
@@ -65,11 +78,6 @@ def model_notes(model: Model, processors: set[str], settings: LayerSettings) -> 
             "The table names no processor, and has the same bands as the model's own, so it is taken as measured "
             "alike. If it was not, name its processor with --processor."
         )
-    if card.processor in processors and max(settings.threshold, default=0) > (richest := card.chla_range[1]):
-        notes.append(
-            f"The calibration has no sample above {richest:g} mg m^-3, so its probabilities of exceeding more than "
-            "that are untested. Add samples from richer water."
-        )
     return notes
 
 
@@ -77,7 +85,7 @@ def band_notes(model: Model, bands_by_source: Mapping[Path, Sequence[int]]) -> l
     """Say which bands the global model will do without, of sources that have passed `Model.check_inputs`."""
     lacking: dict[tuple[int, ...], list[Path]] = {}
     for source, bands in bands_by_source.items():
-        has_calibrated_bands = model.region.corrects and set(model.card.bands) <= set(bands)
+        has_calibrated_bands = model.region.changes_estimates and set(model.card.bands) <= set(bands)
         if bands and not has_calibrated_bands and (absent := tuple(band for band in MODEL_BANDS if band not in bands)):
             lacking.setdefault(absent, []).append(source)
     return [

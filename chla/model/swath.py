@@ -53,7 +53,7 @@ class Swath:
 
 def patch_estimates(patch: Patch, estimator: Estimator, lake: Lake | None = None) -> Swath:
     """Estimates for a window that is already in memory, around `lake` if there is one."""
-    number = estimator.atlas.of_outline(lake) if lake else None
+    number = estimator.lake_index.of_outline(lake) if lake else None
     values, flag = estimator.of_patch(patch, number, _STORED)
     swath = Swath(len(values), np.empty_like(flag), patch.longitude, patch.latitude)
     swath.put(Window(slice(None), slice(None)), values, with_neighbours(flag))
@@ -120,4 +120,8 @@ def lazy_estimates(scene: xr.Dataset, estimator: Estimator) -> xr.Dataset:
 
 
 def _in_scene(estimator: Estimator, scene: xr.Dataset) -> Estimator:
-    return replace(estimator, atlas=estimator.atlas.in_scene(scene)) if estimator.tells_lakes_apart else estimator
+    return (
+        replace(estimator, lake_index=estimator.lake_index.in_scene(scene))
+        if estimator.tells_lakes_apart
+        else estimator
+    )

@@ -1,6 +1,5 @@
-"""The labelled spectra that a calibrated model keeps, so that an estimate can be seen beside its evidence."""
+"""Labelled spectra that a model may carry, so that an estimate can be seen beside its evidence."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +7,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from chla.bands import MIN_BANDS, bands_in, rhot_names, rrs_names
 from chla.model.features import as_columns, soft_log
-from chla.spectra import MAX_RRS, MIN_BANDS
+from chla.spectra import MAX_RHOT, MAX_RRS
 
 
 @dataclass(frozen=True)
@@ -20,36 +20,48 @@ class TrainingSpectra:
         rrs: In 1/sr, shape (rows, bands).
         chla: In mg m^-3, shape (rows,).
         below_limit: Where that is a detection limit, which the true value lies under.
+        rhot: Shape (rows, toa_bands).
     """
 
     bands: tuple[int, ...]
     rrs: Tensor
     chla: Tensor
     below_limit: Tensor
+    toa_bands: tuple[int, ...] | None = None
+    rhot: Tensor | None = None
 
     @classmethod
-    def of(cls, bands: Sequence[int], rrs: np.ndarray, chla: np.ndarray, below_limit: np.ndarray) -> "TrainingSpectra":
-        """Without repeats, and sorted: the table's own order would tell lakes and dates apart."""
-        rows = torch.from_numpy(np.unique(np.column_stack([chla, below_limit, rrs]).astype(np.float32), axis=0))
-        return cls(tuple(bands), rows[:, 2:], rows[:, 0], rows[:, 1].bool())
-
-    def nearest(self, rrs: np.ndarray, bands: Sequence[int], count: int) -> pd.DataFrame:
-        """What `Model.similar_spectra` gives."""
-        shared = {
-            self.bands.index(band): value
-            for band, value in zip(bands, rrs, strict=True)
-            if band in self.bands and abs(value) <= MAX_RRS
-        }
-        rows, difference = np.empty(0, int), np.empty(0)
-        if len(shared) >= MIN_BANDS:
-            gaps = soft_log(self.rrs[:, list(shared)].T) - soft_log(as_columns(np.array([list(shared.values())])))
-            difference = gaps.square().mean(0).sqrt().numpy()
-            rows = np.argsort(difference, kind="stable")[:count]
-        return pd.DataFrame(
-            {
-                "chla": self.chla.numpy()[rows],
-                "below_limit": self.below_limit.numpy()[rows],
-                "difference": difference[rows],
-                **{f"Rrs_{band}": values for band, values in zip(self.bands, self.rrs.numpy()[rows].T, strict=True)},
-            }
+    def of(cls, matchups: pd.DataFrame) -> "TrainingSpectra":
+        """From `chla`, `chla_below_limit` and inputs. Sorted, as the table's order would tell lakes and dates apart."""
+        rows = matchups.astype(np.float32).drop_duplicates().sort_values(list(matchups))
+        bands = tuple(bands_in(rows, "Rrs"))
+        toa_bands = tuple(bands_in(rows, "rhot"))
+        return cls(
+            bands=bands,
+            rrs=torch.tensor(rows[rrs_names(bands)].to_numpy(np.float32)),
+            chla=torch.tensor(rows["chla"].to_numpy()),
+            below_limit=torch.tensor(rows["chla_below_limit"].to_numpy(bool)),
+            toa_bands=toa_bands or None,
+            rhot=torch.tensor(rows[rhot_names(toa_bands)].to_numpy()) if toa_bands else None,
         )
+
+    def table(self) -> pd.DataFrame:
+        """Columns `chla`, `below_limit`, `Rrs_<nm>` and `rhot_<nm>`."""
+        columns = {"chla": self.chla.numpy(), "below_limit": self.below_limit.numpy()}
+        columns |= dict(zip(rrs_names(self.bands), self.rrs.numpy().T, strict=True))
+        if self.toa_bands and self.rhot is not None:
+            columns |= dict(zip(rhot_names(self.toa_bands), self.rhot.numpy().T, strict=True))
+        return pd.DataFrame(columns)
+
+    def nearest(self, spectrum: pd.Series, count: int) -> pd.DataFrame:
+        """What `Model.similar_spectra` gives. Rrs is compared if both have enough of it, else `rhot`."""
+        table = self.table()
+        difference = np.full(len(table), np.nan)
+        for prefix, limit in (("rhot_", MAX_RHOT), ("Rrs_", MAX_RRS)):
+            names = [name for name in table if name.startswith(prefix) and abs(spectrum.get(name, np.nan)) <= limit]
+            if len(names) >= MIN_BANDS:
+                own = soft_log(as_columns(spectrum[names].to_numpy()[None]))
+                gaps = soft_log(as_columns(table[names].to_numpy())) - own
+                difference = gaps.square().mean(0).sqrt().numpy()
+        table.insert(2, "difference", difference)
+        return table.dropna(subset="difference").nsmallest(count, "difference").reset_index(drop=True)

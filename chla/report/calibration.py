@@ -1,31 +1,59 @@
-"""The calibration report's page."""
+"""The page that says where a model can be trusted: after `chla calibrate`, and after `chla validate`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from chla.files import REPORT
-from chla.model.model import Model
+from chla.files import Output
+from chla.model.card import ModelCard
 from chla.report import calibration_figures as figures
+from chla.report import verdict
 from chla.report.html import write_page
-from chla.report.verdict import comparisons, outcome, verdict
-from chla.training.calibrate import Answer
+from chla.settings import LayerSettings
+from chla.training.label_checks import Agreement
 from chla.training.labels import Labels
-from chla.training.places import positions
-from chla.training.rivals import OWN_CHLOROPHYLL
+from chla.training.scores import Evidence, HeldOut
 
 _MAX_LAKES = 300
-_SHORE_BANDS = {
-    "Under 300 m": 300,
-    "300 to 600 m": 600,
-    "600 m to 1 km": 1000,
-    "1 to 2 km": 2000,
-    "2 km or more": np.inf,
-}
+_SHORE_LIMITS = (0, 300, 600, 1000, 2000, np.inf)
+_SHORE_NAMES = ("Under 300 m", "300 to 600 m", "600 m to 1 km", "1 to 2 km", "2 km or more")
+_ALARM_CHANCES = (0.5, 0.2)
+_ROW_COLUMNS = ["table", "line", "sample_id", "lake", "date", "scene", "lat", "lon", "chla", "chla_below_limit"]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The evidence on one model.
+
+    Attributes:
+        name: What sentences call it.
+        objection: A sentence that takes the place of the advice, if the rows cannot judge the model.
+        remarks: Sentences that follow the advice.
+    """
+
+    name: str
+    fingerprint: str
+    card: ModelCard
+    labels: Labels
+    evidence: Sequence[Evidence]
+    agreement: Agreement
+    objection: str = ""
+    remarks: Sequence[str] = ()
+
+    @cached_property
+    def marks(self) -> list[verdict.LakeMark]:
+        return [] if self.objection else verdict.lake_marks(self.labels, self.evidence, self.agreement)
+
+    @cached_property
+    def advice(self) -> list[str]:
+        return (
+            [self.objection] if self.objection else verdict.advice(self.evidence, self.marks, self.agreement, self.name)
+        )
 
 
 @dataclass(frozen=True)
@@ -33,75 +61,82 @@ class Report:
     """All that the page says.
 
     Attributes:
+        judgements: Of models on the same labels, the best first.
         shore_distance: In m for each labelled row, NaN where unknown.
-        unmatched: How many samples each reason cost in matching, or None if that is not known.
+        unmatched: How many samples each reason cost in matching.
     """
 
-    model: Model
-    labels: Labels
-    answers: Sequence[Answer]
+    title: str
+    judgements: Sequence[Judgement]
+    thresholds: Sequence[float]
     shore_distance: np.ndarray
-    unmatched: Mapping[str, int] | None
     notes: Sequence[str]
+    unmatched: Mapping[str, int] = field(default_factory=dict)
 
-    def write(self, path: Path) -> None:
-        sections, left_out = [self._section(answer) for answer in self.answers], self.labels.reasons.value_counts()
+    def write(self, path: Path, kind: Output) -> None:
+        labels = self.judgements[0].labels
+        losses = {"Matching": self.unmatched, "Reading the table": labels.reasons.value_counts().to_dict()}
         write_page(
             path,
-            REPORT,
+            kind,
             "calibration.html",
             report=self,
-            card=self.model.card,
-            sections=sections,
-            map=self._map(),
-            left_out=left_out.to_dict(),
+            parts=[(each, [self._section(each, evidence) for evidence in each.evidence]) for each in self.judgements],
+            is_simulated=labels.matchups["simulated"].any() or any(each.card.is_simulated for each in self.judgements),
+            map=self._map(self.judgements[0]),
+            losses=[(step, reason, count) for step, counts in losses.items() for reason, count in counts.items()],
+            max_lakes=_MAX_LAKES,
         )
 
-    def _section(self, answer: Answer) -> dict[str, Any]:
-        held_out, bare = answer.held_out, answer.without_pixels
-        distance = self.shore_distance[answer.rows]
-        bands = np.where(np.isfinite(distance), np.searchsorted(list(_SHORE_BANDS.values()), distance, "right"), -1)
-        lakes = pd.Series(held_out.rows.lakes).value_counts().index.tolist()
-        names = {
-            number: self.labels.lakes[number].name or f"Unnamed lake {number + 1}" for number in lakes[:_MAX_LAKES]
+    def _section(self, judgement: Judgement, evidence: Evidence) -> dict[str, Any]:
+        labels = judgement.labels
+        held_out = evidence.held_out
+        richness = verdict.richness_classes(held_out, self.thresholds)
+        shore = pd.cut(self.shore_distance[evidence.positions], _SHORE_LIMITS, right=False, labels=_SHORE_NAMES)
+        breakdowns = {
+            "measured value": list(richness.items()),
+            "year": _split(held_out, labels.months.str[:4].to_numpy()[evidence.positions]),
+            "distance from shore": _split(held_out, shore),
         }
+        if evidence is not judgement.evidence[0]:  # The first is in the table of lakes' marks.
+            by_number = _split(held_out, held_out.rows.lakes)[:_MAX_LAKES]
+            breakdowns["lake"] = [(labels.lake_name(number), part) for number, part in by_number]
+        thresholds = [limit for limit in sorted(set(self.thresholds)) if len(held_out.forecasts(limit)[0])]
+        is_judged = not judgement.objection and judgement.agreement is not Agreement.NONE
         return {
-            "question": answer.question,
-            "verdict": verdict(answer),
-            "scores": held_out.scores(),
-            "global_scores": answer.unchanged.scores(),
-            "rivals": comparisons(answer),
-            "has_own_chlorophyll": OWN_CHLOROPHYLL in answer.rival_errors,
-            "scatter": figures.predicted_against_measured(answer),
-            "coverage": figures.coverage(answer),
-            "by_lake": _breakdown(answer, held_out.rows.lakes, names),
-            "more_lakes": len(lakes) - len(names),
-            "by_shore": _breakdown(answer, bands, dict(enumerate(_SHORE_BANDS))),
-            "gamma": answer.choice.recipe.gamma if answer.choice.recipe else 0,
-            "without_pixels": bare and bare.scores(),
-            "pixel_outcome": bare and outcome(bare.losses - held_out.losses, held_out.groups),
+            "evidence": evidence,
+            "findings": verdict.findings(evidence, self.thresholds) if is_judged else [],
+            "rivals": verdict.comparisons(evidence),
+            "alarms": [
+                (limit, chance, verdict.alarms(held_out, limit, chance))
+                for limit in thresholds
+                for chance in _ALARM_CHANCES
+            ],
+            "scatter": figures.predicted_against_measured(held_out),
+            "reliability": figures.reliability(held_out, thresholds),
+            "breakdowns": {title: parts for title, parts in breakdowns.items() if parts},
         }
 
-    def _map(self) -> str | None:
-        (longitude, latitude), errors = positions(self.labels.table), np.full(len(self.labels.rows), np.nan)
-        for answer in reversed(self.answers):
-            errors[answer.rows] = answer.held_out.errors
-        placed = np.isfinite(longitude)
-        if not placed.any():
-            return None
-        return figures.matchup_map(self.labels.lakes, longitude[placed], latitude[placed], errors[placed])
+    @staticmethod
+    def _map(judgement: Judgement) -> str | None:
+        matchups = judgement.labels.matchups.assign(error=np.nan)
+        for evidence in reversed(judgement.evidence):
+            matchups.loc[evidence.positions, "error"] = evidence.held_out.errors
+        placed = matchups.dropna(subset="lon")
+        return figures.matchup_map(judgement.labels.lakes, placed) if len(placed) else None
 
 
-def _breakdown(answer: Answer, keys: np.ndarray, names: Mapping[int, str]) -> list[dict[str, Any]]:
-    """Scores for each named key that has a measured row."""
-    parts = {key: answer.held_out.take(np.flatnonzero(keys == key)) for key in names if (keys == key).any()}
-    return [
-        {
-            "name": names[key],
-            "chla": np.exp(np.median(part.rows.log_chla)),
-            "is_limit": part.rows.censored.mean() >= 0.5,
-            "scores": part.scores(),
-        }
-        for key, part in parts.items()
-        if not part.rows.censored.all()
-    ]
+def _split(held_out: HeldOut, keys: Any) -> list[tuple[Any, HeldOut]]:
+    """The rows of each key that has a measured one. Nothing, if that would only repeat the whole."""
+    positions = pd.Series(held_out.rows.censored).groupby(keys, observed=True).indices
+    parts = [(key, held_out.take(rows)) for key, rows in positions.items() if not held_out.rows.censored[rows].all()]
+    return parts if len(parts) > 1 else []
+
+
+def estimated_rows(
+    labels: Labels, positions: np.ndarray, held_out: HeldOut, thresholds: Sequence[float]
+) -> pd.DataFrame:
+    """Some labelled rows beside their estimates, with the green bands by which they can be recognised."""
+    rows = labels.matchups.loc[positions, [*_ROW_COLUMNS, *labels.green_inputs]]
+    layers = held_out.distribution.figures(LayerSettings(threshold=tuple(thresholds)))
+    return rows.assign(**{name: values.astype(np.float32) for name, values in layers.items()})

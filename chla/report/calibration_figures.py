@@ -1,9 +1,12 @@
 """The calibration report's figures, as SVG in data addresses."""
 
 from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,10 +15,15 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from chla.geography import wrapped
 from chla.model.card import KnownLake
 from chla.report.html import drawn
-from chla.training.calibrate import Answer
+from chla.training.scores import HeldOut
 
-_BLUE, _ORANGE, _GREY = "#1f6699", "#c8501e", "#77808a"
-_MAX_POINTS, _MAX_BARS, _MAX_NAMES = 1500, 300, 25
+_BLUE = "#1f6699"
+_ORANGE = "#c8501e"
+_GREY = "#77808a"
+_MAX_POINTS = 1500
+_MAX_BARS = 300
+_MAX_NAMES = 25
+_CHANCE_EDGES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 def _axes(width: float = 4.6, height: float = 4.3) -> tuple[Figure, Axes]:
@@ -24,12 +32,14 @@ def _axes(width: float = 4.6, height: float = 4.3) -> tuple[Figure, Axes]:
 
 
 @drawn
-def predicted_against_measured(answer: Answer) -> Figure:
-    held_out, (figure, axes) = answer.held_out, _axes()
+def predicted_against_measured(held_out: HeldOut) -> Figure:
+    figure, axes = _axes()
     shown = np.random.default_rng(0).permutation(len(held_out.rows))[:_MAX_POINTS]
-    measured, (lower, _, median, _, upper) = np.exp(held_out.rows.log_chla[shown]), np.exp(held_out.knots[:, shown])
-    censored, inside = held_out.rows.censored[shown], (lower <= measured) & (measured <= upper)
-    span = min(measured.min(), median.min()) / 2, max(measured.max(), median.max()) * 2
+    measured = np.exp(held_out.rows.log_chla[shown])
+    lower, _, median, _, upper = np.exp(held_out.knots[:, shown])
+    censored = held_out.rows.censored[shown]
+    inside = (lower <= measured) & (measured <= upper)
+    span = (min(measured.min(), median.min()) / 2, max(measured.max(), median.max()) * 2)
     axes.plot(span, span, color="black", linewidth=0.8, label="1:1")
     axes.vlines(measured[:_MAX_BARS], lower[:_MAX_BARS], upper[:_MAX_BARS], color=_GREY, alpha=0.25, linewidth=0.7)
     for rows, colour, marker, label in (
@@ -39,76 +49,71 @@ def predicted_against_measured(answer: Answer) -> Figure:
     ):
         if rows.any():
             axes.plot(measured[rows], median[rows], marker, color=colour, markersize=3.5, alpha=0.8, label=label)
-    axes.set(xscale="log", yscale="log", xlim=span, ylim=span, xlabel="Measured, mg m⁻³", ylabel="Predicted, mg m⁻³")
+    axes.set(xscale="log", yscale="log", xlim=span, ylim=span, xlabel="Measured, mg m⁻³", ylabel="Estimated, mg m⁻³")
+    plain = FuncFormatter(lambda value, _: f"{value:g}")
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(plain := FuncFormatter(lambda value, _: f"{value:g}"))
+        axis.set_major_formatter(plain)
         axis.set_minor_formatter(plain if span[1] < 12 * span[0] else NullFormatter())
     axes.legend(loc="upper left")
     return figure
 
 
 @drawn
-def coverage(answer: Answer) -> Figure:
-    levels, (figure, axes) = np.linspace(0.02, 0.98, 49), _axes()
-    chance = 1.645 * np.sqrt(levels * (1 - levels) / answer.held_out.independent_rows)
-    axes.fill_between(
-        100 * levels,
-        100 * (levels - chance),
-        100 * (levels + chance),
-        color=_GREY,
-        alpha=0.2,
-        linewidth=0,
-        label="Right, within chance",
-    )
-    for held_out, colour, line, label in (
-        (answer.unchanged, _ORANGE, "--", "The global model"),
-        (answer.held_out, _BLUE, "-", "This model"),
-    ):
-        axes.plot(100 * levels, [100 * held_out.coverage(level) for level in levels], line, color=colour, label=label)
-    axes.text(97, 4, "Below the band, intervals are too narrow", ha="right", color=_GREY, size=9)
-    axes.set(xlim=(0, 100), ylim=(0, 100), xlabel="Interval, %", ylabel="Held-out rows inside it, %")
+def reliability(held_out: HeldOut, thresholds: Sequence[float]) -> Figure:
+    """How often what was given each chance came about: exceeding each threshold, and lying inside an interval."""
+    figure, axes = _axes()
+    axes.plot([0, 100], [0, 100], color="black", linewidth=0.8)
+    levels = np.linspace(0.02, 0.98, 49)
+    coverages = np.array([held_out.coverage(level) for level in levels])
+    axes.plot(100 * levels, 100 * coverages, "--", color=_GREY, label="Inside an interval")
+    for threshold, marker in zip(thresholds, cycle("os^D")):
+        forecast, exceeded = held_out.forecasts(threshold)
+        bins = pd.DataFrame({"forecast": forecast, "observed": exceeded}).groupby(np.digitize(forecast, _CHANCE_EDGES))
+        means = 100 * bins.mean()
+        (line,) = axes.plot(means["forecast"], means["observed"], linewidth=1)
+        sizes = 12 + 200 * bins.size() / len(forecast)
+        label = f"Over {threshold:g} mg m⁻³"
+        axes.scatter(means["forecast"], means["observed"], sizes, color=line.get_color(), marker=marker, label=label)
+    axes.set(xlim=(-4, 104), ylim=(-4, 104), xlabel="Forecast chance, %", ylabel="Observed frequency, %")
     axes.legend(loc="upper left")
     return figure
 
 
 @drawn
-def matchup_map(lakes: Sequence[KnownLake], longitude: np.ndarray, latitude: np.ndarray, errors: np.ndarray) -> Figure:
-    """Sites, sized by their rows and coloured by their mean of ln(estimate / measured), which may be NaN."""
-    figure, axes = _axes(8.5, 5.5)
-    middle = np.degrees(np.angle(np.exp(1j * np.radians(longitude)).mean()))
+def matchup_map(lakes: Sequence[KnownLake], rows: pd.DataFrame) -> Figure:
+    """Sites by `lon` and `lat`, sized by their rows and coloured by their mean `error` in ln(chl), which may be NaN."""
+    figure, axes = _axes(5.2, 4.4)
+    middle = np.degrees(np.angle(np.exp(1j * np.radians(rows["lon"])).mean()))
 
-    def unbroken(degrees: np.ndarray) -> np.ndarray:
+    def unbroken(degrees: Any) -> Any:
         return middle + wrapped(degrees - middle)
 
     for outline in (shapely.from_wkt(lake.outline) for lake in lakes if lake.outline):
         for x, y in (ring.xy for ring in shapely.get_rings(shapely.get_parts(outline))):
             axes.plot(unbroken(np.array(x)), y, color=_GREY, linewidth=0.7, zorder=0)
-    places = np.column_stack([unbroken(longitude), latitude])
+    rows = rows[["lon", "lat", "error"]].assign(lon=unbroken(rows["lon"]))
     # Sites closer than a dot's width share one.
-    cell = max(np.ptp(places, axis=0).max() / 60, 0.002)
-    which, counts = np.unique(np.rint(places / cell), axis=0, return_inverse=True, return_counts=True)[1:]
-    sites = np.column_stack([np.bincount(which.ravel(), axis) / counts for axis in places.T])
-    scored = np.bincount(which.ravel(), np.isfinite(errors))
-    bias = np.bincount(which.ravel(), np.nan_to_num(errors)) / np.where(scored, scored, np.nan)
-    colours = matplotlib.colormaps["RdBu_r"].with_extremes(bad="#b9bec4")
-    sizes = 20 + 130 * (counts - 1) / max(counts.max() - 1, 10)
+    cell = max(np.ptp(rows[["lon", "lat"]].to_numpy(), axis=0).max() / 40, 0.002)
+    by_cell = rows.groupby([np.rint(rows[name].to_numpy() / cell) for name in ("lon", "lat")])
+    sites = by_cell.mean()
+    counts = by_cell.size()
     dots = axes.scatter(
-        sites[:, 0],
-        sites[:, 1],
-        sizes,
-        bias,
-        cmap=colours,
+        sites["lon"],
+        sites["lat"],
+        20 + 100 * (counts - 1) / max(counts.max() - 1, 10),
+        sites["error"],
+        cmap=matplotlib.colormaps["RdBu_r"].with_extremes(bad="#b9bec4"),
         vmin=-1.5,
         vmax=1.5,
         plotnonfinite=True,
         edgecolors="#333",
         linewidths=0.5,
     )
-    bar = figure.colorbar(dots, shrink=0.7, extend="both", label="Predicted over measured")
+    bar = figure.colorbar(dots, shrink=0.7, extend="both", label="Estimate ÷ measured")
     bar.set_ticks(np.log([0.25, 0.5, 1, 2, 4]).tolist(), labels=["¼", "½", "1", "2", "4"])
     axes.margins(0.08)
-    axes.set_aspect(1 / max(np.cos(np.radians(latitude.mean())), 0.1), "datalim")
-    axes.xaxis.set_major_locator(MaxNLocator(7))
+    axes.set_aspect(1 / max(np.cos(np.radians(rows["lat"].mean())), 0.1), "datalim")
+    axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(wrapped(value), 4) + 0:g}"))
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.set(xlabel="Longitude, °E", ylabel="Latitude, °N")
@@ -129,7 +134,8 @@ def _name_lakes(figure: Figure, axes: Axes, places: list[tuple[str, float, float
     figure.draw_without_rendering()
     taken: list = []
     for text in texts:
-        if (box := text.get_window_extent()).count_overlaps(taken):
+        box = text.get_window_extent()
+        if box.count_overlaps(taken):
             text.remove()
         else:
             taken.append(box)

@@ -2,7 +2,7 @@
 
 from chla.settings.base import Settings, Several
 from chla.settings.benchmark import BenchmarkSettings
-from chla.settings.calibration import CalibrationSettings, SourceSettings
+from chla.settings.calibration import CalibrationSettings, SourceSettings, ValidationSettings
 from chla.settings.maps import LayerSettings, MapSettings
 from chla.settings.scenes import SceneSettings
 from chla.settings.sheets import FileSettings, MatchSettings, SheetSettings, TableSettings
@@ -28,4 +28,5 @@ __all__ = [
     "SourceSettings",
     "SummarySettings",
     "TableSettings",
+    "ValidationSettings",
 ]

@@ -26,7 +26,7 @@ def spoilt_spectra(
     # A lake with a hundred spectra counts ten times as much as a lake with one.
     weights = np.bincount(field.lakes)[field.lakes] ** -0.5
     drawn, simulated = rng.choice(len(field), count, p=weights / weights.sum()), rng.random(count) < _SIMULATED_SHARE
-    rrs, log_chla = field.rrs[drawn], field.log_chla[drawn]
+    rrs, log_chla = field.inputs[drawn], field.log_chla[drawn]
     water = _any_water(int(simulated.sum()), rng)
     rrs[simulated], log_chla[simulated] = remote_sensing_reflectance(water)[: len(MODEL_BANDS)].T, np.log(water.chla)
     return spoil(rrs, rng), log_chla + rng.normal(0, _LABEL_NOISE, count), simulated

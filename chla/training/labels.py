@@ -1,25 +1,31 @@
-"""The labelled rows of a table of spectra, and which of them belong together."""
+"""The labelled rows of some tables of spectra, and which of them belong together."""
 
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from chla.bands import MODEL_BANDS, green_of
+from chla.atmosphere import USUAL_CONDITIONS
+from chla.bands import CONDITIONS, MIN_BANDS, MODEL_BANDS, bands_in, green_of, rhot_names, rrs_names
 from chla.errors import ChlaError
 from chla.lakes import Lake
-from chla.model.card import KnownLake
+from chla.model.card import IN_SITU, LEVEL_1, MIN_SAMPLES, KnownLake
+from chla.model.notes import processors_of
 from chla.samples.chlorophyll import chlorophyll
-from chla.spectra import MIN_BANDS, Spectra
+from chla.settings import SourceSettings
+from chla.spectra import Spectra, lake_column, lake_names, positions
 from chla.tables import roles
+from chla.tables.numbers import numbers
 from chla.tables.table import Table, left_out_notes
 from chla.training.places import find_lakes, linked
 
-MIN_SAMPLES = 5
-_SCENE_DATE = ("scenetime", "scenedate")
-_MIN_BAND_SHARE = 0.8  # A band that more than a fifth of the rows lack costs more rows than it is worth.
+_INPUTS = (*rrs_names(), *rhot_names(), *CONDITIONS)
+_MIN_INPUT_SHARE = 0.8  # An input that more than a fifth of the rows lack costs more rows than it is worth.
+_PROCESSOR_CHLA = ("processorchla", "c2rccchla", "concchl", "chlnn", "chloc4me")
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Observations:
     """Spectra with measured chlorophyll-a. Every attribute has a value for each row.
 
     Attributes:
-        rrs: In 1/sr, shape (rows, bands).
+        inputs: Shape (rows, inputs).
         log_chla: ln of mg m^-3.
         censored: Whether that is a detection limit, which the true value lies under.
         samples: Rows with one number are one observation.
@@ -36,7 +42,7 @@ class Observations:
         date_groups: Likewise for dates.
     """
 
-    rrs: np.ndarray
+    inputs: np.ndarray
     log_chla: np.ndarray
     censored: np.ndarray
     samples: np.ndarray
@@ -45,7 +51,7 @@ class Observations:
     date_groups: np.ndarray
 
     def __len__(self) -> int:
-        return len(self.rrs)
+        return len(self.log_chla)
 
     def take(self, rows: np.ndarray) -> "Observations":
         return Observations(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -59,82 +65,177 @@ class Observations:
         """Each row's share of its sample, so that one sample under three scenes counts once."""
         return 1 / np.bincount(self.samples)[self.samples]
 
+    @property
+    def typical_chla(self) -> float:
+        return float(np.exp(np.median(self.log_chla)))
+
+    def by_sample(self, values: np.ndarray) -> np.ndarray:
+        """The mean over each sample's rows, of values of shape (rows,) or (rows, any)."""
+        means = pd.DataFrame(values).groupby(self.samples).mean().to_numpy()
+        return means.reshape(-1, *values.shape[1:])
+
 
 @dataclass(frozen=True)
 class Labels:
-    """A table's usable rows.
+    """The usable rows of some tables.
 
     Attributes:
-        table: Their cells.
+        matchups: What `_typed` read of them, in the order of `rows`.
+        inputs: The names of the columns of `rows.inputs`, as in `chla.bands`.
+        processor: That of the Rrs among them, else 'level-1'.
         lakes: What lake numbers stand for.
-        is_dated: Whether most rows give a date.
-        reasons: Why each other row was left out, by line number.
+        reasons: Why each other row was left out.
         notes: That, and the bands that were left out, in sentences.
     """
 
-    table: Table
-    bands: tuple[int, ...]
+    matchups: pd.DataFrame
+    inputs: tuple[str, ...]
     processor: str
     rows: Observations
     lakes: tuple[KnownLake, ...]
-    is_dated: bool
     reasons: pd.Series
     notes: list[str]
 
+    @property
+    def source(self) -> str:
+        """The tables, as a message starts."""
+        return ", ".join(self.matchups["source"].unique())
+
+    @property
+    def title(self) -> str:
+        """Their names, without folders."""
+        return ", ".join(self.matchups["table"].unique())
+
+    @property
+    def is_dated(self) -> bool:
+        return bool((self.matchups["scene_date"] != "").mean() > 0.5)
+
+    @property
+    def months(self) -> pd.Series:
+        """Each row's year and month, as '2024-07'. NaN unless its date is written year first."""
+        days = self.matchups["date"].mask(self.matchups["date"] == "", self.matchups["scene_date"])
+        return days.str.extract(r"^(\d{4}-\d\d)-", expand=False)
+
+    @cached_property
+    def has_own_offset(self) -> np.ndarray:
+        """Whether each lake has enough samples for a model to say anything of it alone, and can be found again."""
+        counts = pd.Series(self.rows.samples).groupby(self.rows.lakes).nunique().to_numpy()
+        can_be_found = [bool(lake.name or lake.sites) or len(self.lakes) == 1 for lake in self.lakes]
+        return (counts >= MIN_SAMPLES) & can_be_found
+
+    @property
+    def green_inputs(self) -> list[str]:
+        """The name of the green band of each kind of reflectance."""
+        bands = {quantity: bands_in(self.inputs, quantity) for quantity in ("Rrs", "rhot")}
+        return [f"{quantity}_{green_of(own)}" for quantity, own in bands.items() if own]
+
+    def lake_name(self, number: int) -> str:
+        unnamed = "the sampled water" if len(self.lakes) == 1 else f"unnamed lake {number + 1}"
+        return self.lakes[number].name or unnamed
+
+    def without_rrs(self) -> "Labels":
+        """The same rows as Level 1 shows them."""
+        rrs_count = len(bands_in(self.inputs, "Rrs"))
+        rows = replace(self.rows, inputs=self.rows.inputs[:, rrs_count:])
+        return replace(self, inputs=self.inputs[rrs_count:], processor=LEVEL_1, rows=rows)
+
     def digests(self) -> list[int]:
-        """A checksum of each row's chlorophyll-a and green reflectance, by which the row can be recognised."""
-        green = self.rows.rrs[:, self.bands.index(green_of(self.bands))]
+        """A checksum of each row's chlorophyll-a and green reflectance. Only public data may be recorded so."""
+        green = self.matchups[self.green_inputs[0]]
         return [zlib.crc32(b"%.4f %.5e" % pair) for pair in zip(self.rows.log_chla, green, strict=True)]
 
 
-def labels_of(spectra: Spectra, processors: pd.Series, outlines: Sequence[Lake] = ()) -> Labels:
-    """Choose the usable bands and rows. A calibration is of one processor: the commonest of `processors`."""
+def labels_of(
+    tables: Sequence[Spectra], source: SourceSettings, outlines: Sequence[Lake] = (), to_fit: bool = True
+) -> Labels:
+    """The labelled rows of some tables, as one.
+
+    Args:
+        to_fit: Keep only the commonest processor, the inputs that most rows have, and the rows that have them all.
+    """
+    matchups = pd.concat([_typed(spectra, source) for spectra in tables], ignore_index=True)
+    subject = ", ".join(spectra.table.source for spectra in tables)
+    is_labelled = matchups["reason"] == ""
+    processors = matchups.loc[is_labelled & (matchups["processor"] != LEVEL_1), "processor"]
+    processor = processors.mode().get(0, LEVEL_1)
+    inputs = [name for name in _INPUTS if name in matchups]
+    if processor == IN_SITU:
+        inputs = rrs_names(bands_in(inputs, "Rrs"))
+    notes = [note for spectra in tables for note in spectra.table.notes]
+    if to_fit:
+        inputs = _shared_inputs(matchups[is_labelled], inputs, processor, subject)
+        processor = processor if bands_in(inputs, "Rrs") else LEVEL_1
+        notes += _band_notes(tables, inputs)
+        matchups = matchups.fillna({name: usual for name, usual in USUAL_CONDITIONS.items() if name in inputs})
+        matchups.loc[is_labelled & matchups[inputs].isna().any(axis=1), "reason"] = "a band is blank or out of range"
+        is_other = is_labelled & (matchups["processor"] != processor) & (processor != LEVEL_1)
+        matchups.loc[is_other, "reason"] = f"the processor is not {processor}"
+    else:
+        has_too_few = matchups[[name for name in inputs if name not in CONDITIONS]].count(axis=1) < MIN_BANDS
+        matchups.loc[is_labelled & has_too_few, "reason"] = f"fewer than {MIN_BANDS} bands have a value"
+    for name, part in matchups.groupby("table", sort=False):
+        prefix = f"{name}: " if len(tables) > 1 else ""
+        notes += [prefix + note for note in left_out_notes(part.set_index("line")["reason"])]
+    reasons = matchups.loc[matchups["reason"] != "", "reason"]
+    matchups = matchups.drop(reasons.index).reset_index(drop=True)
+
+    censored = matchups["chla_below_limit"].to_numpy(bool)
+    samples = _sample_numbers(matchups, inputs)
+    count = len(set(samples[~censored]))
+    if count < (MIN_SAMPLES if to_fit else 1):
+        need = f"calibration needs {MIN_SAMPLES}" if to_fit else "a check needs some"
+        problem = f"{subject}: has {count} distinct usable samples above the detection limit, and {need}."
+        raise ChlaError(" ".join([problem, *notes, "Add samples or scenes, or map with the global model."]))
+    lakes, lake_groups, known = find_lakes(matchups, outlines)
+    rows = Observations(
+        inputs=matchups[inputs].to_numpy(float),
+        log_chla=np.log(matchups["chla"].to_numpy(float)),
+        censored=censored,
+        samples=samples,
+        lakes=lakes,
+        lake_groups=linked(lake_groups, samples),
+        date_groups=linked(matchups["scene_date"].to_numpy(str), samples),
+    )
+    visits = pd.Series(rows.date_groups).groupby(lakes).nunique()
+    known = tuple(lake.model_copy(update={"dates": count}) for lake, count in zip(known, visits, strict=True))
+    return Labels(matchups, tuple(inputs), processor, rows, known, reasons, notes)
+
+
+def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
+    """A table under chla's own column names and types, whatever it was written in. `reason` is '' for a usable row."""
     table = spectra.table
     chla = chlorophyll(table)
-    processor = next(iter(processors[chla.reason == ""].mode()), "")
-    reason = chla.reason.mask((chla.reason == "") & (processors != processor), f"the processor is not {processor}")
-    offered = [band for band in MODEL_BANDS if band in spectra.columns]
-    rrs = spectra.rrs(offered) if offered else np.empty((len(reason), 0))
-    counts = np.isfinite(rrs[reason == ""]).sum(0)
-    used = counts >= _MIN_BAND_SHARE * counts.max(initial=0)
-    bands = tuple(band for band, is_used in zip(offered, used, strict=True) if is_used)
-    if len(bands) < MIN_BANDS:
-        raise ChlaError(
-            f"{table.path}: has values for only {len(bands)} of OLCI's bands from 400 to 779 nm. "
-            f"Give at least {MIN_BANDS} columns such as Rrs_560, in 1/sr."
-        )
-    rrs = rrs[:, used]
-    reason = reason.mask((reason == "") & ~np.isfinite(rrs).all(1), "a band is blank or beyond 1/sr")
-    kept = (reason == "").to_numpy()
-    notes = [*table.notes, *left_out_notes(reason)]
-    if unused := sorted({*spectra.columns, *MODEL_BANDS} - set(bands)):
-        notes.append(f"Left out the bands at {', '.join(map(str, unused))} nm: beyond 779 nm, absent or often blank.")
-    table, rrs, censored = table.rows(kept), rrs[kept], chla.below_limit.to_numpy(bool)[kept]
-    log_chla = np.log(chla.values.to_numpy(float)[kept])
-    samples = _samples(table, rrs, log_chla)
-    if (count := len(set(samples[~censored]))) < MIN_SAMPLES:
-        raise ChlaError(
-            f"{table.path}: has {count} distinct usable samples above the detection limit, and calibration needs "
-            + " ".join([f"{MIN_SAMPLES}.", *notes, "Add samples or scenes, or map with the global model."])
-        )
-    lakes, lake_groups, known = find_lakes(table, outlines)
-    dates = _days(table, table.find(_SCENE_DATE) or _date_column(table)).to_numpy(str)
-    rows = Observations(rrs, log_chla, censored, samples, lakes, linked(lake_groups, samples), linked(dates, samples))
-    visits = pd.Series(rows.date_groups).groupby(lakes).nunique().tolist()
-    known = tuple(lake.model_copy(update={"dates": count}) for lake, count in zip(known, visits, strict=True))
-    return Labels(table, bands, processor, rows, known, (dates != "").mean() > 0.5, reason[~kept], notes)
+    longitude, latitude = positions(table)
+    dates = _days(table, _date_column(table))
+    scene_dates = _days(table, table.find(["scenetime", "scenedate"]))
+    processors = processors_of(spectra, source)
+    columns = {
+        "source": table.source,
+        "table": Path(table.path).name,
+        "line": table.cells.index,
+        "sample_id": table.text(table.find(roles.SAMPLE_ID)),
+        "lake": lake_names(table),
+        "is_site": lake_column(table) is None,
+        "date": dates,
+        "scene": table.text(table.find(["scene"])),
+        "scene_date": scene_dates.mask(scene_dates == "", dates),
+        "has_scene_date": scene_dates != "",
+        "lat": latitude,
+        "lon": longitude,
+        "chla": chla.values,
+        "chla_below_limit": chla.below_limit,
+        "processor": processors,
+        "processor_chla": _numbers_or_blank(table, _PROCESSOR_CHLA),
+        "shore_distance": _numbers_or_blank(table, ["shoredistance"]),
+        "simulated": (processors == "simulated") | table.text(table.find(["simulated"])).str.lower().eq("true"),
+        "reason": chla.reason,
+    }
+    return pd.DataFrame(columns, table.cells.index).join(spectra.inputs(spectra.input_names))
 
 
-def _samples(table: Table, rrs: np.ndarray, log_chla: np.ndarray) -> np.ndarray:
-    """Replicates and depths of one visit match the same pixels, so equal spectra are one observation too."""
-    ids = table.text(table.find(roles.SAMPLE_ID))
-    # Laboratories often number each lake's or each day's samples from 1.
-    in_lake = table.text(table.find(roles.LAKE)).str.casefold() + "|" + ids + "|"
-    marks = [_days(table, _date_column(table))]
-    if not table.find(_SCENE_DATE):  # The only date may be the scene's, and one sample may lie under several.
-        marks.append(pd.Series(log_chla, ids.index).astype(str))
-    keys = ((in_lake + mark).where(ids != "", "").to_numpy(str) for mark in marks)
-    return linked(*keys, np.unique(rrs, axis=0, return_inverse=True)[1].ravel())
+def _numbers_or_blank(table: Table, headers: Sequence[str]) -> pd.Series | float:
+    column = table.find(headers)
+    return numbers(table, column) if column else np.nan
 
 
 def _date_column(table: Table) -> str | None:
@@ -146,3 +247,49 @@ def _date_column(table: Table) -> str | None:
 
 def _days(table: Table, column: str | None) -> pd.Series:
     return table.text(column).str.replace(r"[T ]\d+:.*", "", regex=True)
+
+
+def _shared_inputs(matchups: pd.DataFrame, offered: list[str], processor: str, subject: str) -> list[str]:
+    """The inputs that most rows have. Rrs counts only in the rows of one processor."""
+    water = [name for name in offered if name.startswith("Rrs_")]
+    counts = matchups[offered].count()
+    counts[water] = matchups.loc[matchups["processor"] == processor, water].count()
+    most = max(counts.drop(list(CONDITIONS), errors="ignore"), default=0)
+    common = [name for name in offered if counts[name] >= _MIN_INPUT_SHARE * most]
+    rrs = [name for name in common if name in water]
+    top = [name for name in common if name not in water]
+    top_bands = set(bands_in(top, "rhot")) & set(MODEL_BANDS)
+    if max(len(rrs), len(top_bands)) < MIN_BANDS:
+        raise ChlaError(
+            f"{subject}: has values for only {max(len(rrs), len(top_bands))} of OLCI's bands from 400 to 779 nm. "
+            f"Give at least {MIN_BANDS} columns such as Rrs_560, in 1/sr, or rhot_560."
+        )
+    return (rrs if len(rrs) >= MIN_BANDS else []) + (top if len(top_bands) >= MIN_BANDS else [])
+
+
+def _band_notes(tables: Sequence[Spectra], inputs: Sequence[str]) -> list[str]:
+    offered = {name for spectra in tables for name in spectra.input_names}
+    notes = []
+    for quantity, usual in (("Rrs", rrs_names()), ("rhot", rhot_names())):
+        unused = sorted(bands_in({*offered, *usual} - set(inputs), quantity))
+        if unused and bands_in(offered, quantity):
+            listing = ", ".join(map(str, unused))
+            notes.append(f"Left out {quantity} at {listing} nm: absent, often blank, or not used by models.")
+    return notes
+
+
+def _sample_numbers(matchups: pd.DataFrame, inputs: Sequence[str]) -> np.ndarray:
+    """One number for the rows of one visit: its replicates and depths, under any number of scenes."""
+    if matchups.empty:
+        return np.empty(0, int)
+    # Laboratories often number each lake's or each day's samples from 1.
+    named = matchups["lake"].str.casefold().mask(matchups["is_site"], "") + "|" + matchups["sample_id"] + "|"
+    has_id = matchups["sample_id"] != ""
+    value = matchups["chla"].astype(str)
+    on_date = (named + matchups["date"]).where(has_id, "")
+    # Where the only date may be the scene's, an equal value stands in for an equal date.
+    of_value = (named + value).where(has_id & ~matchups["has_scene_date"], "")
+    is_traceable = (matchups["date"] != "") & (matchups["lake"] != "")
+    repeated = (matchups["lake"] + "|" + matchups["date"] + "|" + value).where(is_traceable & ~has_id, "")
+    spectrum = pd.util.hash_pandas_object(matchups[list(inputs)], index=False)
+    return linked(*(key.to_numpy(str) for key in (on_date, of_value, repeated, spectrum)))

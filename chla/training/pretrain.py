@@ -15,13 +15,12 @@ from chla.errors import ChlaError
 from chla.model.card import ModelCard
 from chla.model.correction import NEW_LAKE, Region
 from chla.model.features import RrsFeatures, as_columns
-from chla.model.lake_index import Atlas
+from chla.model.lake_index import LakeIndex
 from chla.model.model import Model
 from chla.model.network import GlobalNetworks, SpectralNetwork
 from chla.progress import track
 from chla.training.augment import Spoiling, masked_inputs, spoilt_spectra, with_field_errors, with_satellite_errors
 from chla.training.labels import Labels, Observations
-from chla.training.places import lake_names, positions
 from chla.training.scores import HeldOut, joined
 from chla.version import __version__
 
@@ -72,7 +71,7 @@ def train_field_network(field: Observations, seed: int, plan: Plan = FIELD) -> t
     for number, rows in enumerate(tests):
         members = slice(number * plan.members, (number + 1) * plan.members)
         unaware = replace(network, tensors={name: tensor[members] for name, tensor in network.tensors.items()})
-        parts.append(unaware.at(rrs_names(MODEL_BANDS))(as_columns(field.rrs[rows])).distribution)
+        parts.append(unaware.at(rrs_names(MODEL_BANDS))(as_columns(field.inputs[rows])).distribution)
     held_out = HeldOut(field, field.samples, joined(parts, tests))
     return replace(network, spread_factor=held_out.stretch()[1]), held_out
 
@@ -108,15 +107,15 @@ def train_global_model(
 ) -> Model:
     """Train on field spectra and simulation. Satellite matchups set one number: the factor on satellite spreads."""
     spectra, independent = field.rows.take(~field.rows.censored), matchups.rows.take(unseen_rows(matchups, field))
-    if field.bands != MODEL_BANDS:
-        raise ChlaError(f"{field.table.path}: lacks some of the 13 bands from 400 to 779 nm. Give spectra with all.")
+    if list(field.inputs) != rrs_names():
+        raise ChlaError(f"{field.source}: lacks some of the 13 bands from 400 to 779 nm. Give spectra with all.")
     for labels, rows in ((field, spectra), (matchups, independent)):
         if len(set(rows.lake_groups)) < _MIN_LAKES:
-            raise ChlaError(f"{labels.table.path}: has under {_MIN_LAKES} lakes that the other table lacks. Add lakes.")
+            raise ChlaError(f"{labels.source}: has under {_MIN_LAKES} lakes that the other table lacks. Add lakes.")
     with torch_on_one_thread():
         satellite = train_satellite_network(spectra, seed, plans[0])
         in_situ, field_errors = train_field_network(spectra, seed, plans[1])
-    errors = satellite_errors(satellite, independent, matchups.bands)
+    errors = satellite_errors(satellite, independent, matchups.inputs)
     satellite = replace(satellite, spread_factor=errors.stretch()[1])
     rng = np.random.default_rng(seed)
     card = ModelCard(
@@ -126,10 +125,10 @@ def train_global_model(
         chla_range=np.exp([spectra.log_chla.min(), spectra.log_chla.max()]).round(6).tolist(),
         statements=(
             f"The global model: trained on {len(spectra):,} field spectra from {len(set(spectra.lakes))} waters "
-            f"({field.table.path.name}) and on simulated ones, with simulated atmospheric error.",
+            f"({field.title}) and on simulated ones, with simulated atmospheric error.",
             f"Its spreads for satellite spectra are multiplied by {satellite.spread_factor:.2f}, to fit "
             f"{len(independent):,} {matchups.processor} matchups from {len(set(independent.lakes))} other lakes "
-            f"({matchups.table.path.name}).",
+            f"({matchups.title}).",
         ),
         scores={
             "Satellite spectra (held-out lakes)": _sized_on_other_lakes(errors, rng).scores(),
@@ -145,14 +144,15 @@ def train_global_model(
 
 def unseen_rows(matchups: Labels, field: Labels) -> np.ndarray:
     """Whether each matchup is of a lake that has no field spectrum."""
-    seen = Atlas(field.lakes).of_rows(lake_names(matchups.table).tolist(), *positions(matchups.table)) != NEW_LAKE
+    places = (matchups.matchups[name].to_numpy() for name in ("lake", "lon", "lat"))
+    seen = LakeIndex(field.lakes).of_rows(*places) != NEW_LAKE
     return ~np.isin(matchups.rows.lake_groups, matchups.rows.lake_groups[seen])
 
 
-def satellite_errors(network: SpectralNetwork, rows: Observations, bands: tuple[int, ...]) -> HeldOut:
+def satellite_errors(network: SpectralNetwork, rows: Observations, names: Sequence[str]) -> HeldOut:
     """The network's own predictions of matchups, with no factor on its spreads."""
-    bare = replace(network, spread_factor=1.0).at(rrs_names(bands))
-    return HeldOut(rows, rows.lake_groups, bare(as_columns(rows.rrs)).distribution)
+    bare = replace(network, spread_factor=1.0).at(names)
+    return HeldOut(rows, rows.lake_groups, bare(as_columns(rows.inputs)).distribution)
 
 
 def _sized_on_other_lakes(errors: HeldOut, rng: np.random.Generator) -> HeldOut:

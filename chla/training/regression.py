@@ -4,174 +4,258 @@
 
 Each kind of term, and the offsets, have one prior width. With few samples those stay near their defaults, so the
 correction is small and its variance large; with many, the samples set them.
+
+A model file must not give the samples away. So a bump is centred on the mean of five samples or more, and the weights
+leave their prior along only one direction for every five samples: too few equations to solve for any sample's value.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.cluster.vq import vq
 from scipy.linalg import block_diag, solve_triangular
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from scipy.special import log_ndtr, stdtrit
 
 from chla.lognormal import KNOT_SCORES
+from chla.model.card import MIN_SAMPLES
 from chla.model.correction import LEADING_TERMS, NOISE_RANGE, Basis, Posterior
 from chla.model.network import Reading
 from chla.training.labels import Observations
 
 _PROTOTYPES = 32
 _REACH = 0.6  # Of a bump, where the features have a total variance of 1.
+_MEDIAN_SCALE = 1.5  # ln(chl) varies about this much between lakes.
+_MEDIAN_IN_BUMPS = 0.5
 _ITERATIONS = 8
-# Prior widths, as shares of the network's typical spread: constant, median, ln spread, features, bumps; and lakes.
-WIDTHS, LAKE_WIDTH = np.array([0.35, 0.25, 0.1, 0.25, 0.45]), 0.4
+#: Prior widths, as shares of the network's typical spread: constant, median, ln spread, features and bumps.
+WIDTHS = np.array([0.35, 0.25, 0.1, 0.25, 0.45])
+#: Likewise of the lakes' offsets.
+LAKE_WIDTH = 0.4
+_LAKE_LEVEL_WIDTH = 0.4
 _WIDTH_CONFIDENCE = 2.0  # Each default counts as this many well measured weights.
-# The prior of the noise's terms: constant, median, ln spread, and each feature.
-_NOISE_MEAN, _NOISE_WIDTHS = -0.3, (0.4, 0.15, 0.3, 0.1)
+_LAKE_CORRELATION = 0.15  # Of errors within a lake that has no offset.
+# The prior of ln(noise / the network's spread): its mean, and the widths of the leading terms' weights and of lakes.
+_NOISE_MEAN = -0.3
+_NOISE_WIDTHS = np.array([0.4, 0.15, 0.3])
 _LAKE_NOISE_WIDTH = 0.25
 _STUDENT = 8.0  # Degrees of freedom of the noise, so that one wrong label cannot bend the fit.
 
 
-@dataclass(frozen=True)
-class Smoothing:
-    """WLR between pixels. W1 between two distributions of one shape is the gap between their medians, so the
-    penalty on W1 squared is quadratic in the weights: `curvature` (terms, terms) and `pull` (terms,)."""
+def fit_basis(reading: Reading, rows: Observations) -> Basis:
+    """Terms centred on these rows, with the features scaled to a total variance of at most 1."""
+    median = reading.distribution.log_median
+    log_spread = reading.distribution.deviation().log()
+    raw = rows.by_sample(torch.vstack([median, log_spread, reading.features]).T.double().numpy())
+    feature_count = len(reading.features)
+    # The floor stops a few samples, or one uniform lake, from magnifying differences that mean nothing.
+    variance = raw[:, 2:].var(0).sum() + feature_count * (0.01 + 1 / len(raw))
+    leading = [[0, 0], [1 / _MEDIAN_SCALE, 0], [0, 1], [_MEDIAN_IN_BUMPS / _MEDIAN_SCALE, 0]]
+    matrix = block_diag(leading, np.eye(feature_count) / np.sqrt(variance))
+    offset = -matrix @ raw.mean(0)
+    offset[0] = 1
+    centres = _cluster_centres((raw @ matrix.T + offset)[:, LEADING_TERMS:])
+    # Rounded, or two clusters that differ by one sample would give it away.
+    step = 0.5 / np.sqrt(feature_count)
+    prototypes = np.unique(step * np.rint(centres / step), axis=0)
+    return Basis(_tensor(matrix), _tensor(offset[:, None]), _tensor(prototypes), _REACH)
 
-    curvature: np.ndarray
-    pull: np.ndarray
+
+def _cluster_centres(points: np.ndarray) -> np.ndarray:
+    """The means of clusters of five points or more. The most scattered cluster is cut in two, again and again."""
+    clusters = [points]
+    scatters = [1.0 if len(points) >= 2 * MIN_SAMPLES else 0.0]
+    while len(clusters) < _PROTOTYPES and max(scatters) > 0:
+        widest = int(np.argmax(scatters))
+        del scatters[widest]
+        for half in _halves(clusters.pop(widest)):
+            clusters.append(half)
+            scatters.append(len(half) * half.var(0).sum() if len(half) >= 2 * MIN_SAMPLES else 0.0)
+    return np.array([cluster.mean(0) for cluster in clusters])
+
+
+def _halves(points: np.ndarray) -> list[np.ndarray]:
+    """Cut across the points' long axis, where that best parts them and leaves five on each side."""
+    centred = points - points.mean(0)
+    along = centred @ centred[np.square(centred).sum(1).argmax()]
+    for _ in range(3):  # Power iteration towards the first principal axis.
+        along = centred @ (along @ centred)
+    order = np.argsort(along)
+    sizes = np.arange(MIN_SAMPLES, len(points) - MIN_SAMPLES + 1)
+    separation = along[order].cumsum()[sizes - 1] ** 2 / (sizes * (len(points) - sizes))
+    return np.split(points[order], [sizes[separation.argmax()]])
 
 
 def terms_of(basis: Basis, reading: Reading) -> np.ndarray:
     """Shape (rows, terms), in float64."""
-    distribution = reading.distribution
-    return basis(reading.features, distribution.log_median, distribution.deviation())[0].T.double().numpy()
+    terms, _ = basis(reading.features, reading.distribution.log_median, reading.distribution.deviation())
+    return terms.T.double().numpy()
 
 
-def fit_basis(reading: Reading, rng: np.random.Generator) -> Basis:
-    """Terms centred on these rows. Features are half whitened, and scaled to a total variance of at most 1."""
-    x = reading.features.T.double().numpy()
-    variance, axes = np.linalg.eigh(np.cov(x.T))
-    # The floor stops a few samples, or one uniform lake, from magnifying differences that mean nothing.
-    variance = variance + 0.05 * variance.mean() + 0.01 + 1 / len(x)
-    whitening = axes * variance**-0.25 @ axes.T / np.sqrt(np.sqrt(variance).sum())
-    matrix = block_diag([[0, 0], [1 / 1.5, 0], [0, 1]], whitening)
-    medians, spreads = reading.distribution.log_median, reading.distribution.deviation().log()
-    offset = -matrix @ np.r_[float(medians.mean()), float(spreads.mean()), x.mean(0)]
-    offset[0] = 1
-    prototypes = _cluster_centres((x - x.mean(0)) @ whitening, rng)
-    return Basis(_tensor(matrix), _tensor(offset[:, None]), _tensor(prototypes), reach=_REACH)
-
-
-def _cluster_centres(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Lloyd's algorithm from a k-means++ start, which gives rare spectra a centre too."""
-    x = np.unique(x[rng.permutation(len(x))[:2000]], axis=0)
-    if len(x) <= _PROTOTYPES:
-        return x
-    centres, gap = [], np.full(len(x), 1e6)
-    for _ in range(_PROTOTYPES):
-        centres.append(x[np.searchsorted(gap.cumsum(), rng.random() * gap.sum())])
-        gap = np.minimum(gap, np.square(x - centres[-1]).sum(1))
-    for _ in range(3):
-        members = _membership(np.unique(vq(x, np.array(centres))[0], return_inverse=True)[1])
-        centres = list(members @ x / members.sum(1)[:, None])
-    return np.array(centres)
-
-
-def independent_terms(basis: Basis) -> tuple[np.ndarray, np.ndarray]:
-    """The matrix that mixes the terms so that their weights are independent in the prior, and each term's kind.
-
-    The bumps then stand for a Gaussian process, by Nystrom's method.
-    """
-    linear, bumps = len(basis.matrix), len(basis.prototypes)
-    overlap = np.exp(-0.5 * cdist(basis.prototypes, basis.prototypes, "sqeuclidean") / basis.reach**2)
-    unmixing = solve_triangular(np.linalg.cholesky(overlap + 1e-3 * np.eye(bumps)), np.eye(bumps), lower=True)
-    counts = [1] * LEADING_TERMS + [linear - LEADING_TERMS, bumps]
-    return block_diag(np.eye(linear), unmixing), np.repeat(np.arange(len(counts)), counts)
-
-
-def fit_posterior(
-    basis: Basis, reading: Reading, rows: Observations, lake_count: int, smoothing: Smoothing | None = None
-) -> Posterior:
+def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count: int) -> Posterior:
     """Fit the errors of a reading of the rows. With a `lake_count` of 0, lakes get no offsets."""
     deviation = reading.distribution.deviation().double().numpy()
     observed = rows.log_chla - reading.distribution.log_median.double().numpy()
-    linear, (change, kind) = len(basis.matrix), independent_terms(basis)
-    terms = terms_of(basis, reading) @ change.T
+    mixing, kind = _independent_terms(basis)
+    terms = terms_of(basis, reading) @ mixing.T
     typical = np.median(deviation)
-    curvature = change @ smoothing.curvature @ change.T if smoothing else 0.0
-    pull = change @ smoothing.pull if smoothing else 0.0
-    members = _membership(rows.lakes, lake_count) if lake_count else csr_array((0, len(rows)))
+    default_variances = (WIDTHS * typical) ** 2
+    default_lake_variance = (LAKE_WIDTH * typical) ** 2
+    shares = rows.shares
+    members = csr_array((lake_count, len(rows)))
+    levels = np.zeros(lake_count)
+    if lake_count:
+        members = csr_array((np.ones(len(rows)), (rows.lakes, np.arange(len(rows)))), members.shape)
+        # Estimates follow the differences between lakes better than the changes within one, which haze blurs. So a
+        # lake's mean estimate is a term too. It ends up in the lake's offset.
+        levels = members @ (shares * terms[:, 1]) / (members @ shares).clip(1e-9)
+    else:
+        lake_samples = np.bincount(rows.lakes, shares)[rows.lakes]
+        shares = shares / (1 + _LAKE_CORRELATION * (lake_samples - 1))
+    design = _Design(np.column_stack([terms, members.T @ levels]), members, max(rows.sample_count // MIN_SAMPLES, 1))
+    level_variance = (_LAKE_LEVEL_WIDTH * typical) ** 2
 
-    default, lake_default = (WIDTHS * typical) ** 2, (LAKE_WIDTH * typical) ** 2
-    prior, lake_prior = default, lake_default
-    noise = _Noise(terms[:, :linear], deviation, rows.shares, members)
-    error, trust = observed, np.ones(len(rows))
+    variances = default_variances
+    lake_variance = default_lake_variance
+    noise = _Noise(terms[:, :LEADING_TERMS], deviation, shares, members)
+    error = observed
+    trust = np.ones(len(rows))
     for _ in range(_ITERATIONS):
-        precision = noise.shares * trust / noise.variance
-        # Each row is of one lake, so the offsets can be eliminated exactly, at no cost in their number.
-        lake_precision = members @ precision + 1 / lake_prior
-        centres = members @ (precision[:, None] * terms) / lake_precision[:, None]
-        own = terms - members.T @ centres
-        covariance = np.linalg.inv(terms.T @ (precision[:, None] * own) + np.diag(1 / prior[kind]) + curvature)
-        weights = covariance @ (own.T @ (precision * error) - pull)
-        offsets = members @ (precision * error) / lake_precision - centres @ weights
-        fitted = terms @ weights + members.T @ offsets
-        doubt = np.einsum("ij,ij->i", own @ covariance, own) + members.T @ (1 / lake_precision)
-        bump_variance, lake_doubt = prior[-1], 1 / lake_precision + np.einsum("ij,ij->i", centres @ covariance, centres)
-
-        error, scatter = _uncensored(observed, rows.censored, fitted, noise.variance)
-        squares = (error - fitted) ** 2 + scatter + doubt
+        prior = np.append(variances[kind], level_variance)
+        fit = design.solve(error, shares * trust / noise.variance, prior, lake_variance)
+        error, scatter = _uncensored(observed, rows.censored, fit.fitted, noise.variance)
+        squares = (error - fit.fitted) ** 2 + scatter + fit.doubt
         trust = (_STUDENT + 1) / (_STUDENT + squares / noise.variance)
         noise.refit(trust * squares)
-        measured = np.bincount(kind, 1 - np.diag(covariance) / prior[kind])
-        prior = _refitted_variance(np.bincount(kind, weights**2), measured, default)
-        lake_prior = _refitted_variance(offsets @ offsets, (1 - lake_doubt / lake_prior).sum(), lake_default)
+        measured = np.bincount(kind, (1 - np.diag(fit.covariance) / prior)[:-1])
+        variances = _refitted_variance(np.bincount(kind, fit.weights[:-1] ** 2), measured, default_variances)
+        measured_lakes = (1 - fit.lake_doubt / lake_variance).sum()
+        lake_variance = _refitted_variance(fit.offsets @ fit.offsets, measured_lakes, default_lake_variance)
 
     # Far from every prototype the bumps vanish, and their prior variance remains. The first term is the constant 1.
-    quadratic = covariance - np.diag(np.where(kind == kind[-1], bump_variance, 0))
+    bump_variance = prior[-2]
+    quadratic = fit.covariance[:-1, :-1] - np.diag(np.where(kind == kind[-1], bump_variance, 0))
     quadratic[0, 0] += bump_variance
-    lake_terms = -2 * centres @ covariance
-    lake_terms[:, 0] += lake_doubt
-    parts = (
-        weights @ change,
-        change.T @ quadratic @ change,
-        noise.as_normal(),
-        offsets,
-        noise.of_lakes,
-        lake_terms @ change,
+    # A lake's whole offset is its own part plus its level's. It shares some of the weights' doubt.
+    loadings = -fit.centres
+    loadings[:, -1] += levels
+    lake_terms = 2 * loadings @ fit.covariance[:, :-1]
+    lake_terms[:, 0] += 1 / fit.lake_precision + _quadratic_form(loadings, fit.covariance)
+    return Posterior(
+        weights=_tensor(fit.weights[:-1] @ mixing),
+        quadratic=_tensor(mixing.T @ quadratic @ mixing),
+        noise=_tensor(noise.as_normal()),
+        lake_offsets=_tensor(fit.offsets + fit.weights[-1] * levels),
+        lake_noise=_tensor(noise.of_lakes),
+        lake_terms=_tensor(lake_terms @ mixing),
     )
-    return Posterior(*map(_tensor, parts))
+
+
+def _independent_terms(basis: Basis) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix that mixes the terms so that their weights are independent in the prior, and each term's kind.
+
+    The bumps then approximate a Gaussian process, by Nystrom's method.
+    """
+    linear_count = len(basis.matrix)
+    identity = np.eye(len(basis.prototypes))
+    overlap = np.exp(-0.5 * cdist(basis.prototypes, basis.prototypes, "sqeuclidean") / basis.reach**2)
+    unmixing = solve_triangular(np.linalg.cholesky(overlap + 1e-3 * identity), identity, lower=True)
+    counts = [1] * LEADING_TERMS + [linear_count - LEADING_TERMS, len(identity)]
+    return block_diag(np.eye(linear_count), unmixing), np.repeat(np.arange(len(counts)), counts)
+
+
+@dataclass(frozen=True)
+class _Solution:
+    """The posterior for given variances.
+
+    Attributes:
+        centres: How far each lake's offset falls as each weight rises, shape (lakes, terms).
+        lake_precision: Of each offset, if the weights were known.
+        lake_doubt: The variance of each offset.
+        doubt: That of each row's `fitted` error.
+    """
+
+    weights: np.ndarray
+    covariance: np.ndarray
+    offsets: np.ndarray
+    centres: np.ndarray
+    lake_precision: np.ndarray
+    lake_doubt: np.ndarray
+    fitted: np.ndarray
+    doubt: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Design:
+    """`terms` (rows, terms); `members` (lakes, rows), 1 where a row is of a lake; and how many directions to fit."""
+
+    terms: np.ndarray
+    members: csr_array
+    directions: int
+
+    def solve(self, error: np.ndarray, precision: np.ndarray, prior: np.ndarray, lake_variance: float) -> _Solution:
+        # Each row is of one lake, so the offsets can be eliminated exactly, at no cost in their number.
+        lake_precision = self.members @ precision + 1 / lake_variance
+        weighted = precision[:, None] * self.terms
+        centres = self.members @ weighted / lake_precision[:, None]
+        within_lakes = self.terms - self.members.T @ centres
+        # Only the directions of which the samples say most, against the prior, are fitted.
+        widths = np.sqrt(prior)
+        information, axes = np.linalg.eigh(widths[:, None] * (weighted.T @ within_lakes) * widths)
+        information = information[-self.directions :]
+        axes = widths[:, None] * axes[:, -self.directions :]
+        covariance = np.diag(prior) - axes * (information / (1 + information)) @ axes.T
+        weights = axes / (1 + information) @ (axes.T @ (within_lakes.T @ (precision * error)))
+        offsets = self.members @ (precision * error) / lake_precision - centres @ weights
+        return _Solution(
+            weights=weights,
+            covariance=covariance,
+            offsets=offsets,
+            centres=centres,
+            lake_precision=lake_precision,
+            lake_doubt=1 / lake_precision + _quadratic_form(centres, covariance),
+            fitted=self.terms @ weights + self.members.T @ offsets,
+            doubt=_quadratic_form(within_lakes, covariance) + self.members.T @ (1 / lake_precision),
+        )
 
 
 class _Noise:
-    """The noise's variance: the network's own, times a log-linear function of the first terms and of the lake."""
+    """The noise's variance: the network's own, times a log-linear function of the leading terms and of the lake."""
 
     def __init__(self, terms: np.ndarray, deviation: np.ndarray, shares: np.ndarray, members: csr_array) -> None:
-        self.terms, self.deviation, self.shares, self.members = terms, deviation, shares, members
+        self._terms = terms
+        self._deviation = deviation
+        self._shares = shares
+        self._members = members
+        self._prior_mean = np.array([_NOISE_MEAN, 0, 0])
+        self._information = 2 * terms.T @ (shares[:, None] * terms) + np.diag(_NOISE_WIDTHS**-2)
+        self._weights = self._prior_mean
         self.of_lakes = np.zeros(members.shape[0])
-        self.precision = np.repeat(_NOISE_WIDTHS, [1] * LEADING_TERMS + [terms.shape[1] - LEADING_TERMS]) ** -2.0
-        self.mean = np.r_[_NOISE_MEAN, np.zeros(terms.shape[1] - 1)]
-        self.weights, self.variance = self.mean, (deviation * np.exp(_NOISE_MEAN)) ** 2
-        self.inverse_information = np.linalg.inv(2 * terms.T @ (shares[:, None] * terms) + np.diag(self.precision))
+        self._update()
 
     def refit(self, squares: np.ndarray) -> None:
         """One step of Fisher scoring, given each row's expected squared noise."""
-        slope = self.terms.T @ (self.shares * (squares / self.variance - 1))
-        step = self.inverse_information @ (slope - self.precision * (self.weights - self.mean))
-        self.weights = self.weights + step / max(1, np.abs(self.terms @ step).max())
+        excess = self._shares * (squares / self.variance - 1)
+        slope = self._terms.T @ excess - (self._weights - self._prior_mean) / _NOISE_WIDTHS**2
+        step = np.linalg.solve(self._information, slope)
+        self._weights = self._weights + step / max(1, np.abs(self._terms @ step).max())
         self._update()
-        slope = self.members @ (self.shares * (squares / self.variance - 1)) - self.of_lakes / _LAKE_NOISE_WIDTH**2
-        self.of_lakes += (slope / (2 * self.members @ self.shares + _LAKE_NOISE_WIDTH**-2)).clip(-0.5, 0.5)
+        excess = self._shares * (squares / self.variance - 1)
+        lake_slope = self._members @ excess - self.of_lakes / _LAKE_NOISE_WIDTH**2
+        lake_information = 2 * self._members @ self._shares + _LAKE_NOISE_WIDTH**-2
+        self.of_lakes += (lake_slope / lake_information).clip(-0.5, 0.5)
         self._update()
-
-    def _update(self) -> None:
-        unusual = (self.terms[:, 1:] @ self.weights[1:]).clip(-NOISE_RANGE, NOISE_RANGE)
-        self.variance = (self.deviation * np.exp(self.weights[0] + unusual + self.members.T @ self.of_lakes)) ** 2
 
     def as_normal(self) -> np.ndarray:
         """The weights for a normal distribution with the same 90% interval as this Student's."""
-        return np.r_[self.weights[0] + np.log(stdtrit(_STUDENT, 0.95) / KNOT_SCORES[-1]), self.weights[1:]]
+        widening = stdtrit(_STUDENT, 0.95) / KNOT_SCORES[-1]
+        return self._weights + np.log([widening, 1, 1])
+
+    def _update(self) -> None:
+        unusual = (self._terms[:, 1:] @ self._weights[1:]).clip(-NOISE_RANGE, NOISE_RANGE)
+        log_share = self._weights[0] + unusual + self._members.T @ self.of_lakes
+        self.variance = (self._deviation * np.exp(log_share)) ** 2
 
 
 def _uncensored(
@@ -189,10 +273,8 @@ def _refitted_variance(squares: np.ndarray, measured: np.ndarray, default: np.nd
     return (squares + _WIDTH_CONFIDENCE * default) / (measured + _WIDTH_CONFIDENCE)
 
 
-def _membership(numbers: np.ndarray, count: int = 0) -> csr_array:
-    """Shape (groups, rows): 1 where a row is of a group."""
-    rows = np.arange(len(numbers))
-    return csr_array((np.ones(len(rows)), (numbers, rows)), shape=(count or numbers.max() + 1, len(rows)))
+def _quadratic_form(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows @ matrix, rows)
 
 
 def _tensor(values: np.ndarray) -> torch.Tensor:

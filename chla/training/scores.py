@@ -1,18 +1,17 @@
 """Predictions beside measurements that played no part in them: scores, and the widths that intervals need."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import torch
-from scipy.special import ndtr, ndtri
-from scipy.stats import binom
+from scipy.special import bdtr, ndtr, ndtri, stdtr
 
 from chla.lognormal import KNOT_SCORES, PiecewiseLognormal
 from chla.model.card import Scores
 from chla.training.labels import Observations
 
+#: Of the central interval that is scored.
 LEVEL = 0.9
 _GROUP_CORRELATION = 0.15  # Of misses within a lake or a date. It sets how many independent rows a group is worth.
 _PRIOR_ROWS = 5.0  # The model's own width counts as this many independent rows.
@@ -21,27 +20,30 @@ _ROWS_FOR_SHAPE = 100.0
 
 @dataclass(frozen=True)
 class HeldOut:
-    """A distribution for each of some observations. Rows of one group share errors."""
+    """A distribution for each of some observations, kept in NumPy. Rows of one group share errors."""
 
     rows: Observations
     groups: np.ndarray
     distribution: PiecewiseLognormal
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "distribution", in_numpy(self.distribution))
+
     def with_(self, distribution: PiecewiseLognormal) -> "HeldOut":
         return HeldOut(self.rows, self.groups, distribution)
 
     def take(self, rows: np.ndarray) -> "HeldOut":
-        return HeldOut(self.rows.take(rows), self.groups[rows], self.distribution.take(torch.as_tensor(rows)))
+        return HeldOut(self.rows.take(rows), self.groups[rows], self.distribution.take(rows))
 
     @cached_property
     def knots(self) -> np.ndarray:
         """The 5, 16, 50, 84 and 95% quantiles of ln(chl), shape (5, rows)."""
-        return self.distribution.knots().double().numpy()
+        return self.distribution.knots()
 
     @cached_property
     def normal_scores(self) -> np.ndarray:
         """Each measurement's normal score. A censored one is drawn from the part below its limit."""
-        z = self.distribution.score(torch.as_tensor(self.rows.log_chla)).numpy()
+        z = self.distribution.score(self.rows.log_chla)
         drawn = ndtri(np.random.default_rng(0).uniform(0.01, 0.99, len(z)) * ndtr(z.clip(min=-6)))
         return np.where(self.rows.censored, np.minimum(drawn, z), z)
 
@@ -53,9 +55,10 @@ class HeldOut:
     @property
     def losses(self) -> np.ndarray:
         """Each row's mean quantile loss. Below a detection limit, all values count as the limit."""
-        y = self.rows.log_chla
-        gap = y - np.where(self.rows.censored, np.maximum(self.knots, y), self.knots)
-        return (gap * (ndtr(KNOT_SCORES)[:, None] - (gap < 0))).mean(0)
+        measured = self.rows.log_chla
+        gaps = measured - np.where(self.rows.censored, np.maximum(self.knots, measured), self.knots)
+        levels = ndtr(KNOT_SCORES)[:, None]
+        return (gaps * (levels - (gaps < 0))).mean(0)
 
     @property
     def independent_rows(self) -> float:
@@ -65,16 +68,29 @@ class HeldOut:
     def coverage(self, level: float = LEVEL) -> float:
         return float(np.mean(np.abs(self.normal_scores) <= ndtri(0.5 + level / 2)))
 
+    def forecasts(self, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+        """The chance of exceeding a threshold in mg m^-3, and whether it was, for the rows in which that is known."""
+        exceeded = self.rows.log_chla > np.log(threshold)
+        is_known = ~(self.rows.censored & exceeded)
+        return self.distribution.exceedance(threshold)[is_known], exceeded[is_known]
+
+    def chance_of_so_many_misses(self) -> float:
+        """How often right intervals would miss at least as often as these."""
+        count = max(round(self.independent_rows), 1)
+        return float(bdtr(round(self.coverage() * count), count, LEVEL))
+
     def scores(self) -> Scores:
         """Errors and the interval score are of the rows that are not censored."""
-        (lower, *_, upper), y, measured = self.knots, self.rows.log_chla, ~self.rows.censored
-        interval = upper - lower + 2 / (1 - LEVEL) * (np.maximum(lower - y, 0) + np.maximum(y - upper, 0))
+        lower, upper = self.knots[[0, -1]]
+        measured = self.rows.log_chla
+        miss = np.maximum(lower - measured, 0) + np.maximum(measured - upper, 0)
+        interval_scores = upper - lower + 2 / (1 - LEVEL) * miss
         return Scores(
-            rows=len(y),
+            rows=len(measured),
             **error_scores(self.errors),
             coverage=self.coverage(),
             width=np.exp(np.median(upper - lower)),
-            interval_score=interval[measured].mean(),
+            interval_score=interval_scores[~self.rows.censored].mean(),
         )
 
     def stretch(self) -> tuple[float, float]:
@@ -83,27 +99,52 @@ class HeldOut:
         Few independent rows raise the quantile that is taken, as in conformal prediction, and pull the factors
         towards 1. The middle of the distribution gets a factor of its own only from many.
         """
-        count, z = self.independent_rows, np.abs(self.normal_scores)
-        whole = np.quantile(z, self._cautious_level()) / KNOT_SCORES[-1]
+        count = self.independent_rows
+        z = np.abs(self.normal_scores)
+        cautious_level = min(LEVEL * (1 + 1 / count), 1.0)
+        whole = np.quantile(z, cautious_level) / KNOT_SCORES[-1]
         whole = np.sqrt((count * whole**2 + _PRIOR_ROWS) / (count + _PRIOR_ROWS))
         shape = np.quantile(z, 2 * ndtr(1) - 1) * KNOT_SCORES[-1] / max(np.quantile(z, LEVEL), 1e-9)
         shape = 1 + (np.clip(shape, 0.6, 1.15) - 1) * count / (count + _ROWS_FOR_SHAPE)
-        return float(shape * whole), float(whole)
+        return round(float(shape * whole), 2), round(float(whole), 2)
 
     def widening(self) -> float:
         """The factor that these intervals need, if they miss too often for chance; else 1."""
-        count = max(round(self.independent_rows), 1)
-        too_many = binom.sf(round((1 - self.coverage()) * count) - 1, count, 1 - LEVEL) < 0.1
-        return max(self.stretch()[1], 1.0) if too_many else 1.0
+        return max(self.stretch()[1], 1.0) if self.chance_of_so_many_misses() < 0.1 else 1.0
 
-    def _cautious_level(self) -> float:
-        return min(LEVEL * (1 + 1 / self.independent_rows), 1.0)
+    def lead_over(self, other: "HeldOut") -> float:
+        """In standard errors of the quantile loss, on the same rows."""
+        return standard_errors_ahead(other.losses - self.losses, self.groups)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A model's predictions of some labelled rows, and its rivals'. Nothing that predicted a row had seen it.
+
+    Attributes:
+        subject: What the rows can tell, such as 'Lakes without samples'.
+        held_out_by: What was kept apart with each row: 'dates', 'samples' or 'lakes'. Blank for a finished model.
+        positions: The rows' places among the labels. The arrays follow them.
+        other_models: Rivals that give distributions, by name.
+        rival_errors: ln(estimate / measured) of those that do not. NaN where there is none or the label is censored.
+    """
+
+    subject: str
+    held_out_by: str
+    positions: np.ndarray
+    held_out: HeldOut
+    other_models: Mapping[str, HeldOut] = field(default_factory=dict)
+    rival_errors: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+
+def in_numpy(distribution: PiecewiseLognormal) -> PiecewiseLognormal:
+    median = np.asarray(distribution.log_median).astype(float, copy=False)
+    return PiecewiseLognormal(median, np.asarray(distribution.spreads).astype(float, copy=False))
 
 
 def joined(parts: Sequence[PiecewiseLognormal], rows: Sequence[np.ndarray]) -> PiecewiseLognormal:
     """The distributions of several folds, in the order of their row numbers."""
-    medians, spreads = torch.cat([part.log_median for part in parts]), torch.cat([part.spreads for part in parts], 1)
-    return PiecewiseLognormal(medians, spreads).take(torch.as_tensor(np.argsort(np.concatenate(rows))))
+    return PiecewiseLognormal.joined(map(in_numpy, parts)).take(np.argsort(np.concatenate(rows)))
 
 
 def error_scores(errors: np.ndarray) -> dict[str, float]:
@@ -119,9 +160,17 @@ def error_scores(errors: np.ndarray) -> dict[str, float]:
 
 def standard_errors_ahead(gains: np.ndarray, groups: np.ndarray) -> float:
     """The mean of the finite gains over its standard error, with each group counted as one piece of evidence."""
-    known = np.isfinite(gains)
-    gains, groups = gains[known], np.unique(groups[known], return_inverse=True)[1]
-    if (count := groups.max(initial=0) + 1) < 2:
+    is_known = np.isfinite(gains)
+    gains = gains[is_known]
+    names, group_of_row = np.unique(groups[is_known], return_inverse=True)
+    if len(names) < 2:
         return 0.0
-    deviations = np.bincount(groups, gains - gains.mean())
-    return float(gains.sum() / np.sqrt(deviations @ deviations * count / (count - 1) + 1e-12))
+    deviations = np.bincount(group_of_row, gains - gains.mean())
+    variance = deviations @ deviations * len(names) / (len(names) - 1)
+    return float(gains.sum() / np.sqrt(variance + 1e-12))
+
+
+def confidence_of_gain(gains: np.ndarray, groups: np.ndarray) -> float:
+    """The probability that the true mean gain is positive, by Student's t over the groups."""
+    group_count = len(np.unique(groups[np.isfinite(gains)]))
+    return float(stdtr(max(group_count - 1, 1), standard_errors_ahead(gains, groups)))

@@ -12,209 +12,253 @@ from chla.density.folds import grouped_folds
 from chla.lognormal import PiecewiseLognormal
 from chla.model.correction import Correction
 from chla.model.features import as_columns
-from chla.training.candidates import Learner, Recipe
+from chla.model.lake_index import is_far, region_cells
+from chla.training.candidates import Fitter, Method
 from chla.training.labels import Labels
 from chla.training.regression import LAKE_WIDTH
-from chla.training.scores import HeldOut, joined, standard_errors_ahead
+from chla.training.scores import HeldOut, in_numpy, joined
 
-_MIN_GROUPS = 3  # Scoring a choice leaves out two.
-_MAX_FOLD_ROWS = 6000  # Validation makes many fits. Fewer rows than the final fit has can only overstate its errors.
 #: A change must lead by this many standard errors.
-EVIDENCE = 1.0
+CLEAR_LEAD = 1.0
+#: The fewest dates or lakes that can test a correction. Scoring a choice leaves out two.
+MIN_GROUPS = 3
+_MAX_FOLD_ROWS = 6000  # Validation makes many fits. Fewer rows than the final fit has can only overstate its errors.
 _SUBJECTS = {"dates": "New dates at sampled lakes", "samples": "New samples", "lakes": "Lakes without samples"}
 # When all samples are of one or two days, held-out ones share their haze. The other days' is taken to be this share
 # of the global model's spread.
 _UNSEEN_HAZE = 0.5
 # A handful of samples earn a correction mostly by being lucky. Over their number, this is another such share.
 _LUCK = 3.0
-_SHARE_PRIOR = 0.6, 0.3  # Mean and standard deviation.
+# The prior of the share of a correction that holds at other lakes.
+_SHARE_MEAN = 0.6
+_SHARE_DEVIATION = 0.3
+
+#: Names a fit, by the folds that it leaves out.
+LeftOut = frozenset[int]
 
 
 @dataclass(frozen=True)
 class Question:
-    """What is held out, as a group number for each row. Holding out lakes asks about new lakes; else known ones."""
+    """What is held out, as a group number for each row. Holding out lakes asks about new lakes; else known ones.
+
+    Attributes:
+        unmeasured: The error that these groups cannot show, as a share of the global model's spread.
+    """
 
     held_out: Literal["dates", "samples", "lakes"]
     groups: np.ndarray
     unmeasured: float = 0.0
 
     @property
-    def is_of_known_lakes(self) -> bool:
+    def knows_lakes(self) -> bool:
         return self.held_out != "lakes"
 
     @property
     def subject(self) -> str:
         return _SUBJECTS[self.held_out]
 
-    @property
-    def title(self) -> str:
-        return f"{self.subject} (held-out {self.held_out})"
-
 
 def questions(labels: Labels) -> list[Question]:
-    """The questions that these rows can answer: one of known lakes, and one of new lakes, at most."""
-    rows, asked = labels.rows, []
+    """One question of known lakes, if the rows can answer it. Then one of new lakes, unless a known lake is alone."""
+    rows = labels.rows
+    can_answer = labels.has_own_offset[rows.lakes] & ~rows.censored
 
-    def revisited(groups: np.ndarray) -> bool:
+    def is_revisited(groups: np.ndarray) -> bool:
         """Whether enough groups have a measured row of a lake that another group has too."""
-        visits = np.bincount(np.unique(np.column_stack([rows.lakes, groups]), axis=0)[:, 0])
-        return len(set(groups[(visits[rows.lakes] > 1) & ~rows.censored])) >= _MIN_GROUPS
+        visits = pd.Series(groups).groupby(rows.lakes).transform("nunique").to_numpy()
+        return len(set(groups[can_answer & (visits > 1)])) >= MIN_GROUPS
 
-    if labels.is_dated and revisited(rows.date_groups):
+    asked = []
+    if labels.is_dated and is_revisited(rows.date_groups):
         asked.append(Question("dates", rows.date_groups))
-    elif revisited(rows.samples):
-        asked.append(Question("samples", rows.samples, _UNSEEN_HAZE * labels.is_dated))
-    if len(set(rows.lake_groups[~rows.censored])) >= _MIN_GROUPS:
+    elif is_revisited(rows.samples):
+        asked.append(Question("samples", rows.samples, _UNSEEN_HAZE if labels.is_dated else 0.0))
+    if len(labels.lakes) > 1 or not asked:
         asked.append(Question("lakes", rows.lake_groups))
     return asked
 
 
 @dataclass(frozen=True)
-class Choice:
-    """What held-out rows say to do. `recipe` is None if they do not support a change."""
+class Trial:
+    """How a method did on held-out rows, and the `Correction`'s attributes that they call for."""
 
-    recipe: Recipe | None
-    share: float = 1.0
-    stretch: tuple[float, float] = (1.0, 1.0)
-    familiar_distance: float = 1e6
+    method: Method
+    positions: np.ndarray
+    held_out: HeldOut
+    share: float
+    stretch: tuple[float, float]
+    familiar_distance: float
 
 
-class Study:
-    """Grouped cross-validation. A fit is named by the folds that it leaves out.
+class CrossValidation:
+    """Grouped and nested folds.
 
     Leaving out each fold in turn makes the choices. To score them, each pair of folds is left out too, so that the
-    choices applied to one fold owe nothing to it. `bar` is the lead over the global model, in standard errors, that a
-    correction needs.
+    choices applied to one fold owe nothing to it.
+
+    Attributes:
+        needed_lead: What a correction must lead the uncorrected networks by, in standard errors.
+        may_widen: Whether their intervals may be widened where it does not.
     """
 
-    def __init__(self, learner: Learner, question: Question, rng: np.random.Generator, bar: float) -> None:
-        self.learner, self.question, self.bar = learner, question, bar
-        self.fold = grouped_folds(question.groups, learner.folds, rng)
-        self.folds = sorted(set(self.fold.tolist()))
+    def __init__(self, fitter: Fitter, question: Question) -> None:
+        rng = np.random.default_rng(fitter.seed)
+        self.fitter = fitter
+        self.question = question
+        self.needed_lead = CLEAR_LEAD
+        self.may_widen = True
+        self.fold = grouped_folds(question.groups, 4 if fitter.methods[-1].trains_network else 5, rng)
+        self._labels = fitter.labels
+        self._folds = sorted(set(self.fold.tolist()))
         self._order = rng.permutation(len(self.fold))
-        self._fits: dict[tuple[Recipe, frozenset[int]], Correction] = {}
+        self._fits: dict[tuple[Method, LeftOut], Correction] = {}
+        self._best: dict[LeftOut, Trial | None] = {}
 
-    def final(self, choice: Choice) -> Correction | None:
-        """The chosen correction, fitted to all rows."""
-        return self._finished(self._fit(choice.recipe, frozenset()), choice) if choice.recipe else None
+    @property
+    def can_test(self) -> bool:
+        return len(set(self.question.groups[~self._labels.rows.censored])) >= MIN_GROUPS
 
-    def choose(self, without: frozenset[int] = frozenset(), use_pixels: bool = True) -> Choice:
-        """Choose from the held-out errors of all folds but some."""
-        tests = {without | {fold}: self.test_rows(fold, without) for fold in self.folds if fold not in without}
-        tests = {left_out: rows for left_out, rows in tests.items() if len(rows)}
-        if not tests:
-            return Choice(self.learner.recipes[0] if self.bar < 0 else None)
-        trials = {recipe: self._trial(recipe, tests) for recipe in self.learner.recipes if not recipe.gamma}
-        if use_pixels:
-            plain = _simplest_good(trials)
-            alike = [recipe for recipe in self.learner.recipes if recipe.own_network == plain.own_network]
-            trials = {recipe: trials.get(recipe) or self._trial(recipe, tests) for recipe in alike}
-        choice, held_out = trials[_simplest_good(trials)]
-        rows = np.sort(np.concatenate(list(tests.values())))
-        unchanged = held_out.with_(self._global(rows).widened(self._widening(without)))
-        return choice if _lead(held_out, unchanged) > self.bar else Choice(None)
+    def best_trial(self, without: LeftOut = frozenset()) -> Trial | None:
+        """Of the simplest method, unless another leads it clearly, in all folds but some. None if no row can tell."""
+        if without not in self._best:
+            tests = self._tests(without)
+            trials = [self._trial(method, tests) for method in self.fitter.methods if tests]
+            best = min(trials, key=lambda trial: trial.held_out.losses.mean(), default=None)
+            is_ahead = best and best.held_out.lead_over(trials[0].held_out) > CLEAR_LEAD
+            self._best[without] = best if is_ahead or not trials else trials[0]
+        return self._best[without]
 
-    def scored(self, use_pixels: bool = True) -> tuple[np.ndarray, HeldOut]:
+    def chosen(self, without: LeftOut = frozenset()) -> Trial | None:
+        """The best trial, if it leads by enough."""
+        trial = self.best_trial(without)
+        if trial is None:
+            return None
+        uncorrected = self._uncorrected(trial.positions).widened(self._widening(without))
+        return trial if trial.held_out.lead_over(trial.held_out.with_(uncorrected)) > self.needed_lead else None
+
+    def correction(self, without: LeftOut = frozenset()) -> Correction | None:
+        """The chosen correction, fitted to all folds but some."""
+        trial = self.chosen(without)
+        if trial is None:
+            return None
+        return replace(
+            self._fit(trial.method, without),
+            share=trial.share,
+            stretch=trial.stretch,
+            familiar_distance=trial.familiar_distance,
+            unmeasured=float(np.hypot(self.question.unmeasured, _LUCK / self._labels.rows.sample_count)),
+        )
+
+    def scored(self) -> tuple[np.ndarray, HeldOut]:
         """The rows that answer the question, each predicted by a fit and choices that did not see it."""
-        parts, tests = [], []
-        for fold in self.folds:
-            if len(rows := self.test_rows(fold)):
-                without = frozenset({fold})
-                choice, widening = self.choose(without, use_pixels), self._widening(without)
-                if choice.recipe is None:
-                    parts.append(self._global(rows).widened(widening))
-                else:
-                    correction = self._finished(self._fit(choice.recipe, without), choice)
-                    rrs, lakes = self._inputs(rows)
-                    parts.append(correction(rrs, self.learner.reading(rows), widening, lakes).distribution)
-                tests.append(rows)
+        parts = []
+        tests = []
+        for fold in self._folds:
+            without = frozenset({fold})
+            rows = self._asked_rows(fold, without)
+            correction = self.correction(without) if len(rows) else None
+            widening = self._widening(without)
+            corrected = self._within_reach(rows, without) if correction else rows[:0]
+            uncorrected = np.setdiff1d(rows, corrected)
+            tests += [uncorrected]
+            parts += [self._uncorrected(uncorrected).widened(widening)]
+            if correction and len(corrected):
+                values, lakes = self._inputs(corrected)
+                reading = correction(values, self._labels.inputs, self.fitter.reading(corrected), widening, lakes)
+                tests += [corrected]
+                parts += [reading.distribution]
         rows = np.sort(np.concatenate(tests))
         return rows, self._held_out(rows, joined(parts, tests))
 
-    def stretch_among(self, recipe: Recipe, wanted: np.ndarray) -> tuple[float, float]:
+    def stretch_among(self, method: Method, is_wanted: np.ndarray) -> tuple[float, float]:
         """The stretch that the held-out errors of some rows call for."""
-        tests = {frozenset({fold}): self.test_rows(fold) for fold in self.folds}
-        tests = {left_out: rows[wanted[rows]] for left_out, rows in tests.items() if wanted[rows].any()}
-        return self._trial(recipe, tests)[0].stretch
+        tests = {left_out: rows[is_wanted[rows]] for left_out, rows in self._tests(frozenset()).items()}
+        return self._trial(method, {left_out: rows for left_out, rows in tests.items() if len(rows)}).stretch
 
-    def test_rows(self, fold: int, without: frozenset[int] = frozenset()) -> np.ndarray:
-        """A fold's rows; for a question of known lakes, those whose lake is in the folds that remain."""
-        lakes, training = self.learner.labels.rows.lakes, ~np.isin(self.fold, [fold, *without])
-        asked = np.isin(lakes, lakes[training]) if self.question.is_of_known_lakes else training.any()
-        return np.flatnonzero((self.fold == fold) & asked)
+    def _tests(self, without: LeftOut) -> dict[LeftOut, np.ndarray]:
+        """The rows that test each fit which leaves out one fold more."""
+        tests = {}
+        for fold in sorted(set(self._folds) - without) if self.can_test else []:
+            left_out = without | {fold}
+            rows = self._within_reach(self._asked_rows(fold, left_out), left_out)
+            if len(rows):
+                tests[left_out] = rows
+        return tests
 
-    def _trial(self, recipe: Recipe, tests: dict[frozenset[int], np.ndarray]) -> tuple[Choice, HeldOut]:
-        parts, distances = [], []
+    def _training_rows(self, left_out: LeftOut) -> np.ndarray:
+        return self._order[~np.isin(self.fold[self._order], list(left_out))]
+
+    def _asked_rows(self, fold: int, left_out: LeftOut) -> np.ndarray:
+        """A fold's rows. For a question of known lakes, those whose lake has an offset from the folds that remain."""
+        rows = np.flatnonzero(self.fold == fold)
+        if not self.question.knows_lakes:
+            return rows
+        lakes = self._labels.rows.lakes
+        is_known = np.isin(lakes[rows], lakes[self._training_rows(left_out)])
+        return rows[is_known & self._labels.has_own_offset[lakes[rows]]]
+
+    def _within_reach(self, rows: np.ndarray, left_out: LeftOut) -> np.ndarray:
+        """Those of some rows that a model of the other folds would correct."""
+        if self.question.knows_lakes:
+            return rows
+        positions = self._labels.matchups[["lon", "lat"]].to_numpy()
+        cells = region_cells(*positions[self._training_rows(left_out)].T)
+        return rows[~is_far(*positions[rows].T, cells)]
+
+    def _trial(self, method: Method, tests: dict[LeftOut, np.ndarray]) -> Trial:
+        parts = []
+        distances = []
         for left_out, rows in tests.items():
-            rrs, lakes = self._inputs(rows)
-            part, distance = self._fit(recipe, left_out).unchecked(rrs, self.learner.reading(rows), lakes)
+            values, lakes = self._inputs(rows)
+            fit = self._fit(method, left_out)
+            part, distance = fit.unchecked(values, self._labels.inputs, self.fitter.reading(rows), lakes)
             parts.append(part)
             distances.append(distance)
         rows = np.sort(np.concatenate(list(tests.values())))
-        held_out, share = self._held_out(rows, joined(parts, list(tests.values()))), 1.0
-        if not self.question.is_of_known_lakes and not self.learner.from_scratch:
-            unchanged, corrected = self._global(rows), held_out.distribution
-            share = _share_that_carries_over(held_out, held_out.with_(unchanged))
-            median = unchanged.log_median.lerp(corrected.log_median, share)
-            held_out = held_out.with_(PiecewiseLognormal(median, corrected.spreads))
+        held_out = self._held_out(rows, joined(parts, list(tests.values())))
+        share = 1.0
+        if not self.question.knows_lakes and not self.fitter.from_scratch:
+            uncorrected = self._uncorrected(rows)
+            share = _share_that_carries_over(held_out, held_out.with_(uncorrected))
+            median = uncorrected.towards(held_out.distribution, share).log_median
+            held_out = held_out.with_(PiecewiseLognormal(median, held_out.distribution.spreads))
         # A little more than all but the oddest twentieth of real new spectra lie from the training rows.
-        familiar_distance = 1.2 * float(np.quantile(torch.cat(distances), 0.95)) + 0.1
-        choice = Choice(recipe, share, held_out.stretch(), familiar_distance)
-        return choice, held_out.with_(held_out.distribution.stretched(*choice.stretch))
+        familiar_distance = round(1.2 * float(np.quantile(torch.cat(distances), 0.95)) + 0.1, 2)
+        stretch = held_out.stretch()
+        held_out = held_out.with_(held_out.distribution.stretched(*stretch))
+        return Trial(method, rows, held_out, share, stretch, familiar_distance)
 
-    def _fit(self, recipe: Recipe, left_out: frozenset[int]) -> Correction:
-        if (recipe, left_out) not in self._fits:
+    def _fit(self, method: Method, left_out: LeftOut) -> Correction:
+        if (method, left_out) not in self._fits:
             # Networks train far faster together, so all fits that leave out as many folds are made at once.
-            sets = [frozenset(folds) for folds in combinations(self.folds, len(left_out))]
+            names = [frozenset(folds) for folds in combinations(self._folds, len(left_out))]
             most = _MAX_FOLD_ROWS if left_out else None
-            rows = [self._order[~np.isin(self.fold[self._order], list(folds))][:most] for folds in sets]
-            fits = self.learner.fit(rows, self.question.is_of_known_lakes, recipe)
-            self._fits |= {(recipe, folds): fit for folds, fit in zip(sets, fits, strict=True)}
-        return self._fits[recipe, left_out]
+            row_sets = [self._training_rows(name)[:most] for name in names]
+            fits = self.fitter.fit(row_sets, self.question.knows_lakes, method)
+            self._fits |= {(method, name): fit for name, fit in zip(names, fits, strict=True)}
+        return self._fits[method, left_out]
 
-    def _finished(self, correction: Correction, choice: Choice) -> Correction:
-        unmeasured = float(np.hypot(self.question.unmeasured, _LUCK / self.learner.labels.rows.sample_count))
-        return replace(
-            correction,
-            share=choice.share,
-            stretch=choice.stretch,
-            familiar_distance=choice.familiar_distance,
-            unmeasured=unmeasured,
-        )
-
-    def _widening(self, without: frozenset[int]) -> float:
-        return self.learner.widening(np.flatnonzero(~np.isin(self.fold, list(without))))
+    def _widening(self, without: LeftOut) -> float:
+        rows = self._training_rows(without)
+        return self.fitter.widening(rows) if len(rows) and self.may_widen else 1.0
 
     def _inputs(self, rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        observations = self.learner.labels.rows
-        return as_columns(observations.rrs[rows]), torch.as_tensor(observations.lakes[rows], dtype=torch.int64)
+        observations = self._labels.rows
+        return as_columns(observations.inputs[rows]), torch.as_tensor(observations.lakes[rows], dtype=torch.int64)
 
-    def _global(self, rows: np.ndarray) -> PiecewiseLognormal:
-        return self.learner.reading(rows).distribution
+    def _uncorrected(self, rows: np.ndarray) -> PiecewiseLognormal:
+        return in_numpy(self.fitter.reading(rows).distribution)
 
     def _held_out(self, rows: np.ndarray, distribution: PiecewiseLognormal) -> HeldOut:
-        return HeldOut(self.learner.labels.rows.take(rows), self.question.groups[rows], distribution)
+        return HeldOut(self._labels.rows.take(rows), self.question.groups[rows], distribution)
 
 
-def _simplest_good(trials: dict[Recipe, tuple[Choice, HeldOut]]) -> Recipe:
-    """The first recipe, unless the best is ahead of it by more than chance."""
-    first, best = next(iter(trials)), min(trials, key=lambda recipe: trials[recipe][1].losses.mean())
-    return best if _lead(trials[best][1], trials[first][1]) > EVIDENCE else first
-
-
-def _share_that_carries_over(corrected: HeldOut, unchanged: HeldOut) -> float:
+def _share_that_carries_over(corrected: HeldOut, uncorrected: HeldOut) -> float:
     """How much of a correction holds at other lakes: a Bayesian regression over the held-out lakes' means."""
-    rows = pd.DataFrame({"needed": -unchanged.errors, "made": corrected.errors - unchanged.errors})
-    needed, made = rows.groupby(corrected.groups).mean().dropna().to_numpy().T
-    usual = (LAKE_WIDTH * float(unchanged.distribution.deviation().median())) ** 2
-    scatter = (np.square(needed - made).sum() + usual) / (len(made) + 1)
-    prior_mean, prior_precision = _SHARE_PRIOR[0], _SHARE_PRIOR[1] ** -2
-    return float(
-        np.clip(
-            (made @ needed / scatter + prior_mean * prior_precision) / (made @ made / scatter + prior_precision), 0, 1
-        )
-    )
-
-
-def _lead(one: HeldOut, other: HeldOut) -> float:
-    return standard_errors_ahead(other.losses - one.losses, one.groups)
+    shifts = pd.DataFrame({"needed": -uncorrected.errors, "made": corrected.errors - uncorrected.errors})
+    needed, made = shifts.groupby(corrected.groups).mean().dropna().to_numpy().T
+    usual_variance = (LAKE_WIDTH * np.median(uncorrected.distribution.deviation())) ** 2
+    scatter = (np.square(needed - made).sum() + usual_variance) / (len(made) + 1)
+    precision = made @ made / scatter + _SHARE_DEVIATION**-2
+    share = (made @ needed / scatter + _SHARE_MEAN * _SHARE_DEVIATION**-2) / precision
+    return round(float(np.clip(share, 0, 1)), 2)

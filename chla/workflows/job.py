@@ -63,7 +63,7 @@ class _Steps:
 def _calibrate(steps: _Steps, job: Job, folder: Path, device: str) -> bool:
     from chla.density.device import resolve_device
     from chla.maps.grid import projected_crs
-    from chla.training.labels import MIN_SAMPLES
+    from chla.model.card import MIN_SAMPLES
     from chla.workflows.calibration import calibrate
     from chla.workflows.matching import match
 

@@ -13,9 +13,8 @@ from chla.model.notes import band_notes, model_notes, processors_of, resolve_mod
 from chla.outcome import Outcome, counted, counts_in_words
 from chla.parallel import rare_collections
 from chla.settings import LayerSettings, SourceSettings, TableSettings
-from chla.spectra import Spectra, read_spectra
+from chla.spectra import Spectra, lake_names, positions, read_spectra
 from chla.tables.writing import write_table
-from chla.training.places import lake_names, positions
 
 
 @rare_collections()  # Each row read is a list, and collecting among them would double the time of reading.
@@ -64,7 +63,7 @@ def predict_table(
 def _estimates(model: Model, spectra: Spectra, processors: pd.Series, settings: LayerSettings) -> pd.DataFrame:
     """The layers and flag of every row, each by its own processor and, where the model knows it, its lake."""
     places = {}
-    if model.region.known_lakes:
+    if model.card.lakes or model.card.region_cells:
         longitude, latitude = positions(spectra.table)
         places = {"longitude": longitude, "latitude": latitude, "lake": lake_names(spectra.table)}
     rrs, parts = spectra.inputs(spectra.input_names), []

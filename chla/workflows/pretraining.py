@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from chla.errors import ChlaError
 from chla.files import MODEL
-from chla.model.card import IN_SITU
 from chla.outcome import Outcome
+from chla.settings import SourceSettings
 from chla.spectra import read_spectra
 from chla.training.labels import Labels, labels_of
 from chla.training.pretrain import train_global_model
@@ -31,7 +29,7 @@ def train_global(
     """
     MODEL.check(Path(out), field_spectra, matchups)
     field, satellite = field_labels(field_spectra, only), read_spectra(matchups)
-    model = train_global_model(field, labels_of(satellite, satellite.processors(processor)), credits, seed)
+    model = train_global_model(field, labels_of([satellite], SourceSettings(processor=processor)), credits, seed)
     model.save(out)
     return Outcome([Path(out)], [*field.notes, *model.card.summary(), f"Model {model.fingerprint}: {out}"])
 
@@ -44,4 +42,4 @@ def field_labels(path: str | Path, only: str | None = None) -> Labels:
         if column not in spectra.table.cells or not (chosen := spectra.table.text(column) == value).any():
             raise ChlaError(f"{path}: has no row with {only}. Write --only as COLUMN=VALUE.")
         spectra = spectra.rows(chosen.to_numpy())
-    return labels_of(spectra, pd.Series(IN_SITU, index=spectra.table.cells.index))
+    return labels_of([spectra], SourceSettings(in_situ=True))

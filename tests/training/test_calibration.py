@@ -1,5 +1,8 @@
 """Tables here are simulated pixels with made-up labels, so that the right answer is known."""
 
+import re
+
+import geopandas
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import chla
 from chla import ChlaError
 from chla.training.calibrate import calibrate_model
+
+SETTINGS = chla.CalibrationSettings()
 
 
 def predicted(model, table, **where):
@@ -54,15 +59,17 @@ def test_samples_that_agree_with_the_global_model_leave_it_as_it_is(bundled, reg
     assert_array_equal(predicted(model, table), result)
 
 
-def test_a_lakes_correction_grows_with_its_samples(region, calibrated):
+def test_a_lakes_correction_needs_five_samples(region, calibrated):
     table, new = region(200, lakes=10), region(300, seed=1)
     table.loc[table["lake"].isin(["Lake 0", "Lake 1"]), "chla"] *= np.e
-    table = table[(table["lake"] != "Lake 1") | (table.index == 1)]
+    table.loc[table["lake"] == "Lake 2", "chla"] *= np.e
+    table = table[(table["lake"] != "Lake 1") | (table.index < 50)]
+    table = table[(table["lake"] != "Lake 2") | (table.index < 40)]
 
     model = calibrated(table)
 
-    many, one, none = (errors(model, new, lake=name).median() for name in ("Lake 0", "lake 1", "Elsewhere"))
-    assert many == pytest.approx(1, abs=0.2) and none + 0.1 < one < many - 0.1
+    many, five, four, none = (errors(model, new, lake=name).median() for name in ("Lake 0", "lake 1", "Lake 2", "X"))
+    assert many == pytest.approx(1, abs=0.2) and five > none + 0.4 and four == none
 
 
 def test_two_lakes_say_nothing_of_a_third(bundled, region, calibrated):
@@ -96,37 +103,69 @@ def test_one_wild_label_does_not_bend_the_fit(region, calibrated):
     assert gaps.abs().max() < 0.25
 
 
-def test_a_rows_label_has_no_part_in_its_own_validation(bundled, region, labelled, lake_spectra):
+def test_a_rows_label_has_no_part_in_its_own_validation(bundled, region, labelled):
     table = region(48, shift=1.0)
-    changed = table.assign(chla=table["chla"].mask(table.index == 0, 5000))
+    changed = table.assign(chla=table["chla"].mask(table.index == 0, 20 * table["chla"]))
 
-    before, after = (calibrate_model(bundled, labelled(each), lake_spectra[:300])[1] for each in (table, changed))
+    before, after = (calibrate_model(bundled, labelled(each), SETTINGS).evidence for each in (table, changed))
 
     for one, other in zip(before, after, strict=True):
         assert_array_equal(one.held_out.knots[:, 0], other.held_out.knots[:, 0])
         assert not np.allclose(one.held_out.knots, other.held_out.knots)
-    assert [answer.question.held_out for answer in before] == ["dates", "lakes"]
+    assert [each.held_out_by for each in before] == ["dates", "lakes"]
 
 
-def test_labels_that_spectra_cannot_explain_get_honest_scores(bundled, region, labelled):
-    labels = labelled(region(150).assign(chla=np.random.default_rng(1).lognormal(2, 1, 150)))
+@pytest.mark.parametrize("seed", range(12))
+def test_any_table_from_five_rows_calibrates_or_is_refused_clearly(bundled, region, labelled, seed):
+    """Few rows, few lakes and dates, repeated spectra and values, and detection limits, in random mixes."""
+    rng = np.random.default_rng(seed)
+    count = 5 if seed % 2 else rng.integers(6, 14)
+    table = region(count, seed, shift=rng.normal(), noise=rng.choice([0, 1])).drop(columns=["lake", "date"])
+    for column in ("lake", "date", "site", "lat", "lon"):
+        if rng.random() < 0.7:
+            table[column] = rng.integers(1, rng.integers(2, 7), count) if seed > 1 else np.arange(count) % 3 + 1
+    if seed % 3 == 2:
+        table["chla"] = rng.choice(["4", "4", "4", "4.5", "<2"], count)
+    if seed % 4 == 3:
+        table.iloc[:, :13] = np.outer(1 + 1e-6 * np.arange(count), table.iloc[0, :13].astype(float)).astype("f4")
 
-    model = calibrate_model(bundled, labels, labels.rows.rrs[:0])[0]
+    try:
+        calibration = calibrate_model(bundled, labelled(table), SETTINGS)
+    except ChlaError as error:
+        assert seed % 3 == 2 and re.search("calibration needs 5|--trust-labels", str(error))
+        return
 
-    for scores in model.card.scores.values():
-        assert 0.9 < scores.rmse / labels.rows.log_chla.std() < 1.2 and 0.84 < scores.coverage < 0.97
+    result = predicted(calibration.model, table, lake="1")
+    assert (result["chla_lower"] < result["chla_upper"]).all() and calibration.model.card.scores
+
+
+def test_several_tables_and_frames_calibrate_as_their_union_does(region, tmp_path):
+    table = region(40, shift=1.0).assign(processor="simulated", lat=46.0, lon=20.0)
+    table.iloc[:25].to_csv(tmp_path / "a.csv", index=False, sep=";", decimal=",")
+    rest = table.iloc[25:].rename(columns={"chla": "Chlorophyll a (ug/L)"})
+    rest = geopandas.GeoDataFrame(rest, geometry=geopandas.points_from_xy(rest["lon"], rest["lat"]), crs=4326)
+
+    parts = chla.calibrate([tmp_path / "a.csv", rest], tmp_path / "parts.safetensors")
+    chla.calibrate(table, tmp_path / "whole.safetensors")
+
+    one, other = (chla.load_model(tmp_path / f"{name}.safetensors") for name in ("parts", "whole"))
+    assert_allclose(errors(one, table, lake=table["lake"]), errors(other, table, lake=table["lake"]), atol=1e-4)
+    held_out = pd.read_csv(parts.files[2]).query("held_out == 'dates'")
+    assert held_out["table"].value_counts().tolist() == [25, 15]
+    rmse = np.sqrt((np.log(held_out["chla_median"] / held_out["chla"]) ** 2).mean())
+    assert rmse == pytest.approx(next(iter(one.card.scores.values())).rmse, rel=1e-4)
 
 
 def test_from_scratch_learns_what_the_global_model_would_contradict(region, calibrated, tmp_path):
     table, new = (each.assign(chla=30 / each["chla"]) for each in (region(120, lakes=1), region(500, 1, lakes=1)))
 
-    calibrated(table, from_scratch=True).save(tmp_path / "m.safetensors")
+    calibrated(table, from_scratch=True, trust_labels=True).save(tmp_path / "m.safetensors")
 
     model = chla.load_model(tmp_path / "m.safetensors")
     assert model.region.known_lakes.network and errors(model, new, lake="Lake 0").abs().median() < 0.35
     assert coverage(model, new, lake="Lake 0") > 0.85
     with pytest.raises(ChlaError, match="Leave out --from-scratch"):
-        calibrated(table.head(10), from_scratch=True)
+        calibrated(table.head(10), from_scratch=True, trust_labels=True)
 
 
 def test_real_matchups_of_later_dates_beat_the_processors_own(real_data, tmp_path):

@@ -1,58 +1,43 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from chla.bands import rrs_names
-from chla.density import neighbour_graph
 from chla.lognormal import PiecewiseLognormal
 from chla.model.features import as_columns
 from chla.training import regression
-from chla.training.candidates import PixelGraph
-from chla.training.rivals import BAND_ALGORITHMS, blue_green_ratio, gons, ndci
+from chla.training.rivals import BAND_ALGORITHMS, blue_green_ratio, gons, ndci, rival_errors
 from chla.training.scores import HeldOut
 
 
 def test_the_posterior_is_that_of_a_gaussian_process_with_lake_effects(bundled, region, labelled, monkeypatch):
-    """One step from the default widths, against the textbook formulas in function space."""
-    monkeypatch.setattr(regression, "_ITERATIONS", 1)
+    """One step from the default widths, with every direction fitted, against the textbook formulas."""
     labels = labelled(region(30, shift=0.5))
-    reading = bundled.networks.satellite.at(rrs_names(labels.bands))(as_columns(labels.rows.rrs))
-    basis, spread = regression.fit_basis(reading, np.random.default_rng(0)), reading.distribution.deviation().numpy()
-    terms, lakes = regression.terms_of(basis, reading), labels.rows.lakes
+    reading = bundled.networks.at(labels.inputs)(as_columns(labels.rows.inputs))
+    monkeypatch.setattr(regression, "_ITERATIONS", 1)
+    monkeypatch.setattr(regression, "MIN_SAMPLES", 1)
+    basis = regression.fit_basis(reading, labels.rows)
+    spread = reading.distribution.deviation().numpy()
+    terms = regression.terms_of(basis, reading)
+    lakes = labels.rows.lakes
 
     posterior = regression.fit_posterior(basis, reading, labels.rows, 6)
 
-    x, widths = terms[:, 3:16], regression.WIDTHS**2
+    x = terms[:, 3 : len(basis.matrix)]
+    widths = regression.WIDTHS**2
     bumps = np.exp(-0.5 * ((x[:, None] - x) ** 2).sum(-1) / basis.reach**2)
+    levels = pd.Series(terms[:, 1]).groupby(lakes).transform("mean")
     kernel = terms[:, :3] * widths[:3] @ terms[:, :3].T + widths[3] * x @ x.T + widths[4] * bumps
-    kernel = np.median(spread) ** 2 * (kernel + regression.LAKE_WIDTH**2 * (lakes[:, None] == lakes))
+    kernel += regression.LAKE_WIDTH**2 * (lakes[:, None] == lakes)
+    kernel += regression._LAKE_LEVEL_WIDTH**2 * np.outer(levels, levels)
+    kernel *= np.median(spread) ** 2
     gain = kernel @ np.linalg.inv(kernel + np.diag((spread * np.exp(regression._NOISE_MEAN)) ** 2))
     shift, doubt = posterior(torch.tensor(terms.T).float(), torch.zeros(30), torch.tensor(lakes).long())
-    assert_allclose(shift, gain @ (labels.rows.log_chla - reading.distribution.log_median.numpy()), atol=2e-3)
-    assert_allclose(doubt**2, np.diag(kernel - gain @ kernel), atol=2e-3)
-
-
-def test_the_quadratic_penalty_is_wlr(bundled, lake_spectra):
-    retriever, rng = bundled.networks.satellite.at(rrs_names(bundled.card.bands)), np.random.default_rng(0)
-    graph = PixelGraph.of(lake_spectra[:200], retriever, rng)
-    reading = retriever(as_columns(graph.rrs))
-    basis = regression.fit_basis(reading, rng)
-    terms, unit, edges = (
-        regression.terms_of(basis, reading),
-        graph.smoothing(basis, reading),
-        neighbour_graph(reading.features.T.numpy()),
-    )
-    weights = rng.normal(0, 0.2, terms.shape[1])
-
-    def penalty(shift):
-        ends, y = (reading.distribution.log_median.numpy() + shift)[edges.edges.T], np.arange(-10, 15, 0.01)[:, None]
-        w1 = 0.01 * np.abs(stats.norm.cdf(y - ends[0]) - stats.norm.cdf(y - ends[1])).sum(0)
-        return (edges.weights * w1**2).mean()
-
-    change = weights @ unit.curvature @ weights + 2 * weights @ unit.pull
-    assert change == pytest.approx(penalty(terms @ weights) - penalty(np.zeros(len(terms))), rel=1e-2)
+    # The bumps sit on rounded prototypes, so they are not quite the kernel.
+    assert_allclose(shift, gain @ (labels.rows.log_chla - reading.distribution.log_median.numpy()), atol=0.02)
+    assert_allclose(doubt**2, np.diag(kernel - gain @ kernel), atol=0.02)
 
 
 def standard_normals(labels, values):
@@ -87,7 +72,19 @@ def test_band_algorithms_match_hand_worked_values():
 
 def test_a_refitted_algorithm_finds_its_curve_and_does_not_extrapolate():
     index = np.linspace(-1, 1, 201)
+    log_chla = np.r_[1 + 2 * index + index**2, [np.nan] * 3]
 
-    fitted = BAND_ALGORITHMS["NDCI"].refitted(index, 1 + 2 * index + index**2, np.array([0.5, 30, np.nan]))
+    fitted = BAND_ALGORITHMS["NDCI"].refitted(np.r_[index, 0.5, 30, np.nan], log_chla)
 
-    assert_allclose(fitted, [2.25, 1.98**2, 1], atol=0.01)
+    assert_allclose(fitted[-3:], [2.25, 1.98**2, 1], atol=0.01)
+
+
+def test_a_rival_is_told_the_lake_whenever_chla_is(region, labelled):
+    table = region(300, noise=0)
+    index = ndci(table["Rrs_665"].to_numpy(), table["Rrs_709"].to_numpy())
+    labels = labelled(table.assign(chla=np.exp(2 + 3 * index + (table.index % 2))))
+    fold = labels.rows.date_groups % 5
+
+    told, untold = (rival_errors(labels, fold, knows_lakes)["NDCI, refitted"] for knows_lakes in (True, False))
+
+    assert np.median(np.abs(told)) < 0.05 and np.median(np.abs(untold)) == pytest.approx(0.5, abs=0.05)

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 
 import chla
 from chla.bands import MODEL_BANDS
-from chla.model.notes import processors_of
 from chla.settings.calibration import SourceSettings
 from chla.spectra import read_spectra
 from chla.training.labels import labels_of
@@ -36,7 +35,7 @@ def labelled(tmp_path):
     def label(table, processor=None):
         table.to_csv(tmp_path / "t.csv", index=False)
         spectra = read_spectra(tmp_path / "t.csv")
-        return labels_of(spectra, processors_of(spectra, SourceSettings(processor=processor)))
+        return labels_of([spectra], SourceSettings(processor=processor))
 
     return label
 

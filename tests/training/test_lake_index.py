@@ -11,14 +11,20 @@ import chla
 from chla.geography import WGS84, transformer
 from chla.lakes import Lake
 from chla.model.card import KnownLake
-from chla.model.lake_index import Atlas, outline_text
+from chla.model.lake_index import LakeIndex, lake_by_cells, lake_by_outline
 
 
 @pytest.mark.parametrize("outlined", [True, False])
 def test_a_lakes_correction_reaches_all_of_it_and_nothing_else(model, simulated, tmp_path, outlined):
     """In lazy results, whole maps, lake maps and tables alike."""
     path, lakes = min((simulated / "scenes").iterdir()), chla.read_lakes(simulated / "lakes.geojson")
-    known = tuple(lake.model_copy(update={"outline": lake.outline * outlined}) for lake in model.card.lakes)
+    outlines = {lake.name: lake for lake in lakes}
+    known = tuple(
+        lake_by_outline(lake.name, outlines[lake.name])
+        if outlined
+        else lake_by_cells(lake.name, *np.array(lake.sites).T)
+        for lake in model.card.lakes
+    )
     model = replace(model, card=model.card.model_copy(update={"lakes": known}))
     number, scene = [lake.name for lake in known].index(lakes[0].name), chla.open_scene(path)
     posterior = model.region.known_lakes.posterior
@@ -62,7 +68,7 @@ def test_a_lakes_correction_reaches_all_of_it_and_nothing_else(model, simulated,
 
 
 def test_a_name_counts_only_where_the_position_allows():
-    atlas = Atlas(
+    index = LakeIndex(
         (
             KnownLake(name="Long", sites=[(10, 50)]),
             KnownLake(name="Long", sites=[(20, 50)]),
@@ -82,14 +88,38 @@ def test_a_name_counts_only_where_the_position_allows():
     }
     names, longitudes = zip(*rows, strict=True)
 
-    assert atlas.of_rows(names, np.array(longitudes), np.full(len(rows), 50.0)).tolist() == list(rows.values())
+    assert index.of_rows(names, np.array(longitudes), np.full(len(rows), 50.0)).tolist() == list(rows.values())
 
 
 def test_an_outline_across_180_degrees_keeps_its_island():
     centre = shapely.Point(transformer(WGS84, "EPSG:32760").transform(180, -17))
     lake = Lake("Ring", centre.buffer(10_000).difference(centre.buffer(2000)), "EPSG:32760")
 
-    atlas = Atlas((KnownLake(name="Ring", sites=[(179.95, -17)], outline=outline_text(lake)),))
+    index = LakeIndex((lake_by_outline("Ring", lake),))
 
-    assert atlas.at(np.array([179.95, -179.95, 180, 0, -179.8]), np.full(5, -17.0)).tolist() == [0, 0, -1, -1, -1]
-    assert atlas.of_outline(lake) == 0
+    assert index.at(np.array([179.95, -179.95, 180, 0, -179.8]), np.full(5, -17.0)).tolist() == [0, 0, -1, -1, -1]
+    assert index.of_outline(lake) == 0
+
+
+def test_far_from_its_samples_a_model_gives_the_global_estimates_and_a_flag(bundled, region, calibrated, scene_path):
+    """The simulated lakes are in Europe."""
+    table = region(60, shift=1.0).assign(lat=-38.0, lon=179.9, lake="Home")
+    model = calibrated(table)
+    scene = chla.open_scene(scene_path)
+    spectra = table.filter(like="Rrs_").head(4)
+
+    ours, theirs = (each.predict(scene).compute() for each in (model, bundled))
+    rows = model.predict_spectra(spectra, "simulated", lake="Home", longitude=[-179.9, np.nan, 160, 3], latitude=-38)
+
+    clear = theirs["flag"].values < 128
+    assert_allclose(ours["chla_upper"], theirs["chla_upper"], rtol=1e-5)
+    assert ((ours["flag"].values & chla.Flag.FAR_FROM_SAMPLES.value > 0) == clear).all()
+    shifts = np.log(rows["chla_median"] / bundled.predict_spectra(spectra)["chla_median"])
+    assert_allclose(shifts, [1, 1, 0, 0], atol=0.3)
+    assert (rows["flag"] & chla.Flag.FAR_FROM_SAMPLES.value > 0).tolist() == [False, False, True, True]
+
+
+def test_a_lake_mapped_by_its_outline_far_from_the_samples_is_flagged_too(simulated):
+    lake = chla.read_lakes(simulated / "lakes.geojson")[0]
+
+    assert LakeIndex((), ((176, -38),)).of_outline(lake) == -2 and LakeIndex((), ((22, 47),)).of_outline(lake) == -1

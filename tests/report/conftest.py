@@ -1,0 +1,1 @@
+from tests.spectra_fixtures import *  # noqa: F403
