@@ -1,4 +1,4 @@
-"""The page for 500 lakes, from whole-scene maps. The lakes are squares cut from a few large simulated ones."""
+"""Series and pages for 500 and 5,000 lakes, from whole-scene maps. The lakes are squares cut from simulated ones."""
 
 import time
 from pathlib import Path
@@ -10,12 +10,15 @@ import shapely
 
 import chla
 
-COUNT, SIDE_M = 500, 2000
+COUNTS = (500, 5000)
+SIDE_M = 2000
+STEP_M = 400  # The squares overlap, so that there are enough of them.
 
 
 @click.command(help=__doc__)
 @click.argument("out", type=click.Path(path_type=Path))
-def main(out: Path) -> None:
+@click.option("--page", is_flag=True, help="Time the page, not the series.")
+def main(out: Path, page: bool) -> None:
     if not (out / "maps").exists():
         chla.simulate(out, chla.SimulationSettings(scenes=8, rows=500, columns=500, lakes=16, cloud=0.35, seed=7))
         chla.map_scenes(out / "scenes", out / "maps", workers=1)
@@ -23,15 +26,18 @@ def main(out: Path) -> None:
     crs = large.estimate_utm_crs()
     water = large.to_crs(crs).union_all()
     west, south, east, north = water.bounds
-    x, y = (axis.ravel() for axis in np.meshgrid(np.arange(west, east, SIDE_M), np.arange(south, north, SIDE_M)))
+    x, y = np.mgrid[west:east:STEP_M, south:north:STEP_M].reshape(2, -1)
     squares = shapely.box(x, y, x + SIDE_M, y + SIDE_M)
-    squares = np.random.default_rng(0).choice(squares[shapely.contains(water, squares)], COUNT, replace=False)
-    names = [f"Simulated Basin {number}" for number in range(1, COUNT + 1)]
-    geopandas.GeoDataFrame({"name": names}, geometry=squares, crs=crs).to_file(out / "basins.gpkg")
-
-    start = time.process_time()
-    print(chla.make_page(out / "maps", out / "page", out / "basins.gpkg", out / "samples.csv"))
-    print(f"{COUNT} lakes in 8 scenes: {time.process_time() - start:.1f} s of CPU")
+    shapely.prepare(water)
+    squares = np.random.default_rng(0).permutation(squares[shapely.contains(water, squares)])
+    for count in COUNTS:
+        names = [f"Simulated Basin {number}" for number in range(1, count + 1)]
+        lakes = out / f"basins_{count}.gpkg"
+        geopandas.GeoDataFrame({"name": names}, geometry=squares[:count], crs=crs).to_file(lakes)
+        job = chla.make_page if page else chla.series
+        start = time.process_time()
+        job(out / "maps", out / (f"page_{count}" if page else f"series_{count}.csv"), lakes)
+        print(f"{count:,} lakes in 8 scenes: {time.process_time() - start:.1f} s of CPU")
 
 
 if __name__ == "__main__":

@@ -104,12 +104,12 @@ def checks(folder: Path, model: str, scratch: Path) -> Iterator[tuple[str, pd.Da
     yield "  under 60% seen", lakes[lakes["share_seen"] < 0.6]
     yield "  possible bloom", lakes[lakes["bloom_area_km2"] > 0]
     yield "site means", rows[rows["site"] != ""]
-    for period in "month", "year":
+    for period in "month", "season":
         yield f"lake means by {period}", series_with_truth(maps, out, truth, period)
-    for period in "ten-days", "month", "year":
+    for period in "ten-days", "month", "season":
         cells = composites_with_truth(maps, scratch / period, pixels, period)
         yield f"composite cells, {period}", cells
-    by_shore = has(cells["flag"].to_numpy(np.uint16), chla.Flag.NEAR_SHORE)
+    by_shore = has(cells["flag"].to_numpy(np.uint32), chla.Flag.NEAR_SHORE)
     yield "  ever near the shore", cells[by_shore]
     yield "  the rest", cells[~by_shore]
 

@@ -90,9 +90,9 @@ class Lake:
             outline = self.outline_in(crs)
             shore = self._shore if crs == self.crs else outline.boundary
             water = shapely.contains_xy(outline, x, y[:, None])
-            offshore = water & ~_cells_near(shore, x, y, cell, NEAR_SHORE_M / metres_per_unit(crs))
+            offshore = water & ~_cells_near(shore, x, y, cell, water, NEAR_SHORE_M / metres_per_unit(crs))
             if outline.area < 4 * cell**2:  # A pond may hold no cell's centre.
-                water |= _cells_near(shore, x, y, cell, 0.71 * cell)
+                water |= _cells_near(shore, x, y, cell, ~water, 0.71 * cell)
             self._known_cells[key] = water, offshore
         return self._known_cells[key]
 
@@ -125,12 +125,14 @@ class Lake:
         return self.outline.boundary
 
 
-def _cells_near(shore: shapely.Geometry, x: np.ndarray, y: np.ndarray, cell: float, distance: float) -> np.ndarray:
-    """Whether each cell's centre is within a distance of the shore, shape (rows, columns)."""
+def _cells_near(
+    shore: shapely.Geometry, x: np.ndarray, y: np.ndarray, cell: float, among: np.ndarray, distance: float
+) -> np.ndarray:
+    """Those of some cells, shape (rows, columns), whose centre is within a distance of the shore."""
     shapely.prepare(shore)
     corners = shapely.points(*np.meshgrid(x[::_BLOCK], y[::_BLOCK]))
     is_block_near = shapely.dwithin(shore, corners, distance + np.sqrt(2) * (_BLOCK - 1) * cell)
-    is_near = is_block_near.repeat(_BLOCK, 0).repeat(_BLOCK, 1)[: len(y), : len(x)]
+    is_near = among & is_block_near.repeat(_BLOCK, 0).repeat(_BLOCK, 1)[: len(y), : len(x)]
     rows, columns = np.nonzero(is_near)
     is_near[rows, columns] = shapely.dwithin(shore, shapely.points(x[columns], y[rows]), distance)
     return is_near

@@ -101,8 +101,9 @@ def _maps_by_place(
         near = np.array(centres.query_ball_point(centre, 1.1 * (radius + largest)), int)
         apart = np.linalg.norm(centres.data[near] - centre, axis=1)
         for number in near[apart < 1.1 * (radius + radii[near])]:
-            if not lake or _shares_water(places[number], members[0], reader):
-                maps_of[places[number]] += members
+            place = places[number]
+            if lake in ("", place.lake_name) or _shares_water(place, members[0], reader):
+                maps_of[place] += members
     return maps_of
 
 
