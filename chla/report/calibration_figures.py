@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from chla.geography import wrapped
 from chla.model.card import KnownLake
@@ -27,8 +27,9 @@ _CHANCE_EDGES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 def _axes(width: float = 4.6, height: float = 4.3) -> tuple[Figure, Axes]:
-    figure = Figure((width, height), layout="constrained")
-    return figure, figure.subplots()
+    figure = Figure((width, height))
+    # Fixed margins: working them out would draw each figure twice.
+    return figure, figure.subplots(gridspec_kw={"left": 0.16, "right": 0.96, "bottom": 0.12, "top": 0.98})
 
 
 @drawn
@@ -53,7 +54,8 @@ def predicted_against_measured(held_out: HeldOut) -> Figure:
     plain = FuncFormatter(lambda value, _: f"{value:g}")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(plain)
-        axis.set_minor_formatter(plain if span[1] < 12 * span[0] else NullFormatter())
+        axis.set_minor_formatter(plain)
+        axis.set_minor_locator(LogLocator(subs=(2, 5)) if span[1] < 100 * span[0] else NullLocator())
     axes.legend(loc="upper left")
     return figure
 
@@ -119,19 +121,17 @@ def matchup_map(lakes: Sequence[KnownLake], rows: pd.DataFrame) -> Figure:
     axes.set(xlabel="Longitude, °E", ylabel="Latitude, °N")
     if len(lakes) <= _MAX_NAMES:
         placed = [(lake.name, np.array(lake.sites).T) for lake in lakes if lake.sites]
-        _name_lakes(figure, axes, [(name, unbroken(x).mean(), y.max()) for name, (x, y) in placed])
+        _name_lakes(axes, [(name, unbroken(x).mean(), y.max()) for name, (x, y) in placed])
     return figure
 
 
-def _name_lakes(figure: Figure, axes: Axes, places: list[tuple[str, float, float]]) -> None:
+def _name_lakes(axes: Axes, places: list[tuple[str, float, float]]) -> None:
     """Write each name above its place, unless it would cover another."""
     texts = [
-        axes.annotate(
-            _printable(name), (x, y), (0, 8), textcoords="offset points", ha="center", size=8, in_layout=False
-        )
+        axes.annotate(_printable(name), (x, y), (0, 8), textcoords="offset points", ha="center", size=8)
         for name, x, y in places
     ]
-    figure.draw_without_rendering()
+    axes.apply_aspect()
     taken: list = []
     for text in texts:
         box = text.get_window_extent()

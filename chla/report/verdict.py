@@ -12,14 +12,19 @@ from chla.training.labels import Labels
 from chla.training.rivals import GLOBAL_MODEL, LAKE_MEDIAN, REGION_MEDIAN
 from chla.training.scores import LEVEL, Evidence, HeldOut, confidence_of_gain, error_scores
 
-GOOD, POOR, THIN = "good", "poor", "too few samples"
-BEATEN, TIED, AHEAD = "beaten", "no clear difference", "beats this model"
+# The marks of a lake, and the outcomes for a rival.
+GOOD = "good"
+POOR = "poor"
+THIN = "too few samples"
+BEATEN = "beaten"
+TIED = "not clearly beaten"
+AHEAD = "beats this model"
 #: A difference is clear once it is this sure.
 SURE = 0.95
 _SAMPLES_TO_JUDGE = 15
 _SAMPLES_TO_JUDGE_A_LAKE = 6
 _LAKES_TO_GENERALISE = 3
-_WORST_RATIO = 2.0  # Of estimate to measured, either way.
+_WORST_ERROR = 100  # Typical error in %: a factor of 2.
 _DRIFT_RATIO = 1.25
 _MAX_NAMES = 12
 
@@ -56,7 +61,7 @@ def lake_marks(labels: Labels, evidence: Sequence[Evidence], agreement: Agreemen
                 marks[lake] = LakeMark(labels.lake_name(lake), THIN, "", held_out, None)
                 continue
             median_rmse = error_scores(median_errors[own])["rmse"]
-            fault = "the spectra explain nothing" if agreement is Agreement.NONE else _fault(held_out, median_rmse)
+            fault = "explains nothing" if agreement is Agreement.NONE else _fault(held_out, median_rmse)
             marks[lake] = LakeMark(labels.lake_name(lake), POOR if fault else GOOD, fault, held_out, median_rmse)
     return sorted(marks.values(), key=lambda lake: (lake.mark == THIN, -lake.held_out.rows.sample_count))
 
@@ -66,7 +71,7 @@ def advice(evidence: Sequence[Evidence], marks: Sequence[LakeMark], agreement: A
     if agreement is Agreement.NONE:
         return [
             f"Do not use {model}: the spectra explain nothing of these samples.",
-            "Check that each value is on its own row, with its own date and position. Sorting one column does this.",
+            "Check that each value is beside its own date and position. Sorting one column alone mixes them.",
         ]
     if _are_too_few(evidence):
         count = max((_measured(each.held_out) for each in evidence), default=0)
@@ -75,7 +80,7 @@ def advice(evidence: Sequence[Evidence], marks: Sequence[LakeMark], agreement: A
             f"A check needs {_SAMPLES_TO_JUDGE} samples, and {_SAMPLES_TO_JUDGE_A_LAKE} at each lake that matters.",
         ]
     good = [lake.name for lake in marks if lake.mark == GOOD]
-    poor = [f"{lake.name} ({lake.fault})" for lake in marks if lake.mark == POOR]
+    poor = [f"{lake.name} (it {lake.fault})" for lake in marks if lake.mark == POOR]
     thin = [lake.name for lake in marks if lake.mark == THIN]
     general_fault = _general_fault(evidence[-1])
     if not poor and not general_fault:
@@ -111,13 +116,11 @@ def _are_too_few(evidence: Sequence[Evidence]) -> bool:
 def _fault(held_out: HeldOut, median_rmse: float = np.inf) -> str:
     """The first thing that is wrong with some estimates, or ''."""
     scores = held_out.scores()
-    if not 1 / _WORST_RATIO <= round(scores.ratio, 2) <= _WORST_RATIO:
-        return f"reads {scores.ratio:.2f} times the measured value"
+    if round(scores.mdsa) > _WORST_ERROR:
+        return f"is typically off by {scores.mdsa:.0f}%"
     if round(scores.rmse, 2) >= round(median_rmse, 2):
         return "does no better than the lake's own median"
-    if _are_too_narrow(held_out):
-        return f"has intervals that hold only {scores.coverage:.0%} of rows"
-    return f"is typically off by {scores.mdsa:.0f}%" if round(scores.mdsa) > 100 * (_WORST_RATIO - 1) else ""
+    return f"has intervals that hold only {scores.coverage:.0%} of rows" if _are_too_narrow(held_out) else ""
 
 
 def _general_fault(evidence: Evidence) -> str:
@@ -206,7 +209,7 @@ def findings(evidence: Evidence, thresholds: Sequence[float]) -> list[str]:
         sentences.append("These estimates are the global model's, with no correction.")
         named.remove(GLOBAL_MODEL)
     rivals = [rival for rival in comparisons(evidence) if rival.name in named]
-    for outcome, opening in ((BEATEN, "It beats"), (TIED, "It ties with"), (AHEAD, "It is worse than")):
+    for outcome, opening in ((BEATEN, "It beats"), (TIED, "It does not clearly beat"), (AHEAD, "It is worse than")):
         names = [_in_a_sentence(rival.name) for rival in rivals if rival.outcome == outcome]
         if names:
             sentences.append(f"{opening} {_listed(names)}.")
@@ -283,7 +286,7 @@ def on_the_best(name: str, evidence: Evidence) -> list[str]:
     sentences = []
     for rival in comparisons(evidence):
         if rival.name in evidence.other_models:
-            opening = f"{name} is better than" if rival.outcome == BEATEN else f"{name} ties with"
+            opening = f"{name} is better than" if rival.outcome == BEATEN else f"{name} is not clearly better than"
             sure = "over 99%" if rival.confidence > 0.99 else f"{rival.confidence:.0%}"
             sentences.append(
                 f"{opening} {rival.name}: typically off by {ours.mdsa:.0f}% against {rival.scores.mdsa:.0f}%, with an "

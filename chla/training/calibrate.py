@@ -97,6 +97,8 @@ def calibrate_model(
             scores[f"{each.subject}, from Level 1 alone"] = each.other_models[FROM_LEVEL_1].scores()
     is_changed = region.changes_estimates or region.widening > 1
     known_lakes = [lake for lake, is_kept in zip(labels.lakes, labels.has_own_offset, strict=True) if is_kept]
+    opening = "Trained from scratch on" if settings.from_scratch else "Calibrated on"
+    opening = opening if is_changed else "Checked against"
     card = ModelCard(
         origin="calibrated" if is_changed else "global",
         bands=(region.changes_estimates and bands_in(labels.inputs, "Rrs")) or start.card.bands,
@@ -107,7 +109,7 @@ def calibrate_model(
         unlabelled_rows=pixels.count if uses_pixels else 0,
         chla_range=_usual_range(labels) if region.corrects else start.card.chla_range,
         statements=(
-            _provenance(labels, pixels.count if uses_pixels else 0, settings.from_scratch),
+            _provenance(labels, pixels.count if uses_pixels else 0, opening),
             *_on_pixels(pixels, uses_pixels, has_candidate=bool(adapted) or settings.from_scratch),
             *_decisions(region, labels, best),
             *_overlap(start, labels),
@@ -255,7 +257,7 @@ def _usual_range(labels: Labels) -> tuple[float, float]:
     return float(f"{_ROUND_NUMBERS[above_least - 1]:g}"), float(f"{_ROUND_NUMBERS[above_most]:g}")
 
 
-def _provenance(labels: Labels, pixel_count: int, from_scratch: bool) -> str:
+def _provenance(labels: Labels, pixel_count: int, opening: str) -> str:
     rows = labels.rows
     censored = f", with {rows.censored.sum():,} rows below a detection limit" if rows.censored.any() else ""
     unlabelled = f", and on {pixel_count:,} unlabelled pixels" if pixel_count else ""
@@ -266,7 +268,7 @@ def _provenance(labels: Labels, pixel_count: int, from_scratch: bool) -> str:
         if bands_in(labels.inputs, quantity)
     ]
     return (
-        f"{'Trained from scratch' if from_scratch else 'Calibrated'} on {rows.sample_count:,} samples of "
+        f"{opening} {rows.sample_count:,} samples of "
         f"{labels.title}{censored}{unlabelled}. Inputs: {', and '.join(inputs)}."
     )
 

@@ -56,7 +56,7 @@ def test_a_lake_that_the_model_cannot_read_is_named_and_names_stay_text_on_a_pho
 
     advice = page.locator(".advice").inner_text()
     assert advice.startswith("Use this model at") and HOSTILE[0] not in advice and HOSTILE[2] in advice
-    assert "poor: does no better than" in page.locator("#lakes tr", has_text=HOSTILE[0]).inner_text()
+    assert "poor: it does no better than" in page.locator("#lakes tr", has_text=HOSTILE[0]).inner_text()
     assert page.title() == "Calibration of <b>.csv" and not page.locator("script, b").count()
     assert "It is worse than the processor's own chlorophyll" in page.locator("#verdict").inner_text()
 
