@@ -35,7 +35,7 @@ WIDTHS = np.array([0.35, 0.25, 0.1, 0.25, 0.45])
 LAKE_WIDTH = 0.4
 _LAKE_LEVEL_WIDTH = 0.4
 _WIDTH_CONFIDENCE = 2.0  # Each default counts as this many well measured weights.
-_LAKE_CORRELATION = 0.15  # Of errors within a lake that has no offset.
+_LAKE_CORRELATION = 0.4  # Of errors within a lake that has no offset.
 # The prior of ln(noise / the network's spread): its mean, and the widths of the leading terms' weights and of lakes.
 _NOISE_MEAN = -0.3
 _NOISE_WIDTHS = np.array([0.4, 0.15, 0.3])
