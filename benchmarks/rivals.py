@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from chla.bands import LEVEL2_BANDS, MODEL_BANDS
+from chla.parallel import thread_count
 
 
 class TenNetworks:
@@ -40,8 +41,14 @@ class TenNetworks:
         return torch.cat(results, 1).numpy()
 
 
+def cog_options() -> dict[str, object]:
+    """For GDAL's COG driver: the compression, blocks, overviews and threads that chla's maps are written with."""
+    compression = {"compress": "deflate", "level": 1, "blocksize": 256}
+    return {"driver": "COG", **compression, "overview_resampling": "nearest", "num_threads": thread_count()}
+
+
 def bare_read_and_write(product: Path, finished_map: Path, out: Path) -> tuple[float, float]:
-    """Seconds for netCDF4 to read what a map needs, and for rasterio to write its layers as a default COG."""
+    """Seconds for netCDF4 to read what a map needs, and for rasterio to write its layers with chla's own settings."""
     names = [f"Oa{number:02d}_reflectance" for number, band in LEVEL2_BANDS.items() if band in MODEL_BANDS]
     needed = {**{name: [name] for name in names}, "wqsf": ["WQSF"], "geo_coordinates": ["latitude", "longitude"]}
     start = time.perf_counter()
@@ -53,7 +60,8 @@ def bare_read_and_write(product: Path, finished_map: Path, out: Path) -> tuple[f
     reading = time.perf_counter() - start
 
     with rasterio.open(finished_map) as source:
-        layers, profile = source.read(), source.meta | {"driver": "COG", "compress": "deflate"}
+        layers = source.read()
+        profile = source.meta | cog_options() | {"overview_count": len(source.overviews(1))}
     start = time.perf_counter()
     with rasterio.open(out, "w", **profile) as target:
         target.write(layers)

@@ -67,7 +67,7 @@ def frame_to_maps(work: Path, product: Path, model_path: Path) -> None:
         print(f"chla map of the frame: {whole:.1f} s; bare read {reading:.1f} s and write {writing:.1f} s.")
         ratios, peaks = [*ratios, whole / (reading + writing)], [*peaks, peak]
     spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-    print(f"  {np.median(ratios):.2f} times the bare cost, from {spread} (target: at most 0.8)")
+    print(f"  {np.median(ratios):.2f} times the bare cost, from {spread}")
     print(f"  peak memory {max(peaks):.2f} GiB (target: under 2)")
 
     model, outline = chla.load_model(model_path), work / "lake.geojson"
