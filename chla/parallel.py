@@ -1,19 +1,29 @@
-"""Threads for array work, which releases the interpreter's lock."""
+"""Threads for array work, which releases the interpreter's lock, and a time limit for reads that never end."""
 
+import ctypes
 import gc
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _MAX_THREADS = 8  # Each thread holds a block of a scene, and more would only queue for the NetCDF library.
+_SECONDS_TO_STOP = 5
 _limit = ContextVar("limit", default=_MAX_THREADS)
+_timed = threading.local()
+
+
+class TimeLimitError(Exception):
+    """A call did not end in time. Python's TimeoutError is an OSError, and would pass for a fault of the disk."""
 
 
 def core_count() -> int:
@@ -36,37 +46,80 @@ def at_most_threads(count: int) -> Iterator[None]:
         _limit.reset(token)
 
 
-def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+class _DaemonPool:
+    """Like ThreadPoolExecutor, but Python can exit while one of its threads is stuck on a file."""
+
+    def __init__(self, count: int) -> None:
+        self._calls: SimpleQueue = SimpleQueue()
+        self.threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(count)]
+        for thread in self.threads:
+            thread.start()
+
+    def submit(self, function: Callable[..., R], *arguments: Any) -> Future[R]:
+        future: Future[R] = Future()
+        self._calls.put((future, partial(copy_context().run, function, *arguments)))
+        return future
+
+    def close(self) -> None:
+        for _ in self.threads:
+            self._calls.put(None)
+
+    def _serve(self) -> None:
+        for future, call in iter(self._calls.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(call())
+                except BaseException as error:
+                    future.set_exception(error)
+            del future, call  # An idle thread must not hold a block in memory.
+
+
+def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
     """Like `map`, in order, on several threads. Only a few results wait in memory at a time."""
-    threads = min(thread_count(), len(items))
-    if threads <= 1:
-        yield from map(function, items)
-        return
-    pool = ThreadPoolExecutor(threads)
-    try:
-        waiting: deque[Future[R]] = deque()
-        for item in items:
-            waiting.append(pool.submit(function, item))
-            if len(waiting) > 2 * threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return _mapped(function, items, threads=thread_count(), ahead=2 * thread_count())
 
 
 def one_ahead(function: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
     """Like `map`, but a thread makes the next result while the caller uses this one. It keeps none once given."""
+    return _mapped(function, items, threads=1, ahead=1)
+
+
+def _mapped(function: Callable[[T], R], items: Sequence[T], threads: int, ahead: int) -> Generator[R, None, None]:
     if min(thread_count(), len(items)) <= 1:
         yield from map(function, items)
         return
-    within_limit = copy_context().run
-    with ThreadPoolExecutor(1) as pool:
-        waiting = deque([pool.submit(within_limit, function, items[0])])
-        for item in items[1:]:
-            waiting.append(pool.submit(within_limit, function, item))
+    pool = _DaemonPool(min(threads, len(items)))
+    waiting: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > ahead:
+                yield waiting.popleft().result()
+        while waiting:
             yield waiting.popleft().result()
-        yield waiting.popleft().result()
+    finally:
+        pool.close()
+        wait([future for future in waiting if not future.cancel()])
+
+
+def within_time(seconds: float, call: Callable[[], R]) -> R:
+    """The result of a call, or else `TimeLimitError`. The call runs on another thread, so Ctrl-C always works."""
+    # The thread is kept for the next call, as PROJ sets itself up anew in each.
+    if not (getattr(_timed, "pool", None) and _timed.pool.threads[0].is_alive()):
+        _timed.pool = _DaemonPool(1)
+    pool = _timed.pool
+    future = pool.submit(call)
+    try:
+        if not wait([future], seconds).done:
+            raise TimeLimitError
+    except BaseException:
+        # This stops a call that is merely slow. One that is stuck in the system stays there, and is left behind.
+        _timed.pool = None
+        pool.close()
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(pool.threads[0].ident), ctypes.py_object(SystemExit))
+        pool.threads[0].join(min(seconds, _SECONDS_TO_STOP))
+        raise
+    return future.result()
 
 
 @contextmanager

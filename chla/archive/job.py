@@ -1,49 +1,50 @@
-"""What all the jobs of a batch share. It travels to each worker once."""
+"""The unit of mapping: one overpass. A job holds paths and nothing open, so it can be sent to a worker."""
 
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import uuid4
 
-import numpy as np
 import torch
-import xarray as xr
 
-from chla.archive.ledger import Ledger, MapRecord, sealed
+from chla.archive.ledger import MapRecord, Receipt
 from chla.density.device import GpuError, explaining_gpu_faults, resolve_device, torch_on_one_thread
 from chla.errors import ChlaError, MachineError, explained
-from chla.files import file_stem, unwritable
-from chla.flags import Flag, has
-from chla.geography import WGS84, transformer
+from chla.files import file_stem, writing_to
+from chla.flags import has
 from chla.lakes import Lake
 from chla.maps import suffixes_of
-from chla.maps.grid import FORMAT_VERSION, MADE_BY, Clip, Grid, MapDescription, Tile, tile_windows
-from chla.maps.mosaic import SEAM_SLACK, Granule, filled, map_tiles, mosaic_bounds, mosaic_tiles
+from chla.maps.grid import FORMAT_VERSION, MADE_BY, NOT_COVERED, Grid, MapDescription, Tile, tile_windows
+from chla.maps.mosaic import SEAM_SLACK, MosaicPart, map_tiles, mosaic_bounds, mosaic_tiles
 from chla.maps.resample import Footprint, NearestPixels
-from chla.maps.write import write_files
-from chla.model.card import ModelCard
+from chla.maps.write import style_of, write_files
 from chla.model.estimator import Estimator
 from chla.model.model import Model
 from chla.model.swath import Swath, patch_estimates, scene_estimates
 from chla.outcome import counts_in_words
-from chla.scenes.overpasses import Overpass
+from chla.scenes.overpasses import Acquisition, Overpass
 from chla.scenes.product import Product
-from chla.scenes.windows import Window, input_names, lake_windows, read_patches
+from chla.scenes.time_limit import check_answers, read_in_time
+from chla.scenes.windows import input_names, lake_windows, read_patches
 from chla.settings import MapSettings
 from chla.version import __version__
 
+_MAPS_LIKE_A_SCENE = 500  # So many lakes' maps get as much time as one scene.
 
-@dataclass(frozen=True)
-class Kit:
-    """A model on the CPU, the device that each worker is to move it to, and the lakes with their grids.
+
+@dataclass
+class JobSetup:
+    """What all the jobs of a batch share. It travels to each worker once.
 
     Attributes:
+        model: On the CPU. Each worker moves it to `device`.
+        scene_timeout: In seconds, for each granule.
         out: The output folder, for messages.
         work: Where jobs leave their files.
     """
@@ -51,39 +52,27 @@ class Kit:
     model: Model
     device: str
     settings: MapSettings
-    clips: Mapping[Lake, tuple[Clip, Grid]]
+    grids: Mapping[Lake, Grid]
+    scene_timeout: float
     out: Path
     work: Path
-
-    @classmethod
-    def of(
-        cls,
-        model: Model,
-        device: str,
-        keeps_device: bool,
-        settings: MapSettings,
-        clips: Mapping[Lake, tuple[Clip, Grid]],
-        ledger: Ledger,
-    ) -> "Kit":
-        """`keeps_device` says that 'auto' means wherever the model is already."""
-        device = str(model.device) if keeps_device and device == "auto" else device
-        return cls(model.to(torch.device("cpu")), device, settings, clips, ledger.folder, ledger.work)
+    _on_device: Model | None = field(default=None, init=False)
 
     @cached_property
     def lakes(self) -> dict[str, Lake]:
         """By the names of their folders."""
-        return {file_stem(lake.name): lake for lake in self.clips}
+        return {file_stem(lake.name): lake for lake in self.grids}
 
-    @cached_property
-    def ready_model(self) -> Model:
-        """The model on this worker's device."""
-        return self.model.to(self.check_device())
+    def estimator(self, product: Product) -> Estimator:
+        if self._on_device is None:
+            self._on_device = self.model.to(self.check_device())
+        return self._on_device.estimator(product.attrs, self.settings)
 
     def leave_gpu(self) -> bool:
         """Keep this worker to the CPU from now on, unless a GPU was asked for. A small card has no room for all."""
-        if self.device != "auto" or vars(self).get("ready_model") is self.model:
+        if self.device != "auto" or self._on_device is self.model:
             return False
-        vars(self)["ready_model"] = self.model
+        self._on_device = self.model
         return True
 
     def check_device(self) -> torch.device:
@@ -95,11 +84,11 @@ class Kit:
             return torch.device("cuda", os.getpid() % torch.cuda.device_count())
         return device
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "ready_model"}
+    def __getstate__(self) -> dict:
+        return vars(self) | {"_on_device": None}
 
 
-class Task(NamedTuple):
+class MapTask(NamedTuple):
     """A map that may be due: `lake` and `recipe` as in `MapRecord`, and a `key` that takes in its scenes too."""
 
     lake: str
@@ -109,15 +98,11 @@ class Task(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MapJob:
-    """An overpass, and its maps: one on a lattice, or one on each lake's own grid."""
+    """An overpass, and its maps: one on each lake's own grid, or one on a `lattice`, a CRS and a cell size in m."""
 
     overpass: Overpass
-    tasks: tuple[Task, ...]
-    lattice: Any = None
-
-    @property
-    def is_of_files(self) -> bool:
-        return all(granule.file for granule in self.overpass.granules)
+    tasks: tuple[MapTask, ...]
+    lattice: tuple[str, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -126,29 +111,36 @@ class Draft:
 
     record: MapRecord
     scratch: dict[str, Path]
+    style: bytes
     contents: str
 
 
-class Failure(Exception):
+class JobFailure(Exception):
     """The keys of the products that are at fault, and a sentence."""
 
     def __init__(self, products: list[str], message: str) -> None:
         super().__init__(products, message)
-        self.products, self.message = products, message
+        self.products = products
+        self.message = message
 
 
-def run_job(kit: Kit, job: MapJob) -> dict[str, Draft] | Failure:
+def run_job(setup: JobSetup, job: MapJob) -> dict[str, Draft] | JobFailure:
     """The job's maps by lake. A lake that its scenes do not see has none. Only a `MachineError` is raised."""
+    granules = job.overpass.granules
+    seconds = setup.scene_timeout * (len(granules) + len(job.tasks) // _MAPS_LIKE_A_SCENE)
     try:
-        with torch_on_one_thread(), _blaming(*job.overpass.granules):
-            drafts = [_whole_map(kit, job, job.lattice)] if job.lattice else list(_lake_maps(kit, job))
-    except Failure as failure:
-        return Failure(failure.products, failure.message)  # Without the traceback, which holds the scene's arrays.
+        for product in granules:
+            if product.file:
+                with _blaming(product):
+                    check_answers(product.file, setup.scene_timeout)
+        with _blaming(*granules):
+            return read_in_time(job.overpass.first.path, seconds, partial(_drafts, setup, job))
+    except JobFailure as failure:
+        return JobFailure(failure.products, failure.message)  # Without the traceback, which holds the scene's arrays.
     except GpuError:
-        if not kit.leave_gpu():
+        if not setup.leave_gpu():
             raise
-        return run_job(kit, job)
-    return {draft.record.lake: draft for draft in drafts}
+        return run_job(setup, job)
 
 
 @contextmanager
@@ -156,63 +148,40 @@ def _blaming(*products: Product) -> Iterator[None]:
     try:
         with explaining_gpu_faults():
             yield
-    except (Failure, MachineError):
+    except (JobFailure, MachineError):
         raise
     except Exception as error:
-        raise Failure([product.key for product in products], explained(error, products[0].path)) from error
+        raise JobFailure([product.key for product in products], explained(error, products[0].path)) from error
 
 
-def _whole_map(kit: Kit, job: MapJob, lattice: Any) -> Draft:
-    products, subject = job.overpass.granules, str(job.overpass.first.path)
+def _drafts(setup: JobSetup, job: MapJob) -> dict[str, Draft]:
+    with torch_on_one_thread():
+        drafts = [_whole_map(setup, job, *job.lattice)] if job.lattice else _lake_maps(setup, job)
+        return {draft.record.lake: draft for draft in drafts}
+
+
+def _whole_map(setup: JobSetup, job: MapJob, crs: str, resolution: float) -> Draft:
+    products = job.overpass.granules
+    subject = str(job.overpass.first.path)
     if len(products) == 1:
-        swath = _estimates(kit, products[0])
+        swath = _estimates(setup, products[0])
         nearest = NearestPixels(swath.longitude, swath.latitude)
-        grid = Grid.covering(nearest.footprint.bounds(lattice.crs), lattice.crs, lattice.resolution, subject)
+        grid = Grid.covering(nearest.footprint.bounds(crs), crs, resolution, subject)
         tiles = map_tiles(swath, nearest, grid, tile_windows(grid))
         del swath, nearest  # The writers can then reuse their memory after the last tile.
-        return _write(kit, job.tasks[0], job.overpass, grid, tiles)
-    granules = [
-        Granule(_footprint(product), partial(_estimates, kit, product), product.version == products[0].version)
-        for product in products
-    ]
-    grid = Grid.covering(mosaic_bounds(granules, lattice.crs), lattice.crs, lattice.resolution, subject)
-    return _write(kit, job.tasks[0], job.overpass, grid, mosaic_tiles(granules, grid))
+    else:
+        parts = [
+            MosaicPart(_footprint(product), partial(_estimates, setup, product), product.version == products[0].version)
+            for product in products
+        ]
+        grid = Grid.covering(mosaic_bounds(parts, crs), crs, resolution, subject)
+        tiles = mosaic_tiles(parts, grid)
+    return _write(setup, job.tasks[0], job.overpass, grid, tiles)
 
 
-def _lake_maps(kit: Kit, job: MapJob) -> Iterator[Draft]:
-    tasks, scenes, windows = {kit.lakes[task.lake]: task for task in job.tasks}, {}, {}
-    for product in job.overpass.granules:
-        with _blaming(product):
-            scenes[product] = product.open()
-            windows[product] = lake_windows(scenes[product], list(tasks))
-    last = {lake: product for product, own in windows.items() for lake in own}
-    granule_counts, views = Counter(lake for own in windows.values() for lake in own), dict[Lake, _View]()
-    for product in job.overpass.granules:
-        for lake, tiles in _lake_tiles(kit, product, scenes.pop(product), windows[product], granule_counts):
-            views.setdefault(lake, _View([], [])).add(product, tiles)
-            if product is last[lake] and (view := views.pop(lake)).products:
-                yield _write(kit, tasks[lake], Overpass.of(view.products), kit.clips[lake][1], view.tiles)
-
-
-def _lake_tiles(
-    kit: Kit, product: Product, scene: xr.Dataset, windows: Mapping[Lake, Window], granule_counts: Mapping[Lake, int]
-) -> Iterator[tuple[Lake, list[Tile]]]:
-    estimator = _estimator(kit, product)
-    names = estimator.inputs_to_read(input_names(scene))
+def _estimates(setup: JobSetup, product: Product) -> Swath:
     with _blaming(product):
-        for lake, patch in read_patches(scene, names, windows):
-            swath, (clip, grid) = patch_estimates(patch, estimator, lake), kit.clips[lake]
-            nearest = NearestPixels(swath.longitude, swath.latitude, SEAM_SLACK * (granule_counts[lake] > 1))
-            yield lake, list(map_tiles(swath, nearest, grid, tile_windows(grid), clip))
-
-
-def _estimator(kit: Kit, product: Product) -> Estimator:
-    return kit.ready_model.estimator(product.attrs, kit.settings)
-
-
-def _estimates(kit: Kit, product: Product) -> Swath:
-    with _blaming(product):
-        return scene_estimates(product.open(), _estimator(kit, product))
+        return scene_estimates(product.open(), setup.estimator(product))
 
 
 def _footprint(product: Product) -> Footprint:
@@ -221,88 +190,125 @@ def _footprint(product: Product) -> Footprint:
         return Footprint(scene["longitude"].values, scene["latitude"].values)
 
 
-def _write(kit: Kit, task: Task, seen: Overpass, grid: Grid, tiles: Iterable[Tile]) -> Draft:
-    name = f"{task.lake}/{task.lake}_{map_name(seen)}" if task.lake else map_name(seen)
-    estimator = _estimator(kit, seen.first)
-    attributes = map_attributes(seen, kit.lakes.get(task.lake), grid, kit.model, estimator)
-    description = MapDescription(grid, seen.first.time, estimator.layers, attributes)
-    # Dask may run a job twice. No search for maps should find these.
-    scratch = {suffix: kit.work / f"{uuid4().hex}.part" for suffix in suffixes_of(kit.settings.format)}
-    try:
-        counts = write_files(scratch, description, tiles)
-        marks = {suffix: sealed(path) for suffix, path in scratch.items()}
-    except OSError as error:
-        raise unwritable(kit.out / (name + next(iter(scratch))), error) from error
-    cells = grid.shape[0] * grid.shape[1] - counts.get("outside_swath", 0)
-    record = MapRecord(name, task.lake, task.recipe, [granule.key for granule in seen.granules], cells, marks)
-    shown = {label: count for label, count in counts.items() if label not in ("outside_lake", "other_processor")}
-    return Draft(record, scratch, counts_in_words(shown))
-
-
 @dataclass
-class _View:
+class _LakeMosaic:
     """A lake's tiles so far, and the granules that gave them something."""
 
-    products: list[Product]
-    tiles: list[Tile]
+    products: list[Product] = field(default_factory=list)
+    tiles: list[Tile] = field(default_factory=list)
 
     def add(self, product: Product, tiles: list[Tile]) -> None:
         if self.products:
             is_as_good = product.version == self.products[0].version
-            tiles = [filled(old, new, is_as_good) for old, new in zip(self.tiles, tiles, strict=True)]
+            tiles = [old.filled_from(new, is_as_good) for old, new in zip(self.tiles, tiles, strict=True)]
             adds = any(old is not new for old, new in zip(self.tiles, tiles, strict=True))
         else:
-            adds = not all(has(tile.flag, Flag.OUTSIDE_LAKE | Flag.OUTSIDE_SWATH).all() for tile in tiles)
+            adds = not all(has(tile.flag, NOT_COVERED).all() for tile in tiles)
         if adds:
-            self.products, self.tiles = [*self.products, product], tiles
+            self.products.append(product)
+            self.tiles = tiles
 
 
-def map_name(seen: Overpass) -> str:
+def _lake_maps(setup: JobSetup, job: MapJob) -> Iterator[Draft]:
+    """A lake's map is written as soon as the last granule that may see it has been read."""
+    tasks = {setup.lakes[task.lake]: task for task in job.tasks}
+    scenes = {}
+    windows = {}
+    for product in job.overpass.granules:
+        with _blaming(product):
+            scenes[product] = product.open()
+            windows[product] = lake_windows(scenes[product], list(tasks))
+    last_granule = {lake: product for product, own in windows.items() for lake in own}
+    granule_counts = Counter(lake for own in windows.values() for lake in own)
+    mosaics: dict[Lake, _LakeMosaic] = defaultdict(_LakeMosaic)
+    for product in job.overpass.granules:
+        scene = scenes.pop(product)
+        with _blaming(product):
+            estimator = setup.estimator(product)
+            names = estimator.inputs_to_read(input_names(scene))
+            for lake, patch in read_patches(scene, names, windows[product], list(windows[product])):
+                swath = patch_estimates(patch, estimator, lake)
+                slack = SEAM_SLACK if granule_counts[lake] > 1 else 0
+                nearest = NearestPixels(swath.longitude, swath.latitude, slack)
+                grid = setup.grids[lake]
+                mosaics[lake].add(product, list(map_tiles(swath, nearest, grid, tile_windows(grid), lake)))
+                if product is last_granule[lake] and mosaics[lake].products:
+                    mosaic = mosaics.pop(lake)
+                    yield _write(setup, tasks[lake], Overpass.of(mosaic.products), grid, mosaic.tiles)
+
+
+def _write(setup: JobSetup, task: MapTask, seen: Overpass, grid: Grid, tiles: Iterable[Tile]) -> Draft:
+    name = f"{task.lake}/{task.lake}_{_map_name(seen)}" if task.lake else _map_name(seen)
+    estimator = setup.estimator(seen.first)
+    attributes = _map_attributes(seen, setup.lakes.get(task.lake), setup.model, estimator)
+    description = MapDescription(grid, seen.first.time, estimator.layers, attributes)
+    suffixes = suffixes_of(setup.settings.format)
+    # Dask may run a job twice. No search for maps should find these.
+    scratch = {suffix: setup.work / f"{uuid4().hex}.part" for suffix in suffixes}
+    with writing_to(setup.out / (name + suffixes[0])):
+        counts = write_files(scratch, description, tiles)
+        receipts = {suffix: Receipt.once_on_disk(path) for suffix, path in scratch.items()}
+    cells_seen = grid.shape[0] * grid.shape[1] - counts.get("outside_swath", 0)
+    record = MapRecord(name, task.lake, task.recipe, [granule.key for granule in seen.granules], cells_seen, receipts)
+    shown = {label: count for label, count in counts.items() if label not in ("outside_lake", "other_processor")}
+    return Draft(record, scratch, style_of(description), counts_in_words(shown))
+
+
+def _map_name(seen: Overpass) -> str:
     """The name, without a suffix, of the map made from these granules."""
-    first, (lon, lat) = seen.first, seen.first.centre
-    time = str(first.time.astype("datetime64[s]")).replace("-", "").replace(":", "")
-    name = f"{time}Z_{first.attrs['platform']}_{first.attrs['processor']}" + "_RR" * first.is_coarse
+    first = seen.first
+    name = f"{first.time.astype('datetime64[s]').item():%Y%m%dT%H%M%S}Z_{first.attrs['platform']}"
+    name += f"_{first.attrs['processor']}"
+    if first.is_coarse:
+        name += "_RR"
     if first.attrs["extent"] == "subset":  # Subsets of one overpass must not overwrite each other.
-        name += f"_{'NS'[lat < 0]}{abs(lat) * 100:04.0f}{'EW'[lon < 0]}{abs(lon) * 100:05.0f}"
-    # A provisional map must not replace a final one.
-    return name + "_NR" * any(granule.is_provisional for granule in seen.granules)
+        longitude, latitude = first.centre
+        name += f"_{'S' if latitude < 0 else 'N'}{abs(latitude) * 100:04.0f}"
+        name += f"{'W' if longitude < 0 else 'E'}{abs(longitude) * 100:05.0f}"
+    if any(granule.is_provisional for granule in seen.granules):  # It must not replace a final map.
+        name += "_NR"
+    return name
 
 
-def map_attributes(seen: Overpass, lake: Lake | None, grid: Grid, model: Model, estimator: Estimator) -> dict[str, str]:
-    """The attributes of the map made from these granules."""
+def _map_attributes(seen: Overpass, lake: Lake | None, model: Model, estimator: Estimator) -> dict[str, str]:
+    """What a map says of its origin. Programs read these facts, and never its name, title or comment."""
 
     def listed(name: str, separator: str = " ") -> str:
         return separator.join(dict.fromkeys(filter(None, (granule.attrs[name] for granule in seen.granules))))
 
-    card, reading, time = model.card, seen.first.reading, np.datetime_as_string(seen.first.time, "s")
-    simulated = (
-        "Simulated data. " if listed("processor") == "simulated" else "Model of simulated data. " * card.is_simulated
-    )
+    card = model.card
+    first = seen.first
+    time = first.time.astype("datetime64[s]").item()
+    title = ", ".join(["Chlorophyll-a", *([lake.name] if lake else []), f"{time:%Y-%m-%d %H:%M} UTC"])
+    is_simulated = first.is_simulated
+    if is_simulated or card.is_simulated:
+        title = f"{'Simulated data' if is_simulated else 'Model of simulated data'}. {title}"
     attributes = {
-        "title": f"{simulated}Chlorophyll-a, {f'{lake.name}, ' if lake else ''}{time[:16].replace('T', ' ')} UTC",
-        "time_coverage_start": f"{time}Z",
+        "title": title,
+        "time_coverage_start": f"{time.isoformat()}Z",
+        "time_is_guessed": json.dumps(Acquisition.of(first).time_is_guessed),
         "lake": lake.name if lake else "",
         "source": listed("product", ", "),
         **{name: listed(name) for name in ("platform", "sensor", "processor", "collection", "timeliness")},
-        "comment": listed("caution", "; ") and f"The scene has {listed('caution', '; ')}.",
+        "reduced_resolution": json.dumps(first.is_coarse),
+        "simulated": json.dumps(is_simulated or card.is_simulated),
+        "comment": listed("caution") and f"The scene has {listed('caution', '; ')}.",
         "model": model.fingerprint,
         "model_origin": card.origin,
         "model_processor": card.processor,
         "model_summary": " ".join(card.summary()),
-        "sampled_sites": _sampled_sites(card, grid) if estimator.tells_lakes_apart else "",
+        "sampled_dates": str(_sampled_dates(lake, model, estimator)) if lake else "",
         "interval": str(estimator.settings.interval),
-        "rejected_flags": " ".join(reading.reject_flag),
-        "kept_flags": " ".join(reading.keep_flag),
+        "rejected_flags": " ".join(first.reading.reject_flag),
+        "kept_flags": " ".join(first.reading.keep_flag),
         "history": f"{MADE_BY} {__version__}",
         "chla_format_version": str(FORMAT_VERSION),
     }
     return {name: value for name, value in attributes.items() if value}
 
 
-def _sampled_sites(card: ModelCard, grid: Grid) -> str:
-    """JSON rows of longitude, latitude and the lake's number of sampled dates, for a few sites of each lake in view."""
-    sites = [(*site, lake.dates) for lake in card.lakes for site in lake.sites[:5]]
-    x, y = transformer(WGS84, grid.crs).transform(*np.reshape(sites, (-1, 3)).T[:2])
-    rows, columns = (grid.north - y) / grid.cell, (x - grid.west) / grid.cell
-    inside = (rows >= 0) & (rows < grid.shape[0]) & (columns >= 0) & (columns < grid.shape[1])
-    return json.dumps([sites[index] for index in np.flatnonzero(inside)])
+def _sampled_dates(lake: Lake, model: Model, estimator: Estimator) -> int:
+    """On how many dates the samples that correct this lake's estimates were taken. Where they lay stays private."""
+    number = estimator.atlas.of_outline(lake) if estimator.tells_lakes_apart else None
+    is_known = number is not None and 0 <= number < len(model.card.lakes)
+    return model.card.lakes[number or 0].dates if is_known else 0

@@ -4,20 +4,19 @@ It is one SQLite file, so a kill cannot damage it. A run holds SQLite's lock on 
 second run out and ends with the process.
 """
 
-import hashlib
 import json
 import os
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from uuid import uuid4
 
 from chla.errors import ChlaError
-from chla.files import unwritable
+from chla.files import checksum, new_folder, unwritable, writing_to
 
 FORMAT_VERSION = 1
 _TABLES = f"""
@@ -33,36 +32,31 @@ COMMIT;
 Kind = Literal["map", "product", "survey", "run"]
 
 
-class Mark(NamedTuple):
-    """What tells a file that chla wrote from any other."""
+class Receipt(NamedTuple):
+    """What tells a file that chla wrote from any other. Maps have theirs in the ledger, and not beside each file."""
 
     size: int
     modified_ns: int
     sha256: str
 
     @classmethod
-    def of(cls, path: Path) -> "Mark":
-        with path.open("rb") as file:
-            status = path.stat()
-            return cls(status.st_size, status.st_mtime_ns, hashlib.file_digest(file, "sha256").hexdigest())
+    def once_on_disk(cls, path: Path) -> "Receipt":
+        """That of a finished file, which a power cut can then no longer spoil."""
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+        status = path.stat()
+        return cls(status.st_size, status.st_mtime_ns, checksum(path))
 
-    def found_at(self, path: Path) -> "Mark | None":
-        """The mark of the file at `path`, if it has this content. It is read only if its time differs."""
+    def found_at(self, path: Path) -> "Receipt | None":
+        """The receipt of the file at `path`, if it has this content. It is read only if its time differs."""
         try:
             status = path.stat()
-            if status.st_size != self.size:
-                return None
-            mark = self if status.st_mtime_ns == self.modified_ns else Mark.of(path)
         except OSError:
             return None
-        return mark if mark.sha256 == self.sha256 else None
-
-
-def sealed(path: Path) -> Mark:
-    """The mark of a finished file, once it is safely on the disk."""
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
-    return Mark.of(path)
+        is_same = status.st_size == self.size and (
+            status.st_mtime_ns == self.modified_ns or checksum(path) == self.sha256
+        )
+        return self._replace(modified_ns=status.st_mtime_ns) if is_same else None
 
 
 @dataclass
@@ -83,19 +77,16 @@ class MapRecord:
     recipe: str
     sources: list[str]
     seen: int
-    files: dict[str, Mark]
+    files: dict[str, Receipt]
 
 
 class Ledger:
-    """The open ledger of `folder`.
+    """The open ledger of `folder`. Unfinished files go in `work`, which is deleted at the end or by the next run."""
 
-    Attributes:
-        work: A folder for unfinished files. It is deleted at the end, or by the next run.
-        was_cut_short: Whether the last run was killed or crashed.
-    """
-
-    def __init__(self, folder: Path, database: sqlite3.Connection, work: Path, was_cut_short: bool) -> None:
-        self.folder, self._database, self.work, self.was_cut_short = folder, database, work, was_cut_short
+    def __init__(self, folder: Path, database: sqlite3.Connection, work: Path) -> None:
+        self.folder = folder
+        self.work = work
+        self._database = database
 
     def get(self, kind: Kind, key: str) -> Any:
         row = self._database.execute("SELECT json FROM records WHERE kind = ? AND key = ?", (kind, key)).fetchone()
@@ -115,13 +106,16 @@ class Ledger:
 
     def map(self, name: str) -> MapRecord | None:
         record = self.get("map", name)
-        return record and MapRecord(**record | {"files": {end: Mark(*mark) for end, mark in record["files"].items()}})
+        if not record:
+            return None
+        record["files"] = {suffix: Receipt(*values) for suffix, values in record["files"].items()}
+        return MapRecord(**record)
 
     def maps_from(self, products: Iterable[str]) -> list[MapRecord]:
         """The maps that any of these products went into."""
         query = "SELECT map FROM sources WHERE product = ?"
         names = {name for product in products for (name,) in self._database.execute(query, [product])}
-        return [record for name in sorted(names) if (record := self.map(name))]
+        return list(filter(None, map(self.map, sorted(names))))
 
     def source_keys(self) -> set[str]:
         """The products that went into any map."""
@@ -144,15 +138,25 @@ class Ledger:
     def set_result(self, task: str, name: str) -> None:
         self._database.execute("REPLACE INTO results VALUES (?, ?)", (task, name))
 
+    def lake_maps_by_recipe(self) -> list[tuple[str, list[str]]]:
+        """A lake's folder and the names of its maps, for each recipe that any were made by."""
+        query = """
+            SELECT json_extract(json, '$.lake') AS lake, json_group_array(key) FROM records
+            WHERE kind = 'map' AND lake != '' GROUP BY lake, json_extract(json, '$.recipe')
+        """
+        return [(lake, json.loads(names)) for lake, names in self._database.execute(query)]
+
     def is_intact(self, name: str, suffixes: Iterable[str]) -> bool:
         """Whether these files of a map are as chla wrote them."""
-        if not (record := self.map(name)):
+        record = self.map(name)
+        if not record:
             return False
         for suffix in suffixes:
-            if not (suffix in record.files and (mark := record.files[suffix].found_at(self.path(name, suffix)))):
+            found = suffix in record.files and record.files[suffix].found_at(self.path(name, suffix))
+            if not found:
                 return False
-            if mark != record.files[suffix]:  # The folder was copied. Next time the file need not be read.
-                record.files[suffix] = mark
+            if found != record.files[suffix]:  # The folder was copied. Next time the file need not be read.
+                record.files[suffix] = found
                 self.add(record)
         return True
 
@@ -161,35 +165,31 @@ class Ledger:
 def open_ledger(folder: Path) -> Iterator[Ledger]:
     """Take a folder for one run. If the run fails and the folder has no map, nothing is left behind."""
     home = folder / ".chla"
-    path, work = home / "ledger.sqlite", home / "work"
-    new_folders = [each for each in (home, *home.parents) if not each.exists()]
-    try:
-        home.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise unwritable(folder, error) from error
-    try:
-        with closing(sqlite3.connect(path, timeout=1)) as database:
-            _prepare(database, path)
-            # A name of its own keeps the workers of a killed run from writing among this run's files.
-            ledger = Ledger(folder, database, (work / uuid4().hex[:8]).absolute(), work.exists())
-            try:
-                _make_afresh(work, ledger.work)
-                yield ledger
-                database.commit()
-            except BaseException:
-                database.rollback()
-                if home in new_folders and not ledger.source_keys():
-                    database.close()
-                    shutil.rmtree(home, ignore_errors=True)
-                raise
-            finally:
-                shutil.rmtree(work, ignore_errors=True)
-    except sqlite3.Error as error:
-        raise _explained(error, path) from error
-    finally:
-        for each in new_folders:
-            with suppress(OSError):  # Only empty folders go.
-                each.rmdir()
+    path = home / "ledger.sqlite"
+    work = home / "work"
+    with new_folder(folder), ExitStack() as stack:
+        with writing_to(folder):
+            is_new = not home.exists()
+            home.mkdir(exist_ok=True)
+        stack.enter_context(_explaining_errors(path))
+        # Scenes are listed on another thread, under a time limit, while this one waits.
+        database = stack.enter_context(closing(sqlite3.connect(path, timeout=1, check_same_thread=False)))
+        _prepare(database, path)
+        # A name of its own keeps the workers of a killed run from writing among this run's files.
+        ledger = Ledger(folder, database, (work / uuid4().hex[:8]).absolute())
+        stack.callback(shutil.rmtree, work, ignore_errors=True)
+        try:
+            shutil.rmtree(work, ignore_errors=True)
+            with writing_to(folder):
+                ledger.work.mkdir(parents=True)
+            yield ledger
+            database.commit()
+        except BaseException:
+            database.rollback()
+            if is_new and not ledger.source_keys():
+                database.close()
+                shutil.rmtree(home, ignore_errors=True)
+            raise
 
 
 def _prepare(database: sqlite3.Connection, path: Path) -> None:
@@ -204,18 +204,16 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
         database.executescript(_TABLES)
 
 
-def _make_afresh(work: Path, own: Path) -> None:
-    shutil.rmtree(work, ignore_errors=True)
+@contextmanager
+def _explaining_errors(path: Path) -> Iterator[None]:
     try:
-        own.mkdir(parents=True)
-    except OSError as error:
-        raise unwritable(work, error) from error
-
-
-def _explained(error: sqlite3.Error, path: Path) -> ChlaError:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    if code == sqlite3.SQLITE_BUSY:
-        return ChlaError(f"{path.parents[1]}: another run is mapping into this folder. Run again when it has ended.")
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-        return ChlaError(f"{path}: is damaged. Delete its folder, {path.parent.name}, and run the same command again.")
-    return unwritable(path, error)
+        yield
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_BUSY:
+            message = f"{path.parents[1]}: another run is mapping into this folder. Run again when it has ended."
+        elif code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            message = f"{path}: is damaged. Delete its folder, {path.parent.name}, and run the same command again."
+        else:
+            raise unwritable(path, error) from error
+        raise ChlaError(message) from error

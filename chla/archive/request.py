@@ -1,4 +1,4 @@
-"""What a batch was asked to make of its scenes."""
+"""What a batch was asked, the files that it was given, and what it answers. Nothing large is imported here."""
 
 import glob
 import os
@@ -12,13 +12,18 @@ from uuid import uuid4
 from chla.archive.ledger import Ledger
 from chla.files import digest, stamp_of
 from chla.maps import suffixes_of
-from chla.outcome import Outcome
+from chla.outcome import Outcome, counted
 from chla.scenes.search import candidates
 from chla.settings import MapSettings, SceneSettings
 from chla.version import __version__
 
 if TYPE_CHECKING:
+    from chla.lakes import Outlines
     from chla.model.model import Model
+
+#: So many scenes are worth starting other processes for.
+MANY_SCENES = 32
+_MAX_LISTED = 12  # Beyond this many new maps, a line for each would bury the notes.
 
 
 @dataclass(frozen=True)
@@ -26,11 +31,12 @@ class Request:
     """The arguments of `map_scenes`."""
 
     model: "Model | str | Path | None"
-    lakes: str | Path | None
+    lakes: "Outlines | None"
     lake_names: str | None
     settings: MapSettings
     reading: SceneSettings
     device: str
+    workers: int | None
 
     @property
     def suffixes(self) -> list[str]:
@@ -44,22 +50,21 @@ class Request:
     def stamp(self) -> str:
         """Differs if the request or any of its files may have changed. No file is opened."""
         model = self.model or Path(str(files("chla.model")), "global.safetensors")
-        return digest(
-            self.recipe(stamp_of([model]) + str(model) if isinstance(model, str | Path) else model.fingerprint),
-            self.settings.model_dump(mode="json"),
-            self.lakes and [str(self.lakes), self.lake_names, _outlines_stamp(Path(str(self.lakes).partition("|")[0]))],
-        )
+        model_stamp = stamp_of([model]) + str(model) if isinstance(model, str | Path) else model.fingerprint
+        outlines_stamp = None if self.lakes is None else _outlines_stamp(self.lakes)
+        return digest(self.recipe(model_stamp), self.settings.model_dump(mode="json"), outlines_stamp, self.lake_names)
 
 
-def _outlines_stamp(path: Path) -> str:
-    if path.suffix.lower() == ".vrt" or not path.exists():  # Its shapes lie in other files.
+def _outlines_stamp(outlines: "Outlines") -> str:
+    path = Path(str(outlines).partition("|")[0]) if isinstance(outlines, str | Path) else None
+    if not path or path.suffix.lower() == ".vrt" or not path.exists():  # Its shapes lie in memory, or in other files.
         return uuid4().hex
     # A shapefile is several files, and QGIS saves edits of a GeoPackage in a log beside it.
-    return stamp_of([path, *sorted(path.parent.glob(f"{glob.escape(path.stem)}.*"))])
+    return str(outlines) + stamp_of([path, *sorted(path.parent.glob(f"{glob.escape(path.stem)}.*"))])
 
 
 class Inventory:
-    """Candidates for scenes. Paths are absolute, as workers have other working folders.
+    """Candidates for scenes, and which the ledger knows unchanged. Paths are absolute, for the workers' sake.
 
     Attributes:
         roots: The candidates at or below each path that was given.
@@ -68,7 +73,8 @@ class Inventory:
     """
 
     def __init__(self, given: Sequence[Any], reading: SceneSettings, ledger: Ledger) -> None:
-        self._ledger, self._out = ledger, ledger.folder.resolve()
+        self._ledger = ledger
+        self._out = ledger.folder.resolve()
         self._how = digest(__version__, reading.model_dump(mode="json"))
         self._stamps: dict[Path, str] = {}
         self.datasets = [each for each in given if not isinstance(each, str | Path)]
@@ -102,16 +108,13 @@ class Inventory:
         return digest(self._how, os.path.realpath(path), stamp_of(files), arrivals)
 
     def _is_own_map(self, path: Path) -> bool:
-        return self._out in path.parents and bool(
-            self._ledger.map(path.relative_to(self._out).with_suffix("").as_posix())
-        )
-
-
-_MAX_LISTED = 12  # Beyond this many new maps, a line for each would bury the notes.
+        if self._out not in path.parents:
+            return False
+        return bool(self._ledger.map(path.relative_to(self._out).with_suffix("").as_posix()))
 
 
 @dataclass
-class Summary:
+class BatchSummary:
     """The result of a run.
 
     Attributes:
@@ -128,8 +131,8 @@ class Summary:
     def outcome(self, folder: Path, suffixes: Sequence[str]) -> Outcome:
         new = [name for name in self.maps if name in self.written]
         lines = [f"{folder / name}{suffixes[0]}: {self.written[name]}" for name in new if len(new) <= _MAX_LISTED]
-        total = f"{folder}: {len(new):,} {'map' if len(new) == 1 else 'maps'} written"
-        if old := len(self.maps) - len(new):
-            total += f", {old:,} up to date"
+        total = f"{folder}: {counted(len(new), 'map')} written"
+        if len(new) < len(self.maps):
+            total += f", {len(self.maps) - len(new):,} up to date"
         files = [folder / (name + suffix) for name in self.maps for suffix in suffixes]
         return Outcome(files, [*lines, *self.notes, f"{total}."])

@@ -1,79 +1,91 @@
-"""One run of a batch, from its inventory to maps in place."""
+"""One run of a batch, from its inventory to maps in place. Only this process touches the folder, never a worker."""
 
+import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from chla.archive.cluster import ClusterWorkers
-from chla.archive.job import Draft, Failure, Kit, MapJob, Task, run_job
-from chla.archive.ledger import Ledger, MapRecord, Mark
-from chla.archive.plan import Lattices, Plan, Planner, crash_of, gather
-from chla.archive.request import Inventory, Request, Summary
-from chla.archive.workers import Workers
-from chla.bands import rrs_names
+import torch
+
+from chla.archive.job import Draft, JobFailure, JobSetup, MapJob, MapTask, run_job
+from chla.archive.layout import CELL_M, Lattices, named_for_folder
+from chla.archive.ledger import Ledger, MapRecord, Receipt
+from chla.archive.plan import PlannedJob, Planner, gather, loss_in_words
+from chla.archive.request import MANY_SCENES, BatchSummary, Inventory, Request
+from chla.archive.workers import Loss, Workers
 from chla.errors import ChlaError
-from chla.files import file_stem, unwritable
-from chla.lakes import read_lakes
+from chla.files import file_stem, writing_to
+from chla.lakes import Lake, read_lakes
 from chla.maps import GEOTIFF, STYLE
-from chla.maps.colours import qgis_style
-from chla.maps.grid import Clip, projected_crs
+from chla.maps.colours import remove_default_style
+from chla.maps.grid import Grid, projected_crs
 from chla.model.model import Model, load_model
 from chla.model.notes import band_notes, model_notes
+from chla.parallel import core_count
 from chla.progress import track
 from chla.scenes.find import cautions
 from chla.scenes.overpasses import without_repeats
+from chla.settings import MapSettings
 
-_LAKE_CELL_M = 300.0
+# A process takes some 4 s to start. Like `MANY_SCENES`, each of these is about 12 s of work.
+_MANY_MAPS = 600
+_MANY_PIXELS = 30_000_000
 
 
-class Batch:
+class MappingRun:
     """Whatever is wrong with the request is raised here, before any scene is opened."""
 
     def __init__(self, request: Request, inventory: Inventory, ledger: Ledger, workers: Workers) -> None:
-        self._request, self._ledger, self._workers, settings = request, ledger, workers, request.settings
+        self._request = request
+        self._ledger = ledger
+        self._workers = workers
+        settings = request.settings
         if settings.crs:  # GDAL does not know a CRS by its title, as PROJ does.
             settings = settings.model_copy(update={"crs": projected_crs(settings.crs).to_string()})
         model = request.model if isinstance(request.model, Model) else load_model(request.model, "cpu")
-        clips = {
-            lake: Clip.of(lake, settings.crs or lake.crs, settings.resolution or _LAKE_CELL_M)
-            for lake in (read_lakes(request.lakes, request.lake_names) if request.lakes is not None else [])
-        }
-        is_local = not isinstance(workers, ClusterWorkers)
-        self._kit = Kit.of(model, request.device, is_local and model is request.model, settings, clips, ledger)
-        if is_local:
-            self._kit.check_device()
-        self._lattices = Lattices() if clips else Lattices.of(ledger.folder)
+        device = request.device
+        if device == "auto" and workers.is_local and model is request.model:
+            device = str(model.device)  # The caller has put it where it should be.
+        lakes = [] if request.lakes is None else named_for_folder(read_lakes(request.lakes, request.lake_names), ledger)
+        grids = {lake: _lake_grid(lake, settings) for lake in lakes}
+        on_cpu = model.to(torch.device("cpu"))
+        self._setup = JobSetup(
+            on_cpu, device, settings, grids, request.reading.scene_timeout, ledger.folder, ledger.work
+        )
+        if workers.is_local:
+            self._setup.check_device()
+        self._lattices = Lattices() if lakes else Lattices.of(ledger.folder)
         self._saved_regions = len(self._lattices.regions)
-        grids = {lake: grid for lake, (_, grid) in clips.items()}
         self._planner = Planner(request.recipe(model.fingerprint), grids, self._lattices, settings, ledger)
         self._sources = gather(inventory, request.reading, ledger, workers)
-        self._summary = Summary(failures=self._sources.failures)
+        self._summary = BatchSummary(failures=self._sources.failures)
 
-    def run(self) -> Summary:
+    def run(self) -> BatchSummary:
         """Map what is not up to date. When a product fails, its overpass is planned again without it."""
-        model, sources, summary = self._kit.model, self._sources, self._summary
-        for product in list(sources.usable.values()):
+        model = self._setup.model
+        usable = self._sources.usable
+        for product in list(usable.values()):
             try:
-                model.check_inputs(rrs_names(product.bands), product.path, product.attrs["processor"])
+                model.check_inputs(product.inputs, product.path, product.attrs["processor"])
             except ChlaError as error:
-                self._give_up(Failure([product.key], str(error)))
-        usable = -1
-        while usable != len(sources.usable):
-            usable = len(sources.usable)
-            kept, repeats = without_repeats(sources.usable.values())
-            plans = list(self._planner.plans(kept, sources))
+                self._give_up(JobFailure([product.key], str(error)))
+        planned_with = None
+        while planned_with != len(usable):
+            planned_with = len(usable)
+            kept, repeats = without_repeats(usable.values())
+            plans = list(self._planner.plans(kept, self._sources))
             self._carry_out(plans)
 
+        summary = self._summary
         results = [[self._ledger.result(task.key) for task in plan.job.tasks] for plan in plans]
         summary.maps = list(dict.fromkeys(name for names in results for name in names if name))
         if summary.failures:
             summary.maps = [name for name in summary.maps if self._ledger.is_intact(name, self._request.suffixes)]
         summary.failures = sorted(set(summary.failures))
         summary.notes = [
-            *sources.notes,
+            *self._sources.notes,
             *repeats,
             *cautions(kept),
             *band_notes(model, {product.path: product.bands for product in kept}),
@@ -82,32 +94,48 @@ class Batch:
         ]
         return summary
 
-    def _carry_out(self, plans: Sequence[Plan]) -> None:
-        todo = {replace(plan.job, tasks=tasks): plan for plan in plans if (tasks := tuple(self._due(plan.job)))}
+    def _carry_out(self, plans: Sequence[PlannedJob]) -> None:
+        due = {}
+        for plan in plans:
+            tasks = tuple(self._due_tasks(plan.job))
+            if tasks:
+                due[replace(plan.job, tasks=tasks)] = plan
         # A dataset stays in this process: it may be large, or hold open files.
-        here = ((job, run_job(self._kit, job)) for job in todo if not job.is_of_files)
-        elsewhere = self._workers.run(run_job, self._kit, [job for job in todo if job.is_of_files])
-        for job, result in track(chain(here, elsewhere), "Mapping", len(todo)):
-            if result is None:
-                granules = job.overpass.granules
-                result = Failure([each.key for each in granules], crash_of(job.overpass.first.path))
-            if isinstance(result, Failure):
+        of_files = [job for job in due if all(granule.file for granule in job.overpass.granules)]
+        of_datasets = [job for job in due if not all(granule.file for granule in job.overpass.granules)]
+        if self._is_worth_processes(of_files):
+            self._workers.start(len(of_files))
+        here = ((job, self._workers.run_here(run_job, self._setup, job)) for job in of_datasets)
+        results = chain(here, self._workers.run(run_job, self._setup, of_files))
+        for job, result in track(results, "Mapping", len(due)):
+            if isinstance(result, Loss):
+                keys = [granule.key for granule in job.overpass.granules]
+                self._give_up(JobFailure(keys, loss_in_words(result, job.overpass.first.path)))
+            elif isinstance(result, JobFailure):
                 self._give_up(result)
             else:
-                self._publish(job, result, *todo[job].older_maps(self._ledger))
+                self._publish(job, result, *due[job].older_maps(self._ledger))
 
-    def _due(self, job: MapJob) -> Iterator[Task]:
+    def _is_worth_processes(self, jobs: Sequence[MapJob]) -> bool:
+        if min(len(jobs), self._request.workers or core_count()) < 2:
+            return False
+        maps = sum(len(job.tasks) for job in jobs)
+        pixels = sum(math.prod(granule.shape) for job in jobs if job.lattice for granule in job.overpass.granules)
+        return bool(self._request.workers) or len(jobs) >= MANY_SCENES or maps >= _MANY_MAPS or pixels >= _MANY_PIXELS
+
+    def _due_tasks(self, job: MapJob) -> Iterator[MapTask]:
         maps = self._ledger.maps_from(granule.key for granule in job.overpass.granules)
         recipes = {record.lake: record.recipe for record in maps}
         for task in job.tasks:
-            if name := self._ledger.result(task.key):
+            name = self._ledger.result(task.key)
+            if name:
                 is_done = self._ledger.is_intact(name, self._request.suffixes)
             else:  # A task that gives no map must still remove one that another outline gave.
                 is_done = name == "" and recipes.get(task.lake, task.recipe) == task.recipe
             if not is_done:
                 yield task
 
-    def _give_up(self, failure: Failure) -> None:
+    def _give_up(self, failure: JobFailure) -> None:
         self._summary.failures.append(failure.message)
         for key in failure.products:
             self._sources.usable.pop(key)
@@ -122,99 +150,102 @@ class Batch:
         for product in job.overpass.granules if drafts else ():
             ledger.put("product", product.key, product.record())
         for task in job.tasks:
-            old = [each for each in outdated if each.lake == task.lake]
-            if not (draft := drafts.get(task.lake)):
-                publish_nothing(ledger, task.key, old)
+            old = [record for record in outdated if record.lake == task.lake]
+            draft = drafts.get(task.lake)
+            if not draft:
+                for record in old:
+                    _remove(ledger, record)
+                ledger.set_result(task.key, "")
                 continue
             rivals = list(self._rivals(draft.record, old, fuller))
-            if better := next((each for each in rivals if self._is_better(each, draft.record)), None):
-                ledger.set_result(task.key, better.name)
+            better = [rival for rival in rivals if self._is_better(rival, draft.record)]
+            if better:
+                ledger.set_result(task.key, better[0].name)
             else:
-                try:
-                    publish(ledger, task.key, draft.record, draft.scratch, old + rivals)
-                    self._summary.written[draft.record.name] = draft.contents
-                except InTheWayError as error:
-                    self._summary.failures.append(str(error))
+                self._put_in_place(task, draft, old + rivals)
             for path in draft.scratch.values():
                 path.unlink(missing_ok=True)
         ledger.commit()
 
     def _rivals(self, new: MapRecord, old: Sequence[MapRecord], fuller: Sequence[MapRecord]) -> Iterator[MapRecord]:
         """Maps that cannot stand beside a new one, although they were made from a scene that is now gone."""
-        for each in fuller:
-            if each.lake == new.lake and each.name != new.name and {*new.sources} <= {*each.sources}:
-                yield each
-        if all(each.name != new.name for each in old) and (namesake := self._ledger.map(new.name)):
+        for record in fuller:
+            if record.lake == new.lake and record.name != new.name and set(new.sources) <= set(record.sources):
+                yield record
+        namesake = self._ledger.map(new.name)
+        if namesake and all(record.name != new.name for record in old):
             yield namesake
 
     def _is_better(self, old: MapRecord, new: MapRecord) -> bool:
         is_as_full = old.recipe == new.recipe and old.seen >= new.seen
         return is_as_full and self._ledger.is_intact(old.name, self._request.suffixes)
 
-    def _misses(self, plans: Sequence[Plan]) -> Iterator[str]:
+    def _put_in_place(self, task: MapTask, draft: Draft, old: Sequence[MapRecord]) -> None:
+        """Replace the `old` maps by a new one, unless a file of the user's is in the way.
+
+        Old files go first, then the ledger takes note of the new ones, and then those get their names. So after a
+        kill at any moment the files of a map agree with each other, and the ledger knows every one of them.
+        """
+        ledger = self._ledger
+        new = draft.record
+        namesake = next((record for record in old if record.name == new.name), None)
+        kept = _still_true(ledger, new, namesake)
+        paths = {suffix: ledger.path(new.name, suffix) for suffix in new.files if suffix not in kept}
+        for suffix, path in paths.items():
+            receipt = namesake and namesake.files.get(suffix)
+            if os.path.lexists(path) and not (receipt and receipt.found_at(path)):
+                self._summary.failures.append(
+                    f"{path}: is in the way: chla did not write it, or it has been changed since. Move or delete it."
+                )
+                return
+        for record in old:
+            _remove(ledger, record, spared=list(kept) if record is namesake else [])
+        ledger.add(replace(new, files=new.files | kept))
+        ledger.set_result(task.key, new.name)
+        ledger.commit()
+        style = ledger.path(new.name, STYLE)
+        with writing_to(ledger.path(new.name, next(iter(new.files)))):
+            style.parent.mkdir(exist_ok=True)
+            if GEOTIFF in paths:
+                remove_default_style(style)
+            if GEOTIFF in new.files and not os.path.lexists(style):
+                (ledger.work / "style").write_bytes(draft.style)
+                (ledger.work / "style").replace(style)
+            for suffix, path in paths.items():
+                draft.scratch[suffix].replace(path)
+        self._summary.written[new.name] = draft.contents
+
+    def _misses(self, plans: Sequence[PlannedJob]) -> Iterator[str]:
         if plans:
-            more = f" and {len(plans) - 1:,} more" * (len(plans) > 1)
+            more = f" and {len(plans) - 1:,} more" if len(plans) > 1 else ""
             yield f"{plans[0].job.overpass.first.path}{more}: covers none of the lakes."
         mapped = {Path(name).parent.name for name in self._summary.maps}
-        if unseen := [lake.name for lake in self._kit.clips if file_stem(lake.name) not in mapped]:
+        unseen = [lake.name for lake in self._setup.grids if file_stem(lake.name) not in mapped]
+        if unseen:
             yield f"No scene covers: {', '.join(unseen)}."
 
 
-class InTheWayError(ChlaError):
-    """A file that chla must not touch has a map's name."""
+def _lake_grid(lake: Lake, settings: MapSettings) -> Grid:
+    crs = settings.crs or lake.crs
+    return Grid.covering(lake.outline_in(crs).bounds, crs, settings.resolution or CELL_M, f"Lake '{lake.name}'")
 
 
-def publish(ledger: Ledger, task: str, new: MapRecord, scratch: Mapping[str, Path], old: Sequence[MapRecord]) -> None:
-    """Replace the `old` maps by a new one, whose files are at `scratch`, by suffix."""
-    namesake = next((each for each in old if each.name == new.name), None)
-    kept = _still_true(ledger, new, namesake)
-    for suffix in new.files.keys() - kept.keys():
-        path, mark = ledger.path(new.name, suffix), namesake and namesake.files.get(suffix)
-        if os.path.lexists(path) and not (mark and mark.found_at(path)):
-            raise InTheWayError(
-                f"{path}: is in the way: chla did not write it, or it has been changed since. Move or delete it."
-            )
-    try:
-        for each in old:
-            _remove(ledger, each, spared=list(kept) if each is namesake else [])
-        ledger.add(replace(new, files=new.files | kept))
-        ledger.set_result(task, new.name)
-        ledger.commit()
-        style = ledger.path(new.name, STYLE)
-        style.parent.mkdir(exist_ok=True)
-        if GEOTIFF in new.files and not os.path.lexists(style):  # A style that the user saved there stays.
-            (ledger.work / "style").write_bytes(qgis_style())
-            (ledger.work / "style").replace(style)
-        for suffix, path in scratch.items():
-            if suffix not in kept:
-                path.replace(ledger.path(new.name, suffix))
-    except OSError as error:
-        raise unwritable(ledger.path(new.name, next(iter(new.files))), error) from error
-
-
-def publish_nothing(ledger: Ledger, task: str, old: Sequence[MapRecord]) -> None:
-    """Note that a task gives no map, and remove the `old` maps that said otherwise."""
-    for each in old:
-        try:
-            _remove(ledger, each, spared=[])
-        except OSError as error:
-            raise unwritable(ledger.path(each.name, ""), error) from error
-    ledger.set_result(task, "")
-
-
-def _still_true(ledger: Ledger, new: MapRecord, namesake: MapRecord | None) -> dict[str, Mark]:
+def _still_true(ledger: Ledger, new: MapRecord, namesake: MapRecord | None) -> dict[str, Receipt]:
     """The files that need not change: those that came out the same, and other formats of the same map."""
-    is_same = namesake and (namesake.recipe, namesake.sources) == (new.recipe, new.sources)
-    marks = (namesake.files if namesake and is_same else {}) | new.files
-    return {end: found for end, mark in marks.items() if (found := mark.found_at(ledger.path(new.name, end)))}
+    receipts = new.files
+    if namesake and namesake.recipe == new.recipe and namesake.sources == new.sources:
+        receipts = namesake.files | receipts
+    found = {suffix: receipt.found_at(ledger.path(new.name, suffix)) for suffix, receipt in receipts.items()}
+    return {suffix: receipt for suffix, receipt in found.items() if receipt}
 
 
-def _remove(ledger: Ledger, record: MapRecord, spared: Sequence[str]) -> None:
-    for suffix, mark in record.files.items():
-        if suffix not in spared and mark.found_at(path := ledger.path(record.name, suffix)):
-            path.unlink()
-    with suppress(FileNotFoundError):
-        style = ledger.path(record.name, STYLE)
-        if not ledger.path(record.name, GEOTIFF).exists() and style.read_bytes() == qgis_style():
-            style.unlink()
+def _remove(ledger: Ledger, record: MapRecord, spared: Sequence[str] = ()) -> None:
+    """Delete a map's files, but not those that the user has changed, nor those with a `spared` suffix."""
+    with writing_to(ledger.path(record.name, "")):
+        for suffix, receipt in record.files.items():
+            path = ledger.path(record.name, suffix)
+            if suffix not in spared and receipt.found_at(path):
+                path.unlink()
+        if not ledger.path(record.name, GEOTIFF).exists():
+            remove_default_style(ledger.path(record.name, STYLE))
     ledger.forget(record.name)

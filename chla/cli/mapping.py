@@ -17,7 +17,7 @@ from chla.cli.shared import READING
 @shared.lake_names
 @shared.out_folder("The folder for the maps.")
 @shared.device
-@click.option("--workers", type=click.IntRange(1), metavar="INTEGER", help="Use at most this many cores. Default: all.")
+@click.option("--workers", type=click.IntRange(1), metavar="INTEGER", help="Use this many cores. Default: all.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this dask cluster, whose workers see the same paths.")
 def map_(**arguments: Any) -> object:
     """Map scenes, or folders of scenes.

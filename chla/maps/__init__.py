@@ -1,11 +1,14 @@
-"""Maps: grids, and the files that hold them."""
+"""Maps: from a swath to files on a grid, and back. This module imports nothing large, so that reruns stay quick."""
 
 from collections.abc import Iterable
 
-GEOTIFF, NETCDF, QUICK_LOOK, STYLE = ".tif", ".nc", ".png", ".qml"
-_OF_FORMAT = {"geotiff": GEOTIFF, "netcdf": NETCDF}
+GEOTIFF = ".tif"
+NETCDF = ".nc"
+QUICK_LOOK = ".png"
+STYLE = ".qml"
+SUFFIX_OF_FORMAT = {"geotiff": GEOTIFF, "netcdf": NETCDF}
 
 
 def suffixes_of(formats: Iterable[str]) -> list[str]:
     """Those of a map in these formats, and of its quick look. A GeoTIFF's `STYLE` is not among them."""
-    return [*dict.fromkeys(_OF_FORMAT[name] for name in formats), QUICK_LOOK]
+    return [*dict.fromkeys(SUFFIX_OF_FORMAT[name] for name in formats), QUICK_LOOK]

@@ -1,20 +1,49 @@
-"""The colours of maps. One fixed log scale lets dates and lakes be compared."""
+"""The colours of maps, in pictures and in QGIS. One fixed log scale lets dates and lakes be compared."""
 
+import hashlib
 import math
+import re
 from functools import cache
+from pathlib import Path
 
 import matplotlib
 import numpy as np
 
 from chla.flags import Flag, has, is_clear
 
-LOWEST, HIGHEST = 0.3, 300.0  # mg m^-3
+LOWEST = 0.3  # mg m^-3
+HIGHEST = 300.0
 TICKS = (0.3, 1, 3, 10, 30, 100, 300)
 SHADES = 240
 # The palette holds the scale's shades, then these.
 PAPER, INK, LAND, CLOUD, FAILED, BLOOM = range(SHADES, SHADES + 6)
 _PLAIN_COLOURS = [(255, 255, 255), (30, 30, 30), (236, 229, 212), (200, 204, 210), (130, 130, 130), (230, 30, 140)]
 LEGEND = {"land": LAND, "cloud or ice": CLOUD, "other blank": FAILED, "possible surface bloom": BLOOM}
+
+# A QGIS style colours one band, and draws all its blank cells alike. So masked scum needs a value, in its own layer.
+DISPLAY = "display"
+_MASKED_BLOOM = -1
+DISPLAY_ATTRIBUTES = {"long_name": "for drawing only: chla_median, or -1 where a possible surface bloom was masked"}
+# QGIS blends linearly between stops, so a log scale needs many. That at 0 keeps the bloom's colour from clean water.
+_STOPS = (0, 0.3, 0.5, 1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300)
+_STYLE = """\
+<!DOCTYPE qgis PUBLIC 'http://mrcc.com/qgis.dtd' 'SYSTEM'>
+<qgis version="3.22.0" styleCategories="Symbology">
+  <pipe>
+    <rasterrenderer type="singlebandpseudocolor" band="{band}" opacity="1" alphaBand="-1"
+                    classificationMin="{lowest}" classificationMax="{highest}">
+      <rastershader>
+        <colorrampshader colorRampType="INTERPOLATED" classificationMode="1" clip="0"
+                         minimumValue="{lowest}" maximumValue="{highest}">
+{items}
+          <rampLegendSettings useContinuousLegend="0"/>
+        </colorrampshader>
+      </rastershader>
+    </rasterrenderer>
+  </pipe>
+</qgis>
+"""
+_STYLE_OF_0_2 = "cbe50ae7d41766263213568abdd786c372cf70fade6496454869b97ecc46cab3"  # Its SHA-256.
 
 
 @cache
@@ -32,20 +61,26 @@ def along_scale(chla: np.ndarray) -> np.ndarray:
 def colour_indices(layer: np.ndarray, flag: np.ndarray) -> np.ndarray:
     """Each cell's index in the palette, as uint8: its concentration's shade, or the reason that it is blank."""
     shade = np.nan_to_num(along_scale(layer)) * (SHADES - 1)
-    return np.select(
-        [
-            is_clear(flag),
-            has(flag, Flag.OUTSIDE_SWATH),
-            has(flag, Flag.LAND | Flag.OUTSIDE_LAKE),
-            has(flag, Flag.CLOUD | Flag.ICE),
-        ],
-        [shade.round().astype(int), PAPER, LAND, CLOUD],
-        FAILED,
-    ).astype(np.uint8)
+    kinds = [
+        is_clear(flag),
+        has(flag, Flag.OUTSIDE_SWATH),
+        has(flag, Flag.LAND | Flag.OUTSIDE_LAKE),
+        has(flag, Flag.CLOUD | Flag.ICE),
+    ]
+    return np.select(kinds, [shade.round().astype(int), PAPER, LAND, CLOUD], FAILED).astype(np.uint8)
+
+
+def is_masked_bloom(flag: np.ndarray) -> np.ndarray:
+    return has(flag, Flag.POSSIBLE_SURFACE_BLOOM) & ~is_clear(flag)
+
+
+def display_layer(median: np.ndarray, flag: np.ndarray) -> np.ndarray:
+    """The layer that QGIS draws."""
+    return np.where(is_masked_bloom(flag), np.float32(_MASKED_BLOOM), median)
 
 
 class MapColours:
-    """One fixed log scale of chlorophyll-a, and a plain colour for each kind of blank.
+    """The colours of chla's own pictures, for those who draw theirs.
 
     Attributes:
         palette: Each index's colour, as '#rrggbb'.
@@ -63,37 +98,28 @@ class MapColours:
     @staticmethod
     def indices(layer: np.ndarray, flag: np.ndarray) -> np.ndarray:
         """Each pixel's index in the palette, as uint8, from a layer in mg m^-3 and `flag`."""
-        may_hide_bloom = has(flag, Flag.POSSIBLE_SURFACE_BLOOM) & ~is_clear(flag)
-        return np.where(may_hide_bloom, np.uint8(BLOOM), colour_indices(layer, flag))
-
-
-# QGIS blends linearly between stops, so a log scale needs many.
-_STOPS = (0.3, 0.5, 1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300)
-_STYLE = """\
-<!DOCTYPE qgis PUBLIC 'http://mrcc.com/qgis.dtd' 'SYSTEM'>
-<qgis version="3.22.0" styleCategories="Symbology">
-  <pipe>
-    <rasterrenderer type="singlebandpseudocolor" band="1" opacity="1" alphaBand="-1"
-                    classificationMin="{lowest}" classificationMax="{highest}">
-      <rastershader>
-        <colorrampshader colorRampType="INTERPOLATED" classificationMode="1" clip="0"
-                         minimumValue="{lowest}" maximumValue="{highest}">
-{items}
-          <rampLegendSettings useContinuousLegend="0"/>
-        </colorrampshader>
-      </rastershader>
-    </rasterrenderer>
-  </pipe>
-</qgis>
-"""
+        return np.where(is_masked_bloom(flag), np.uint8(BLOOM), colour_indices(layer, flag))
 
 
 @cache
-def qgis_style() -> bytes:
-    """The first band, in the quick looks' colours."""
+def qgis_style(band: int) -> bytes:
+    """The style of a GeoTIFF whose `DISPLAY` layer is this band. QGIS applies NAME.qml when it opens NAME.tif."""
+    colours = MapColours().palette
     shades = (along_scale(np.array(_STOPS)) * (SHADES - 1)).round().astype(int)
+    stops = [(_MASKED_BLOOM, "possible surface bloom, masked", BLOOM)]
+    stops += [(stop, f"{stop} mg/m3", shade) for stop, shade in zip(_STOPS, shades, strict=True)]
     items = [
-        f'{" " * 10}<item value="{stop}" label="{stop} mg/m3" color="#{palette()[3 * shade :][:3].hex()}" alpha="255"/>'
-        for stop, shade in zip(_STOPS, shades, strict=True)
+        f'          <item value="{value}" label="{label}" color="{colours[index]}" alpha="255"/>'
+        for value, label, index in stops
     ]
-    return _STYLE.format(lowest=LOWEST, highest=HIGHEST, items="\n".join(items)).encode()
+    return _STYLE.format(band=band, lowest=_MASKED_BLOOM, highest=HIGHEST, items="\n".join(items)).encode()
+
+
+def remove_default_style(path: Path) -> None:
+    """Delete the style at `path`, unless it is one that the user saved."""
+    if not path.is_file():
+        return
+    style = path.read_bytes()
+    with_any_band = re.sub(rb' band="\d+"', b' band="1"', style)
+    if with_any_band == qgis_style(1) or hashlib.sha256(style).hexdigest() == _STYLE_OF_0_2:
+        path.unlink()

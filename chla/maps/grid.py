@@ -1,4 +1,4 @@
-"""Projected grids. Their cell edges are multiples of the cell size, so all dates stack."""
+"""Projected grids, and the tiles in which a map is made. Cell edges are multiples of the cell size, so dates stack."""
 
 import math
 from collections.abc import Callable
@@ -7,15 +7,20 @@ from functools import lru_cache
 
 import numpy as np
 import pyproj
-import shapely
 from affine import Affine
 
 from chla.errors import ChlaError
-from chla.geography import WGS84, on_sphere, transformer
-from chla.lakes import Lake
+from chla.flags import Flag, has
+from chla.geography import WGS84, metres_per_unit, on_sphere, transformer
 from chla.scenes.windows import Window, tiles
 
-_MAX_CELLS = 500_000_000  # A whole frame at 300 m is under 50 million.
+FORMAT_VERSION = 1
+#: How the `history` attribute of every map starts.
+MADE_BY = "Made by chla"
+#: The flags of cells that a map says nothing about.
+NOT_COVERED = Flag.OUTSIDE_SWATH | Flag.OUTSIDE_LAKE
+MAX_CELLS = 500_000_000  # A whole frame at 300 m is under 50 million.
+TILE = 512  # Cells a side.
 
 
 @lru_cache(maxsize=256)
@@ -28,10 +33,6 @@ def projected_crs(name: str) -> pyproj.CRS:
     if not crs.is_projected:
         raise ChlaError(f"The CRS '{name}' is not projected. Give one with eastings and northings, or none for UTM.")
     return crs
-
-
-def metres_per_unit(crs: str) -> float:
-    return projected_crs(crs).axis_info[0].unit_conversion_factor
 
 
 @dataclass(frozen=True)
@@ -49,17 +50,21 @@ class Grid:
         """The snapped grid around (west, south, east, north), with a cell to spare. `subject` is for messages."""
         cell = metres / metres_per_unit(crs)
         west, south, east, north = (edge / cell for edge in bounds)
-        if not (east - west) * (north - south) <= _MAX_CELLS:
+        if not (east - west) * (north - south) <= MAX_CELLS:
             raise ChlaError(
-                f"{subject}: does not fit in {_MAX_CELLS:,} cells of {metres:g} m in {crs}. "
+                f"{subject}: does not fit in {MAX_CELLS:,} cells of {metres:g} m in {crs}. "
                 "Give a coarser --resolution, a --crs meant for this region, or --lakes."
             )
         # A CRS whose edge cuts the region would stretch it around the globe.
-        ends = on_sphere(*transformer(crs, WGS84).transform(bounds[::2], [(bounds[1] + bounds[3]) / 2] * 2))
-        if np.linalg.norm(ends[0] - ends[1]) < 0.1 * (east - west) * metres:
+        middle_northing = (bounds[1] + bounds[3]) / 2
+        west_end, east_end = on_sphere(*transformer(crs, WGS84).transform(bounds[::2], [middle_northing] * 2))
+        if np.linalg.norm(east_end - west_end) < 0.1 * (east - west) * metres:
             raise ChlaError(f"{subject}: is torn apart in {crs}. Give a --crs meant for this region, or none for UTM.")
-        left, top = math.floor(west) - 1, math.ceil(north) + 1
-        return cls(crs, left * cell, top * cell, cell, (top - math.floor(south) + 1, math.ceil(east) + 1 - left))
+        left = math.floor(west) - 1
+        right = math.ceil(east) + 1
+        top = math.ceil(north) + 1
+        bottom = math.floor(south) - 1
+        return cls(crs, left * cell, top * cell, cell, (top - bottom, right - left))
 
     @property
     def transform(self) -> Affine:
@@ -69,6 +74,10 @@ class Grid:
     def cell_metres(self) -> float:
         return self.cell * metres_per_unit(self.crs)
 
+    @property
+    def whole(self) -> Window:
+        return Window(slice(0, self.shape[0]), slice(0, self.shape[1]))
+
     def x(self, columns: np.ndarray) -> np.ndarray:
         """Eastings of cell centres."""
         return self.west + (columns + 0.5) * self.cell
@@ -77,17 +86,18 @@ class Grid:
         """Northings of cell centres."""
         return self.north - (rows + 0.5) * self.cell
 
+    def centres(self) -> tuple[np.ndarray, np.ndarray]:
+        """The eastings of all columns, and the northings of all rows."""
+        return self.x(np.arange(self.shape[1])), self.y(np.arange(self.shape[0]))
+
     def degrees(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Longitudes and latitudes of cell centres, each of shape (rows, columns)."""
         return transformer(self.crs, WGS84).transform(*np.meshgrid(self.x(columns), self.y(rows)))
 
 
-TILE = 512
-
-
 @dataclass(frozen=True)
 class Tile:
-    """A window of a map: `values` is float32 of shape (layers, rows, columns), `flag` uint16."""
+    """A window of a map: `values` is float32 of shape (layers, rows, columns), and `flag` is uint32."""
 
     window: Window
     values: np.ndarray
@@ -95,39 +105,34 @@ class Tile:
 
     @property
     def is_blank(self) -> bool:
-        """Whether no layer has a value. The last one has a value wherever any other does."""
-        return bool(np.isnan(self.values[-1]).all())
+        """Whether no layer has a value."""
+        return all(np.isnan(layer).all() for layer in self.values)
+
+    def filled_from(self, other: "Tile", is_as_good: bool = False) -> "Tile":
+        """The mosaic of this tile and another view of the same overpass. It is `self` if that adds nothing.
+
+        Args:
+            is_as_good: Whether the other is of as good a version. It then also fills cells that merely lack a
+                reflectance, as granules that were put on one grid do where the next begins. A worse version must
+                not: there, the better one has judged the pixel unusable.
+        """
+        is_open = has(self.flag, NOT_COVERED) & (self.flag != other.flag)
+        if is_as_good:
+            is_open |= _lacks_only_reflectance(self.flag) & ~_lacks_only_reflectance(other.flag)
+        taken = is_open & ~has(other.flag, Flag.OUTSIDE_SWATH)
+        if not taken.any():
+            return self
+        return Tile(self.window, np.where(taken, other.values, self.values), np.where(taken, other.flag, self.flag))
+
+
+def _lacks_only_reflectance(flag: np.ndarray) -> np.ndarray:
+    return (flag >= Flag.NO_REFLECTANCE.bits) & (flag < Flag.BAD_MEASUREMENT.bits)
 
 
 def tile_windows(grid: Grid) -> list[Window]:
     return tiles(grid.shape, (TILE, TILE))
 
 
-_NEAR_SHORE_M = 300.0  # A cell this near the outline may come from a pixel that is partly land.
-
-
-@dataclass(frozen=True)
-class Clip:
-    """A lake and its offshore part, in a grid's CRS."""
-
-    water: shapely.Geometry
-    offshore: shapely.Geometry
-
-    @classmethod
-    def of(cls, lake: Lake, crs: str, metres: float) -> tuple["Clip", Grid]:
-        """A lake's clip, and its grid of cells of this many metres."""
-        water = lake.outline_in(crs)
-        grid = Grid.covering(water.bounds, crs, metres, f"Lake '{lake.name}'")
-        offshore = water.buffer(-_NEAR_SHORE_M / metres_per_unit(crs))
-        if water.area < 4 * grid.cell**2:  # A pond may hold no cell's centre.
-            water = water.buffer(0.71 * grid.cell)
-        shapely.prepare([water, offshore])
-        return cls(water, offshore), grid
-
-
-FORMAT_VERSION = 1
-#: How the `history` attribute of every map starts.
-MADE_BY = "Made by chla"
 #: What a writer yields. The file is finished when the writer's block ends.
 TileSink = Callable[[Tile], None]
 
@@ -136,7 +141,7 @@ TileSink = Callable[[Tile], None]
 class MapDescription:
     """A map's grid, UTC time, the attributes of each layer but `flag`, and the attributes of the whole.
 
-    A map of a period, which starts at `time`, has an `end`.
+    The first three layers are the median and its bounds. A map of a period, which starts at `time`, has an `end`.
     """
 
     grid: Grid

@@ -1,4 +1,7 @@
-"""A PNG of a map's median and bounds. Pillow draws it: a matplotlib figure would cost more than the map."""
+"""A PNG of a map's median and bounds.
+
+Pillow draws it, as a matplotlib figure would cost more than a lake's map: see benchmarks/map_libraries.py.
+"""
 
 import math
 from collections.abc import Iterator
@@ -15,7 +18,10 @@ from chla.flags import Flag, has
 from chla.maps.colours import BLOOM, INK, LEGEND, PAPER, SHADES, TICKS, along_scale, colour_indices, palette
 from chla.maps.grid import MapDescription, Tile, TileSink
 
-_PANEL, _MARGIN, _HEAD, _FOOT = 640, 20, 92, 104  # Pixels.
+_PANEL = 640  # Pixels.
+_MARGIN = 20
+_HEAD = 92
+_FOOT = 104
 _DOUBTED = Flag.NEAR_SHORE | Flag.UNFAMILIAR_SPECTRUM | Flag.BEYOND_CALIBRATED_RANGE
 
 
@@ -24,12 +30,14 @@ def quicklook_writer(path: Path, description: MapDescription) -> Iterator[TileSi
     """The median beside its lower and upper bounds, on a log scale. Large maps show every nth cell."""
     step = math.ceil(max(description.grid.shape) / _PANEL)
     shape = [math.ceil(size / step) for size in description.grid.shape]
-    values, flag = np.empty((3, *shape), np.float32), np.empty(shape, np.uint32)
+    values = np.empty((3, *shape), np.float32)
+    flag = np.empty(shape, np.uint32)
 
     def write(tile: Tile) -> None:
         source = tuple(slice(-axis.start % step, None, step) for axis in tile.window)
         target = tuple(slice(math.ceil(axis.start / step), math.ceil(axis.stop / step)) for axis in tile.window)
-        values[:, *target], flag[target] = tile.values[:3, *source], tile.flag[source]
+        values[:, *target] = tile.values[:3, *source]
+        flag[target] = tile.flag[source]
 
     yield write
     text = PngInfo()
@@ -39,19 +47,17 @@ def quicklook_writer(path: Path, description: MapDescription) -> Iterator[TileSi
 
 def _draw(values: np.ndarray, flag: np.ndarray, description: MapDescription, step: int) -> Image.Image:
     zoom = _PANEL / max(flag.shape)
-    height, half = max(round(flag.shape[0] * zoom), 160), _PANEL // 2 - _MARGIN
+    height = max(round(flag.shape[0] * zoom), 160)
+    half = _PANEL // 2 - _MARGIN
     image = Image.new("P", (_PANEL + half + 3 * _MARGIN, _HEAD + height + _FOOT), PAPER)
     image.putpalette(palette())
-    draw, attributes = ImageDraw.Draw(image), description.attributes
+    draw = ImageDraw.Draw(image)
+    attributes = description.attributes
     _text(draw, _MARGIN, 12, attributes["title"], 20)
-    _text(
-        draw,
-        _MARGIN,
-        40,
-        f"{attributes['platform']} OLCI, {attributes['processor']}; model {attributes['model']}",
-    )
+    _text(draw, _MARGIN, 40, f"{attributes['platform']} OLCI, {attributes['processor']}; model {attributes['model']}")
 
-    interval, right = f"{float(attributes['interval']):.0%} interval", _PANEL + 2 * _MARGIN
+    interval = f"{float(attributes['interval']):.0%} interval"
+    right = _PANEL + 2 * _MARGIN
     small = (height - 24) // 2
     panels = [
         ("Median", _MARGIN, _HEAD, _PANEL, height),
@@ -67,30 +73,35 @@ def _draw(values: np.ndarray, flag: np.ndarray, description: MapDescription, ste
 
 def _panel(layer: np.ndarray, flag: np.ndarray, zoom: float) -> Image.Image:
     colours = colour_indices(layer, flag)
-    rows, columns = (
-        ((np.arange(max(int(size * zoom), 1)) + 0.5) / zoom).astype(int).clip(max=size - 1) for size in flag.shape
-    )
+    rows = _cells_under_pixels(flag.shape[0], zoom)
+    columns = _cells_under_pixels(flag.shape[1], zoom)
     pixels = colours.take(columns, 1).take(rows, 0)
     doubted = (has(flag, _DOUBTED) & (colours < SHADES))[rows[::4]][:, columns[::4]]
     pixels[::4, ::4][doubted] = PAPER
-    if (bloom := has(flag, Flag.POSSIBLE_SURFACE_BLOOM)).any():
+    bloom = has(flag, Flag.POSSIBLE_SURFACE_BLOOM)
+    if bloom.any():
         stripes = np.add.outer(np.arange(len(rows)), np.arange(len(columns))) % 7 < 3  # The estimate shows between.
         pixels[stripes & bloom[rows][:, columns]] = BLOOM
     return Image.frombytes("P", pixels.shape[::-1], pixels.tobytes())
 
 
+def _cells_under_pixels(cells: int, zoom: float) -> np.ndarray:
+    pixel_centres = np.arange(max(int(cells * zoom), 1)) + 0.5
+    return (pixel_centres / zoom).astype(int).clip(max=cells - 1)
+
+
 def _draw_key(image: Image.Image, top: int, pixels_per_km: float) -> None:
-    draw, length = ImageDraw.Draw(image), 2 * SHADES
-    image.paste(
-        Image.frombytes("P", (length, 14), np.arange(SHADES, dtype=np.uint8).repeat(2).tobytes() * 14),
-        (_MARGIN, top),
-    )
+    draw = ImageDraw.Draw(image)
+    length = 2 * SHADES
+    shades = np.arange(SHADES, dtype=np.uint8).repeat(2)
+    image.paste(Image.frombytes("P", (length, 14), shades.tobytes() * 14), (_MARGIN, top))
     for tick in TICKS:
         x = _MARGIN + round(float(along_scale(np.array(tick))) * (length - 1))
         draw.line([(x, top + 14), (x, top + 18)], INK)
         _text(draw, x - 4 * len(f"{tick:g}"), top + 19, f"{tick:g}")
     _text(draw, _MARGIN + length + 14, top - 2, "chlorophyll-a, mg m⁻³")
-    km = max(k * 10.0**power for power in range(-2, 4) for k in (1, 2, 5) if k * 10.0**power * pixels_per_km <= 180)
+    round_lengths = [digit * 10.0**power for power in range(-2, 4) for digit in (1, 2, 5)]
+    km = max(length for length in round_lengths if length * pixels_per_km <= 180)
     left = _PANEL + 4 * _MARGIN
     draw.rectangle([left, top + 5, left + km * pixels_per_km, top + 8], INK)
     _text(draw, left + round(km * pixels_per_km) + 8, top - 2, f"{km:g} km")

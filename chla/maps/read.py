@@ -1,19 +1,32 @@
-"""Reading maps onto any grid, and the maps of one overpass as one."""
+"""Reading maps: onto any grid, and the maps of one overpass as one.
+
+rasterio and netCDF4 are called directly, as an archive has thousands of small maps: see benchmarks/map_libraries.py.
+"""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Self
 
 import numpy as np
+import rasterio.features
+import shapely
 
 from chla.flags import Flag, has, is_clear
-from chla.geography import transformer
-from chla.maps.grid import Grid
-from chla.maps.stored import DISTRIBUTION_LAYERS, READ_ERRORS, Raster, StoredMap, damaged, gdal_settings, open_raster
+from chla.geography import projected, transformer, utm_zone
+from chla.lakes import Lake
+from chla.maps.grid import NOT_COVERED, Grid, Tile
+from chla.maps.stored import (
+    DISTRIBUTION_LAYERS,
+    READ_ERRORS,
+    OpenMap,
+    StoredMap,
+    circle_around,
+    damaged,
+    gdal_settings,
+    open_map,
+)
 from chla.scenes.windows import Window
 
-#: The flags of cells that a map says nothing about.
-NOT_COVERED = Flag.OUTSIDE_SWATH | Flag.OUTSIDE_LAKE
 _OPEN_FILES = 3
 
 
@@ -21,13 +34,13 @@ class MapReader:
     """Keeps the last few files open, so that the lakes of a whole scene share its cached blocks. For one thread."""
 
     def __enter__(self) -> Self:
-        self._open: dict[StoredMap, tuple[ExitStack, Raster]] = {}
+        self._open: dict[StoredMap, tuple[ExitStack, OpenMap]] = {}
         self._settings = gdal_settings()
         self._settings.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
-        for closing, _raster in self._open.values():
+        for closing, _file in self._open.values():
             closing.close()
         self._settings.__exit__()
 
@@ -37,19 +50,21 @@ class MapReader:
         Each cell takes the map's cell that holds its centre.
         """
         source = stored.grid
-        x, y = grid.x(np.arange(grid.shape[1]))[None], grid.y(np.arange(grid.shape[0]))[:, None]
+        x, y = np.meshgrid(*grid.centres(), sparse=source.crs == grid.crs)
         if source.crs != grid.crs:
-            x, y = np.broadcast_arrays(x, y)
             x, y = transformer(grid.crs, source.crs).transform(x, y)
-        rows, columns = np.floor((source.north - y) / source.cell), np.floor((x - source.west) / source.cell)
-        if (source.crs, source.cell) == (grid.crs, grid.cell):
+        rows = np.floor((source.north - y) / source.cell)
+        columns = np.floor((x - source.west) / source.cell)
+        if source.crs == grid.crs and source.cell == grid.cell:
             return self._shifted(stored, layers, grid.shape, (int(rows[0, 0]), int(columns[0, 0])))
         inside = (rows >= 0) & (rows < source.shape[0]) & (columns >= 0) & (columns < source.shape[1])
         if not inside.any():
             return None
-        rows, columns = (np.broadcast_to(index, grid.shape)[inside].astype(np.intp) for index in (rows, columns))
+        rows = np.broadcast_to(rows, grid.shape)[inside].astype(np.intp)
+        columns = np.broadcast_to(columns, grid.shape)[inside].astype(np.intp)
         window = Window(*(slice(int(index.min()), int(index.max()) + 1) for index in (rows, columns)))
-        block, values = self._window(stored, layers, window), _blank(len(layers), grid.shape, _beyond(stored))
+        block = self._window(stored, layers, window)
+        values = _blank(len(layers), grid.shape, _beyond(stored))
         values[:, inside] = block[:, rows - window.rows.start, columns - window.columns.start]
         return values
 
@@ -64,32 +79,47 @@ class MapReader:
 
         A cell comes from the first map that covers it. Where that one is blank, a possible bloom in any other stands.
         """
-        merged, used = _blank(len(layers), grid.shape, Flag.OUTSIDE_SWATH), list[StoredMap]()
-        flag = merged[-1].astype(np.uint32)
+        mosaic: Tile | None = None
+        used: list[StoredMap] = []
         for stored in maps:
-            is_same_outline = used and (stored.grid, stored["lake"]) == (used[0].grid, used[0]["lake"])
-            if is_same_outline and not (wanted & ~is_clear(flag) & ~has(flag, Flag.OUTSIDE_LAKE)).any():
-                continue  # It could add nothing.
-            if (values := self.read(stored, grid, layers)) is None:
+            if mosaic and used and stored.grid == used[0].grid and stored["lake"] == used[0]["lake"]:
+                is_blank = ~is_clear(mosaic.flag) & ~has(mosaic.flag, Flag.OUTSIDE_LAKE)
+                if not (wanted & is_blank).any():
+                    continue  # It could add nothing.
+            values = self.read(stored, grid, layers)
+            if values is None:
                 continue
-            own = flags_of(values)
-            if len(maps) == 1:  # As for nearly all overpasses.
-                values[-1] = own
-                return values, [stored] if (wanted & ~has(own, NOT_COVERED)).any() else []
-            taken = has(flag, NOT_COVERED) & ~has(own, Flag.OUTSIDE_SWATH)
-            blooms = ~is_clear(flag) & ~has(flag, Flag.POSSIBLE_SURFACE_BLOOM) & has(own, Flag.POSSIBLE_SURFACE_BLOOM)
-            np.copyto(merged, values, where=taken)
-            flag = np.where(taken, own, flag | blooms * Flag.POSSIBLE_SURFACE_BLOOM.bits)
-            if (wanted & (taken | blooms) & ~has(own, NOT_COVERED)).any():
+            own = Tile(grid.whole, values, flags_of(values))
+            gives = wanted & ~has(own.flag, NOT_COVERED)
+            if mosaic:
+                before = mosaic.flag
+                mosaic = _with_blooms(mosaic, own).filled_from(own)
+                gives &= mosaic.flag != before
+            else:
+                mosaic = own
+            if gives.any():
                 used.append(stored)
-        merged[-1] = flag
-        return merged, used
+        if not mosaic:
+            return _blank(len(layers), grid.shape, Flag.OUTSIDE_SWATH), []
+        mosaic.values[-1] = mosaic.flag
+        return mosaic.values, used
+
+    def lake_of(self, stored: StoredMap) -> Lake:
+        """The lake of a map that was made with outlines. Its outline follows the edges of its cells."""
+        flag = flags_of(self._window(stored, ["flag"], stored.grid.whole))
+        water = ~has(flag, Flag.OUTSIDE_LAKE)
+        shapes = rasterio.features.shapes(water.astype(np.uint8), water, transform=stored.grid.transform)
+        outline = shapely.MultiPolygon([shapely.geometry.shape(shape) for shape, _ in shapes])
+        longitude, latitude, _ = circle_around(stored.grid)
+        zone = utm_zone(longitude, latitude)
+        return Lake(stored["lake"], projected(outline, stored.grid.crs, zone), zone)
 
     def _shifted(
         self, stored: StoredMap, layers: Sequence[str], shape: tuple[int, int], corner: tuple[int, int]
     ) -> np.ndarray | None:
         """A block of the map's own cells, which starts at a row and column that may lie outside it."""
-        starts, stops = np.maximum(corner, 0), np.minimum(np.add(corner, shape), stored.grid.shape)
+        starts = np.maximum(corner, 0)
+        stops = np.minimum(np.add(corner, shape), stored.grid.shape)
         if (stops <= starts).any():
             return None
         block = self._window(stored, layers, Window(*map(slice, starts.tolist(), stops.tolist())))
@@ -103,22 +133,31 @@ class MapReader:
         try:
             if stored not in self._open:
                 if len(self._open) == _OPEN_FILES:
-                    self._open.pop(next(iter(self._open)))[0].close()
+                    oldest, _ = self._open.pop(next(iter(self._open)))
+                    oldest.close()
                 closing = ExitStack()
-                self._open[stored] = closing, closing.enter_context(open_raster(stored.path))
-            return self._open[stored][1].read(layers, window)
+                self._open[stored] = closing, closing.enter_context(open_map(stored.path))
+            _, file = self._open[stored]
+            return file.read(layers, window)
         except READ_ERRORS as error:
             raise damaged(stored.path, error) from error
 
 
 def part_of(grid: Grid, window: Window) -> Grid:
-    west, north = grid.west + window.columns.start * grid.cell, grid.north - window.rows.start * grid.cell
+    west = grid.west + window.columns.start * grid.cell
+    north = grid.north - window.rows.start * grid.cell
     return Grid(grid.crs, west, north, grid.cell, window.shape)
 
 
 def flags_of(values: np.ndarray) -> np.ndarray:
     """The last layer as uint32. A GIS that clips a map puts NaN there too."""
     return np.nan_to_num(values[-1], nan=Flag.OUTSIDE_SWATH.value).astype(np.uint32)
+
+
+def _with_blooms(tile: Tile, other: Tile) -> Tile:
+    """With the possible blooms that another map shows in this one's blank cells."""
+    blooms = ~is_clear(tile.flag) & has(other.flag, Flag.POSSIBLE_SURFACE_BLOOM) & ~has(tile.flag, NOT_COVERED)
+    return Tile(tile.window, tile.values, tile.flag | blooms * Flag.POSSIBLE_SURFACE_BLOOM.bits)
 
 
 def _beyond(stored: StoredMap) -> Flag:

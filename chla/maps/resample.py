@@ -3,6 +3,7 @@
 A search tree over a frame's 20 million pixels would cost more than all other work. Instead a coarse
 lattice gives each cell a first guess, and the guess walks over the swath's own positions until it is the
 nearest. That follows terrain correction, which no smooth model of the swath would.
+benchmarks/map_libraries.py times it against pyresample.
 """
 
 import math
@@ -68,23 +69,23 @@ class NearestPixels:
     """
 
     def __init__(self, longitude: np.ndarray, latitude: np.ndarray, slack: float = 0.0) -> None:
-        self.shape, self.footprint, self._slack = longitude.shape, Footprint(longitude, latitude), slack
-        self._longitude, self._latitude = longitude.ravel(), latitude.ravel()
+        self.shape = longitude.shape
+        self.footprint = Footprint(longitude, latitude)
+        self._slack = slack
+        self._longitude = longitude.ravel()
+        self._latitude = latitude.ravel()
 
     def find(self, grid: Grid, window: Window) -> np.ndarray:
         """The flat index of the nearest pixel to each cell in a window of a grid, or -1 off the swath."""
-        if not (guesses := self.footprint.first_guesses(grid, window)):
+        guesses = self.footprint.first_guesses(grid, window)
+        if not guesses:
             return np.full(window.shape, -1, np.intp)
-        (longitude, latitude, guess, per_metre), step = guesses, _lattice_step(grid)
+        longitude, latitude, guess, per_metre = guesses
         per_degree = per_metre @ _metres_per_degree(longitude, latitude)
         longitude = longitude[0, 0] + wrapped(longitude - longitude[0, 0])
-        fields = [
-            longitude,
-            latitude,
-            *np.moveaxis(guess, -1, 0),
-            *np.moveaxis(per_degree.reshape(*latitude.shape, 4), -1, 0),
-        ]
-        longitudes, latitudes, rows, columns, *slopes = _interpolated(np.stack(fields), step, window.shape)
+        fields = np.dstack([longitude, latitude, guess, per_degree.reshape(*latitude.shape, 4)])
+        at_cells = _interpolated(np.moveaxis(fields, -1, 0), _lattice_step(grid), window.shape)
+        longitudes, latitudes, rows, columns, *slopes = at_cells
         return self._walk(rows, columns, [longitudes, latitudes, *slopes]).reshape(window.shape)
 
     def _walk(self, rows: np.ndarray, columns: np.ndarray, cells: list[np.ndarray]) -> np.ndarray:
@@ -118,16 +119,21 @@ class NearestPixels:
             Its flat index; its squared distance from the cell, in pixels; whether the cell lies beyond the
             swath's edge from it; a better row and column; and whether those are in another pixel.
         """
-        last_row, last_column = self.shape[0] - 1, self.shape[1] - 1
-        row, column = np.rint(rows).clip(0, last_row), np.rint(columns).clip(0, last_column)
+        row, column = self._pixel_at(rows, columns)
         index = row.astype(np.intp) * self.shape[1] + column.astype(np.intp)
-        east, north = wrapped(longitude - self._longitude.take(index)), latitude - self._latitude.take(index)
-        down, right = slopes[0] * east + slopes[1] * north, slopes[2] * east + slopes[3] * north
-        rows, columns = row + down, column + right
-        on_row, on_column = np.rint(rows).clip(0, last_row), np.rint(columns).clip(0, last_column)
+        east = wrapped(longitude - self._longitude.take(index))
+        north = latitude - self._latitude.take(index)
+        down = slopes[0] * east + slopes[1] * north
+        right = slopes[2] * east + slopes[3] * north
+        rows = row + down
+        columns = column + right
+        on_row, on_column = self._pixel_at(rows, columns)
         beyond = np.maximum(np.abs(rows - on_row), np.abs(columns - on_column)) > 0.5 + self._slack
         moving = np.abs(on_row - row) + np.abs(on_column - column) > 0
         return index, down * down + right * right, beyond, rows, columns, moving
+
+    def _pixel_at(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.rint(rows).clip(0, self.shape[0] - 1), np.rint(columns).clip(0, self.shape[1] - 1)
 
 
 def _lattice_step(grid: Grid) -> int:
@@ -136,7 +142,7 @@ def _lattice_step(grid: Grid) -> int:
 
 def _metres_per_degree(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
     """Earth-centred displacement for a degree east and a degree north, shape (..., 3, 2)."""
-    lon, lat = np.radians(longitude), np.radians(latitude)
+    lon, lat = np.radians([longitude, latitude])
     east = np.stack([-np.sin(lon) * np.cos(lat), np.cos(lon) * np.cos(lat), np.zeros_like(lon)], -1)
     north = np.stack([-np.cos(lon) * np.sin(lat), -np.sin(lon) * np.sin(lat), np.cos(lat)], -1)
     return math.radians(EARTH_RADIUS_M) * np.stack([east, north], -1)

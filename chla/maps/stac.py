@@ -1,184 +1,188 @@
-"""A self-contained STAC 1.1 catalogue: a collection for each lake's maps or composites, and an item for each."""
+"""A self-contained STAC catalogue: a collection for each lake's maps or composites, and an item for each."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pystac
 import shapely
+from pystac.extensions.projection import ProjectionExtension
 
-from chla.files import CATALOGUE, Names, address, file_stem
+from chla.files import CATALOGUE, Names, address, file_stem, scratch_beside
 from chla.geography import WGS84, cut_at_180, transformer, wrapped
+from chla.maps import NETCDF, QUICK_LOOK
 from chla.maps.grid import Grid, projected_crs
 from chla.maps.stacks import stacks_of
 from chla.maps.stored import StoredMap, circle_around, simulated_label
 from chla.progress import track
 
-_VERSION = "1.1.0"
-_PROJECTION = "https://stac-extensions.github.io/projection/v2.0.0/schema.json"
-_GEOTIFF = "image/tiff; application=geotiff; profile=cloud-optimized"
-_TYPES = {".nc": "application/netcdf", ".png": "image/png", ".html": "text/html", ".csv": "text/csv"}
-_JSON, _GEOJSON = "application/json", "application/geo+json"
+_RELATED_TYPES = {".html": "text/html", ".csv": "text/csv"}
 _OWN_PROPERTIES = ("lake", "period", "processor", "collection", "timeliness", "model", "source")
 _CREDIT = "Made by chla. Maps of real scenes contain modified Copernicus Sentinel data."
 
 
 class Catalogue:
-    """Planned on creation, which raises if a user's file is in the way."""
+    """Planned on creation, which raises if a user's file is in the way.
+
+    Links are given as text. pystac's own layout would hold every item in memory, and does not escape file names.
+    """
 
     def __init__(self, folder: Path, outputs: Sequence[StoredMap]) -> None:
-        self.folder, self.path = folder.resolve(), folder / "catalog.json"
+        self.folder = folder.resolve()
+        self.path = folder / "catalog.json"
         by_period = defaultdict(list)
         for stored in outputs:
             by_period[stored["period"]].append(stored)
         self._collections = {
-            f"{stack.name}.{file_stem(period or 'maps')}": (stack.lake or "Whole scenes", period, _items(stack.maps))
+            f"{stack.name}.{file_stem(period or 'maps')}": _by_item(stack.maps)
             for period, members in sorted(by_period.items())
             for stack in stacks_of(members)
         }
         self._paths = [self.folder / "catalog.json"]
-        for name, (_, _, items) in self._collections.items():
+        for name, items in self._collections.items():
             self._paths += [self.folder / name / f"{stem}.json" for stem in ("collection", *items)]
         for path in self._paths:
             CATALOGUE.check_replaceable(path)
 
     def __len__(self) -> int:
-        return len(self._paths) - len(self._collections) - 1
+        return sum(len(items) for items in self._collections.values())
 
     def write(self, related: Sequence[Path] = ()) -> None:
         """Items come before what lists them, so that no link is ever broken."""
-        links = [_link("root", "./catalog.json")]
-        for name, (subject, period, items) in track(self._collections.items(), "Cataloguing"):
+        catalogue = pystac.Catalog("chla", _CREDIT, "Chlorophyll-a")
+        catalogue.links = [_link("root", "./catalog.json")]
+        for name, items in track(self._collections.items(), "Cataloguing"):
             folder = self.folder / name
-            for item, files in items.items():
-                _save(folder / f"{item}.json", _item(item, files, name, folder))
-            collection = _collection(name, subject, period, items)
-            _save(folder / "collection.json", collection)
-            links.append(_link("child", address(folder / "collection.json", self.folder), title=collection["title"]))
-        links += [_link("related", address(path.resolve(), self.folder), _TYPES[path.suffix]) for path in related]
-        about = {"id": "chla", "title": "Chlorophyll-a", "description": _CREDIT}
-        _save(self._paths[0], {"type": "Catalog", "stac_version": _VERSION, **about, "links": links})
+            collection = _collection(name, items)
+            with scratch_beside(folder / "collection.json") as scratch:
+                for item, files in items.items():
+                    _save(_item(item, files, folder), folder / f"{item}.json", scratch)
+                _save(collection, folder / "collection.json", scratch)
+            href = address(folder / "collection.json", self.folder)
+            catalogue.add_link(pystac.Link("child", href, pystac.MediaType.JSON, collection.title))
+        for path in related:
+            catalogue.add_link(_link("related", address(path.resolve(), self.folder), _RELATED_TYPES[path.suffix]))
+        with scratch_beside(self.path) as scratch:
+            _save(catalogue, self.path, scratch)
         CATALOGUE.remove_outdated(self.folder.glob("*/*.json"), self._paths)
 
 
-def _items(outputs: Sequence[StoredMap]) -> dict[str, list[StoredMap]]:
-    """By id. The formats of one map are one item, and namesakes in other folders are told apart."""
+def _by_item(outputs: Sequence[StoredMap]) -> dict[str, list[StoredMap]]:
+    """The files of each item, by its name. The formats of a map are one item, and namesakes are told apart."""
     formats = defaultdict(list)
     for stored in outputs:
         formats[stored.path.with_suffix(""), stored["model"]].append(stored)
-    items, names = {}, Names("collection")
+    names = Names("collection")
+    items = {}
     for (stem, model), files in formats.items():
-        name = stem.name if all(letter.isalnum() or letter in "_-" for letter in stem.name) else file_stem(stem.name)
-        items[names.claim(name, f"{stem} {model}")] = files
+        is_safe = all(letter.isalnum() or letter in "_-" for letter in stem.name)
+        items[names.claim(stem.name if is_safe else file_stem(stem.name), f"{stem} {model}")] = files
     return items
 
 
-def _item(name: str, files: Sequence[StoredMap], collection: str, folder: Path) -> dict[str, Any]:
+def _item(name: str, files: Sequence[StoredMap], folder: Path) -> pystac.Item:
     first = files[0]
-    grid, start, end = first.grid, first["time_coverage_start"], first["time_coverage_end"]
-    footprint, platforms = _footprint(grid), first["platform"].split()
-    crs = {"proj:code": grid.crs} if len(grid.crs) < 20 else {"proj:wkt2": projected_crs(grid.crs).to_wkt()}
-    properties = {
-        "title": first["title"],
-        # STAC's end is inclusive.
-        **({"datetime": None, "start_datetime": start, "end_datetime": _before(end)} if end else {"datetime": start}),
-        "constellation": "sentinel-3",
-        **({"platform": f"sentinel-{platforms[0][1:].lower()}"} if len(platforms) == 1 and platforms != ["S3"] else {}),
-        "instruments": ["olci"],
-        **crs,
-        "proj:shape": grid.shape,
-        "proj:transform": grid.transform[:6],
-        **{f"chla:{name}": first[name] for name in _OWN_PROPERTIES if first[name]},
-        "chla:simulated": first.is_simulated,
-    }
-    return {
-        "type": "Feature",
-        "stac_version": _VERSION,
-        "stac_extensions": [_PROJECTION],
-        "id": name,
-        "collection": collection,
-        "bbox": _bbox([footprint]),
-        "geometry": _geometry(footprint),
-        "properties": properties,
-        "links": [*(_link(role, "./collection.json") for role in ("collection", "parent")), _ROOT],
-        "assets": dict(_assets(files, folder)),
-    }
+    grid = first.grid
+    properties = {"title": first["title"], "constellation": "sentinel-3", "instruments": ["olci"]}
+    properties |= {f"chla:{name}": first[name] for name in _OWN_PROPERTIES if first[name]}
+    if len(first["platform"]) == len("S3A"):
+        properties["platform"] = f"sentinel-{first['platform'][1:].lower()}"
+    item = pystac.Item(
+        name,
+        _geometry(grid),
+        _bbox([_footprint(grid)]),
+        datetime=None if first.is_composite else first.time,
+        start_datetime=first.time if first.is_composite else None,
+        end_datetime=_last_moment(first) if first.is_composite else None,
+        properties=properties | {"chla:simulated": first.is_simulated},
+        collection=folder.name,
+    )
+    projection = ProjectionExtension.ext(item, add_if_missing=True)
+    projection.shape = list(grid.shape)
+    projection.transform = list(grid.transform[:6])
+    if len(grid.crs) < 20:
+        projection.code = grid.crs
+    else:
+        projection.wkt2 = projected_crs(grid.crs).to_wkt()
 
-
-def _assets(files: Sequence[StoredMap], folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     for stored in files:
-        kind = _TYPES.get(stored.path.suffix.lower(), _GEOTIFF)
-        asset = {"href": address(stored.path.resolve(), folder), "type": kind, "roles": ["data"]}
-        if kind == _GEOTIFF:
-            yield "geotiff", asset | {"bands": [{"name": layer} for layer in stored.layers]}
+        href = address(stored.path.resolve(), folder)
+        if stored.path.suffix.lower() == NETCDF:
+            item.add_asset("netcdf", pystac.Asset(href, media_type=pystac.MediaType.NETCDF, roles=["data"]))
         else:
-            yield "netcdf", asset
-    if (picture := files[0].path.with_suffix(".png")).exists():
-        yield "overview", {"href": address(picture.resolve(), folder), "type": _TYPES[".png"], "roles": ["overview"]}
+            bands = {"bands": [{"name": layer} for layer in stored.layers]}
+            asset = pystac.Asset(href, media_type=pystac.MediaType.COG, roles=["data"], extra_fields=bands)
+            item.add_asset("geotiff", asset)
+    picture = first.path.with_suffix(QUICK_LOOK)
+    if picture.exists():
+        href = address(picture.resolve(), folder)
+        item.add_asset("overview", pystac.Asset(href, media_type=pystac.MediaType.PNG, roles=["overview"]))
+    item.links = [_link(role, "./collection.json") for role in ("collection", "parent")]
+    item.add_link(_link("root", "../catalog.json"))
+    return item
 
 
-def _collection(name: str, subject: str, period: str, items: Mapping[str, list[StoredMap]]) -> dict[str, Any]:
+def _collection(name: str, items: Mapping[str, list[StoredMap]]) -> pystac.Collection:
     maps = [files[0] for files in items.values()]
-    ends = (_before(end) if (end := m["time_coverage_end"]) else m["time_coverage_start"] for m in maps)
-    what = f"composites by {period}" if period else "maps"
-    return {
-        "type": "Collection",
-        "stac_version": _VERSION,
-        "id": name,
-        "title": f"{subject}: {what}",
-        # Readers take a description as Markdown, so users' names stay out of it.
-        "description": f"{simulated_label(maps)}Chlorophyll-a from Sentinel-3 OLCI, with its uncertainty. {_CREDIT}",
-        "license": "other",
-        "extent": {
-            "spatial": {"bbox": [_bbox([_footprint(grid) for grid in dict.fromkeys(m.grid for m in maps)])]},
-            "temporal": {"interval": [[maps[0]["time_coverage_start"], max(ends)]]},
-        },
-        "links": [_ROOT, _link("parent", _ROOT["href"]), *(_link("item", f"./{id}.json", _GEOJSON) for id in items)],
-    }
+    first = maps[0]
+    footprints = [_footprint(grid) for grid in dict.fromkeys(stored.grid for stored in maps)]
+    last_moment = max(_last_moment(stored) for stored in maps)
+    extent = pystac.Extent(
+        pystac.SpatialExtent([_bbox(footprints)]), pystac.TemporalExtent([[first.time, last_moment]])
+    )
+    # Readers take a description as Markdown, so users' names stay out of it.
+    description = f"{simulated_label(maps)}Chlorophyll-a from Sentinel-3 OLCI, with its uncertainty. {_CREDIT}"
+    content = f"composites by {first['period']}" if first.is_composite else "maps"
+    collection = pystac.Collection(name, description, extent, f"{first['lake'] or 'Whole scenes'}: {content}")
+    collection.links = [_link(role, "../catalog.json") for role in ("root", "parent")]
+    collection.add_links([_link("item", f"./{item}.json", pystac.MediaType.GEOJSON) for item in items])
+    return collection
+
+
+def _last_moment(stored: StoredMap) -> datetime:
+    """STAC's end is inclusive, whereas a composite's is not."""
+    if not stored.is_composite:
+        return stored.time
+    return datetime.fromisoformat(stored["time_coverage_end"]) - timedelta(seconds=1)
 
 
 @lru_cache(maxsize=256)
 def _footprint(grid: Grid) -> shapely.Polygon:
     """In degrees. One that crosses 180 runs on beyond it."""
-    (rows, columns), middle = grid.shape, circle_around(grid)[0]
+    rows, columns = grid.shape
     box = shapely.box(grid.west, grid.north - rows * grid.cell, grid.west + columns * grid.cell, grid.north)
     x, y = shapely.get_coordinates(box.segmentize(200_000 * grid.cell / grid.cell_metres)).T
     longitude, latitude = transformer(grid.crs, WGS84).transform(x, y)
-    return shapely.make_valid(
-        shapely.Polygon(np.column_stack([middle + wrapped(longitude - middle), latitude]).round(5))
-    )
+    middle = circle_around(grid)[0]
+    corners = np.column_stack([middle + wrapped(longitude - middle), latitude]).round(5)
+    return shapely.make_valid(shapely.Polygon(corners))
+
+
+@lru_cache(maxsize=256)
+def _geometry(grid: Grid) -> dict:
+    return shapely.geometry.mapping(cut_at_180(_footprint(grid)))
 
 
 def _bbox(footprints: Sequence[shapely.Polygon]) -> list[float]:
     """West, south, east, north. Across 180, west is the greater."""
-    west, south, east, north = shapely.bounds(footprints).T
-    turns = 360 * np.rint((west - west[0]) / 360)
-    west, east = (west - turns).min(), (east - turns).max()
+    wests, souths, easts, norths = shapely.bounds(footprints).T
+    turns = 360 * np.rint((wests - wests[0]) / 360)
+    west = (wests - turns).min()
+    east = (easts - turns).max()
     west, east = (-180, 180) if east - west >= 360 else (wrapped(west), wrapped(east))
-    return [round(float(edge), 5) for edge in (west, south.min(), east, north.max())]
+    return [round(float(edge), 5) for edge in (west, souths.min(), east, norths.max())]
 
 
-@lru_cache(maxsize=256)
-def _geometry(footprint: shapely.Polygon) -> dict[str, Any]:
-    return shapely.geometry.mapping(cut_at_180(footprint))
+def _link(role: str, href: str, media_type: str = pystac.MediaType.JSON) -> pystac.Link:
+    return pystac.Link(role, href, media_type)
 
 
-def _before(time: str) -> str:
-    return f"{np.datetime64(time.removesuffix('Z'), 's') - np.timedelta64(1, 's')}Z"
-
-
-def _link(role: str, href: str, kind: str = _JSON, **more: str) -> dict[str, str]:
-    return {"rel": role, "href": href, "type": kind, **more}
-
-
-_ROOT = _link("root", "../catalog.json")
-
-
-def _save(path: Path, document: dict[str, Any]) -> None:
-    text = json.dumps(document).encode()
+def _save(document: pystac.STACObject, path: Path, scratch: Path) -> None:
+    text = json.dumps(document.to_dict(include_self_link=False, transform_hrefs=False)).encode()
     if not (path.exists() and path.read_bytes() == text):
-        with CATALOGUE.writing(path) as scratch:
-            scratch.write_bytes(text)
+        (scratch / "document").write_bytes(text)
+        CATALOGUE.put(scratch / "document", path)

@@ -1,10 +1,11 @@
-"""What a map or composite on disk says about itself."""
+"""Finding the maps and composites on disk, and what each says about itself."""
 
 import json
 import os
 import re
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ import rasterio.windows
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from chla.errors import ChlaError
+from chla.flags import Flag
 from chla.geography import WGS84, transformer
 from chla.layers import SPREADS
 from chla.locks import NETCDF_LOCK
@@ -33,7 +35,15 @@ from chla.scenes.windows import Window
 DISTRIBUTION_LAYERS = ("chla_median", *SPREADS, "flag")
 #: The attributes whose change can look like a trend.
 VERSIONS = ("platform", "processor", "collection", "timeliness", "model")
+#: What the libraries raise for a file that they cannot read.
+READ_ERRORS = (OSError, RuntimeError, RasterioError)
 _MAP_NAME = re.compile(r"\d{8}T\d{6}Z_S3")
+_RASTER_SUFFIXES = (".tif", ".tiff", ".nc")
+_GDAL = {
+    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",  # Listing the folder at each opening would make time quadratic.
+    "GTIFF_SRS_SOURCE": "GEOKEYS",  # Checking the file's CRS against the EPSG registry is a third of an opening.
+    "GDAL_CACHEMAX": 128 << 20,
+}
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -52,45 +62,139 @@ class StoredMap:
         return self.attributes.get(name, "")
 
     @property
-    def sampled_dates(self) -> int:
-        """On how many dates the model's samples cover the map's lake. 0 for a whole scene."""
-        return int(self["sampled_dates"] or 0)
-
-    @property
     def is_composite(self) -> bool:
         return bool(self["period"])
 
     @property
     def is_simulated(self) -> bool:
         """Whether the scene or the model's samples were simulated."""
-        return self["title"].startswith(("Simulated data.", "Model of simulated data."))
+        return self["simulated"] == "true"
+
+    @property
+    def sampled_dates(self) -> int:
+        """On how many dates the model's samples cover this lake. A map of a whole scene counts none."""
+        return int(self["sampled_dates"] or 0)
+
+
+def find_maps(paths: Sequence[Path], with_composites: bool = False) -> tuple[list[StoredMap], list[str]]:
+    """The current maps among files and at any depth of folders, in time order, and notes on what was passed over."""
+    found = []
+    foreign = []
+    with gdal_settings():
+        for path in track(list(_raster_files(paths)), "Finding maps"):
+            stored = header_of(path)
+            if not stored:
+                foreign.append(path)
+            elif with_composites or not stored.is_composite:
+                found.append(stored)
+    if not found:
+        raise ChlaError(
+            f"{paths[0] if paths else 'MAPS'}: holds no map made by chla. Give the --out folder of `chla map`, not "
+            "scenes or composites."
+        )
+    outdated = set(_outdated_composites(found))
+    notes = _passed_over(foreign, "not a map by chla")
+    notes += _passed_over(sorted(stored.path for stored in outdated), "a composite of maps that have been replaced")
+    current = [stored for stored in found if stored not in outdated]
+    return sorted(current, key=lambda stored: (stored.time, stored.path)), notes
+
+
+def _passed_over(paths: Sequence[Path], reason: str) -> list[str]:
+    others = f", and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+    return [f"Passed over, as {reason}: {paths[0]}{others}."] if paths else []
+
+
+def _outdated_composites(found: Sequence[StoredMap]) -> Iterator[StoredMap]:
+    """Those that were made again in another format, or with a model that none of their period's maps has now."""
+    maps_by_lake = defaultdict(list)
+    newest = {}
+    for stored in sorted(found, key=lambda stored: stored.written):
+        newest[stored.path.with_suffix("")] = stored
+        if not stored.is_composite:
+            maps_by_lake[stored["lake"], stored.grid.crs].append(stored)
+    for composite in (stored for stored in found if stored.is_composite):
+        end = datetime.fromisoformat(composite["time_coverage_end"])
+        maps = maps_by_lake[composite["lake"], composite.grid.crs]
+        models = {stored["model"] for stored in maps if composite.time <= stored.time < end}
+        is_of_another_model = models and not models.issuperset(composite["model"].split())
+        if is_of_another_model or composite["made_from"] != newest[composite.path.with_suffix("")]["made_from"]:
+            yield composite
+
+
+def _raster_files(paths: Sequence[Path]) -> Iterator[Path]:
+    """Each file once, however many arguments or links lead to it."""
+    visited: set[Path] = set()
+
+    def walk(path: Path, real: Path, is_folder: bool) -> Iterator[Path]:
+        if real in visited:
+            return
+        visited.add(real)
+        if not is_folder and path.name.lower().endswith(_RASTER_SUFFIXES):
+            yield path
+        elif is_folder and path.suffix.upper() != ".SEN3":
+            for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+                is_wanted = entry.is_dir() or entry.name.lower().endswith(_RASTER_SUFFIXES)
+                if is_wanted and not entry.name.startswith("."):  # Unfinished files wait in hidden folders.
+                    inner = Path(os.path.realpath(entry)) if entry.is_symlink() else real / entry.name
+                    yield from walk(path / entry.name, inner, entry.is_dir())
+
+    for path in paths:
+        try:
+            yield from walk(path, Path(os.path.realpath(path)), S_ISDIR(path.stat().st_mode))
+        except OSError as error:
+            raise ChlaError(
+                f"{error.filename}: cannot be read ({error.strerror}). Check the path of the maps."
+            ) from error
 
 
 def header_of(path: Path) -> StoredMap | None:
-    """What a file says about itself. None if chla did not make it, or if it has been changed into something else."""
+    """What a file says about itself. None if it is absent or not chla's, or has been changed into something else."""
+    if not path.is_file() and not path.is_symlink():
+        return None
     try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning), open_raster(path) as raster:
-            version = raster.attributes.get("chla_format_version")
-            grid = raster.grid() if version else None
-            if not grid and raster.layers and _MAP_NAME.search(path.name):
+        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning), open_map(path) as file:
+            version = file.attributes.get("chla_format_version")
+            if version and version != str(FORMAT_VERSION):
+                raise ChlaError(f"{path}: is in format {version}, from a newer chla. Upgrade chla.")
+            grid = file.grid() if version else None
+            if not grid and file.layers and _MAP_NAME.search(path.name):
                 # A file that was cut off within its header may still open, and pass for a user's own.
-                raster.read(raster.layers[:1], Window(slice(0, 1), slice(0, 1)))
+                file.read(file.layers[:1], Window(slice(0, 1), slice(0, 1)))
+            if not (grid and set(DISTRIBUTION_LAYERS) <= set(file.layers)):
+                return None
+            time = datetime.fromisoformat(file.attributes.get("time_coverage_start", ""))
+            attributes = _facts_of_an_older_map(path, file, grid) | file.attributes
         written = path.stat().st_mtime
     except READ_ERRORS as error:
         if _MAP_NAME.search(path.name):  # Leaving a map out could hide a bloom.
             raise damaged(path, error) from error
         return None
-    if version and version != str(FORMAT_VERSION):
-        raise ChlaError(f"{path}: is in format {version}, from a newer chla. Upgrade chla.")
-    if not (grid and set(DISTRIBUTION_LAYERS) <= set(raster.layers)):
+    except ValueError:  # Its time is gone.
         return None
     # Thousands of maps repeat the same few texts.
-    attributes = {sys.intern(name): sys.intern(value) for name, value in raster.attributes.items()}
-    try:
-        time = datetime.fromisoformat(attributes["time_coverage_start"])
-    except (KeyError, ValueError):
-        return None
-    return StoredMap(path, _interned(grid), time, _interned(raster.layers), attributes, written)
+    attributes = {sys.intern(name): sys.intern(value) for name, value in attributes.items()}
+    return StoredMap(path, _interned(grid), time, _interned(file.layers), attributes, written)
+
+
+def _facts_of_an_older_map(path: Path, file: "OpenMap", grid: Grid) -> dict[str, str]:
+    """The attributes that chla 0.1 and 0.2 did not write, from the wording and names that they used instead."""
+    old = defaultdict(str, file.attributes)
+    if old["simulated"]:
+        return {}
+    is_true = {
+        "simulated": old["title"].startswith(("Simulated data.", "Model of simulated data.")),
+        "reduced_resolution": "_RR" in path.stem[len(old["lake"]) :] or "_WRR_" in old["source"],
+        "time_is_guessed": "a date without a time" in old["comment"],
+    }
+    dates = [0]
+    for longitude, latitude, count in json.loads((old["lake"] and old["sampled_sites"]) or "[]"):
+        position = transformer(WGS84, grid.crs).transform(longitude, latitude)
+        row, column = (int(index) for index in rasterio.transform.rowcol(grid.transform, *position))
+        if count > max(dates) and 0 <= row < grid.shape[0] and 0 <= column < grid.shape[1]:
+            flag = file.read(["flag"], Window(slice(row, row + 1), slice(column, column + 1)))
+            if flag.item() != Flag.OUTSIDE_LAKE:  # The map's rectangle may also hold a neighbour's samples.
+                dates.append(count)
+    return {name: json.dumps(value) for name, value in (is_true | {"sampled_dates": int(max(dates))}).items()}
 
 
 def damaged(path: Path, error: Exception) -> ChlaError:
@@ -101,13 +205,9 @@ def damaged(path: Path, error: Exception) -> ChlaError:
 def circle_around(grid: Grid) -> tuple[float, float, float]:
     """The longitude and latitude of a grid's centre, and the distance in m to its corners."""
     rows, columns = grid.shape
-    centre = grid.west + columns * grid.cell / 2, grid.north - rows * grid.cell / 2
-    return *transformer(grid.crs, WGS84).transform(*centre), grid.cell_metres * float(np.hypot(rows, columns)) / 2
-
-
-def sites_in(sampled_sites: str) -> np.ndarray:
-    """That attribute as rows of (longitude, latitude, the dates on which the model's samples cover that lake)."""
-    return np.array(json.loads(sampled_sites or "[]"), float).reshape(-1, 3)
+    x = grid.west + columns * grid.cell / 2
+    y = grid.north - rows * grid.cell / 2
+    return *transformer(grid.crs, WGS84).transform(x, y), grid.cell_metres * float(np.hypot(rows, columns)) / 2
 
 
 def simulated_label(maps: Iterable[StoredMap]) -> str:
@@ -126,18 +226,9 @@ def _interned(value: Any) -> Any:
     return value
 
 
-#: What the libraries raise for a file that they cannot read.
-READ_ERRORS = (OSError, RuntimeError, RasterioError)
-_GDAL = {
-    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",  # Listing the folder at each opening would make time quadratic.
-    "GTIFF_SRS_SOURCE": "GEOKEYS",  # Checking the file's CRS against the EPSG registry is a third of an opening.
-    "GDAL_CACHEMAX": 128 << 20,
-}
-
-
 @dataclass(frozen=True)
-class Raster:
-    """An open file.
+class OpenMap:
+    """An open file of either format.
 
     Attributes:
         grid: Gives None if the file is not on a north-up, projected grid of square cells.
@@ -152,21 +243,17 @@ class Raster:
     describe: Callable[[str], dict[str, str]]
 
 
-def is_raster(name: str) -> bool:
-    return name.lower().endswith((".tif", ".tiff", ".nc"))
-
-
 def gdal_settings() -> rasterio.Env:
     """Files are to be opened and read inside this."""
     return rasterio.Env(**_GDAL)
 
 
-def open_raster(path: Path) -> AbstractContextManager[Raster]:
-    return _netcdf(path) if path.suffix.lower() == ".nc" else _geotiff(path)
+def open_map(path: Path) -> AbstractContextManager[OpenMap]:
+    return _open_netcdf(path) if path.suffix.lower() == ".nc" else _open_geotiff(path)
 
 
 @contextmanager
-def _geotiff(path: Path) -> Iterator[Raster]:
+def _open_geotiff(path: Path) -> Iterator[OpenMap]:
     def grid() -> Grid | None:
         cell, turn, west, _, step, north = file.transform[:6]
         is_square = file.crs and not turn and np.isclose(cell, -step)
@@ -180,20 +267,24 @@ def _geotiff(path: Path) -> Iterator[Raster]:
     file = rasterio.open(path, driver="GTiff")
     try:
         layers = file.descriptions
-        yield Raster(file.tags(), layers, grid, read, lambda name: file.tags(layers.index(name) + 1))
+        yield OpenMap(file.tags(), layers, grid, read, lambda name: file.tags(layers.index(name) + 1))
     finally:
         file.close()
 
 
 @contextmanager
-def _netcdf(path: Path) -> Iterator[Raster]:
+def _open_netcdf(path: Path) -> Iterator[OpenMap]:
     def grid() -> Grid | None:
         with NETCDF_LOCK:
             if not {"x", "y", "crs"} <= set(file.variables) or "crs_wkt" not in file["crs"].ncattrs():
                 return None
-            x, y, wkt = file["x"][:], file["y"][:], file["crs"].crs_wkt
-        if min(x.size, y.size) < 2 or not np.allclose([*np.diff(x), *-np.diff(y)], cell := float(x[1] - x[0])):
+            x = file["x"][:]
+            y = file["y"][:]
+            wkt = file["crs"].crs_wkt
+        steps = np.concatenate([np.diff(x), -np.diff(y)])
+        if min(x.size, y.size) < 2 or not np.allclose(steps, steps[0]):
             return None
+        cell = float(steps[0])
         return _grid(wkt, float(x[0]) - cell / 2, float(y[0]) + cell / 2, cell, (len(y), len(x)))
 
     def read(names: Sequence[str], window: Window) -> np.ndarray:
@@ -211,7 +302,7 @@ def _netcdf(path: Path) -> Iterator[Raster]:
             file.set_auto_maskandscale(False)
             attributes = {name: str(value) for name, value in vars(file).items()}
             layers = tuple(name for name, layer in file.variables.items() if layer.ndim == 3 and len(layer) == 1)
-        yield Raster(attributes, layers, grid, read, describe)
+        yield OpenMap(attributes, layers, grid, read, describe)
     finally:
         with NETCDF_LOCK:
             file.close()
@@ -228,49 +319,5 @@ def _crs_name(wkt: str) -> str | None:
     crs = pyproj.CRS.from_wkt(wkt)
     if not crs.is_projected:
         return None
-    return ":".join(code) if (code := crs.to_authority(min_confidence=90)) else wkt
-
-
-def find_maps(paths: Sequence[Path], with_composites: bool = False) -> tuple[list[StoredMap], list[str]]:
-    """The maps among files and at any depth of folders, in time order, and notes on what was passed over."""
-    found, foreign = [], []
-    with gdal_settings():
-        for path in track(list(_raster_files(paths)), "Finding maps"):
-            if not (stored := header_of(path)):
-                foreign.append(path)
-            elif with_composites or not stored.is_composite:
-                found.append(stored)
-    if not found:
-        raise ChlaError(
-            f"{paths[0] if paths else 'MAPS'}: holds no map made by chla. Give the --out folder of `chla map`, not "
-            "scenes or composites."
-        )
-    others = f", and {len(foreign) - 1:,} more" * (len(foreign) > 1)
-    notes = [f"Passed over, as not a map by chla: {foreign[0]}{others}."] if foreign else []
-    return sorted(found, key=lambda stored: (stored.time, stored.path)), notes
-
-
-def _raster_files(paths: Sequence[Path]) -> Iterator[Path]:
-    """Each file once, however many arguments or links lead to it."""
-    visited: set[Path] = set()
-
-    def walk(path: Path, real: Path, is_folder: bool) -> Iterator[Path]:
-        if real in visited:
-            return
-        visited.add(real)
-        if not is_folder:
-            yield from [path] * is_raster(path.name)
-        elif path.suffix.upper() != ".SEN3":
-            for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
-                # Unfinished files wait in hidden folders.
-                if not entry.name.startswith(".") and (entry.is_dir() or is_raster(entry.name)):
-                    inner = Path(os.path.realpath(entry)) if entry.is_symlink() else real / entry.name
-                    yield from walk(path / entry.name, inner, entry.is_dir())
-
-    for path in paths:
-        try:
-            yield from walk(path, Path(os.path.realpath(path)), S_ISDIR(path.stat().st_mode))
-        except OSError as error:
-            raise ChlaError(
-                f"{error.filename}: cannot be read ({error.strerror}). Check the path of the maps."
-            ) from error
+    code = crs.to_authority(min_confidence=90)
+    return ":".join(code) if code else wkt

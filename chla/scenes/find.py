@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from chla.scenes.product import Product, scenes_at
 from chla.scenes.rasters import files_kept_open
 from chla.scenes.scene import NEEDED, PIXELS, NotASceneError, UnusableSceneError, block_shape, is_scene
 from chla.scenes.search import candidates, listed_scenes, whole_product
+from chla.scenes.time_limit import StuckError, check_answers, read_in_time
 from chla.settings import SceneSettings
 
 #: Products, folders of products and datasets: one, or several.
@@ -112,7 +114,22 @@ class Survey:
 
 
 def survey(where: Path | xr.Dataset, reading: SceneSettings, visit: Visitor | None = None) -> Survey:
-    """Look at headers and tie points, raising nothing. No band file of a `.SEN3` product is opened, but by `visit`."""
+    """Look at headers and tie points, within the time limit. A fault of the scene is not raised, but returned.
+
+    No band of a `.SEN3` product is read, but by `visit`.
+    """
+    subject = where if isinstance(where, Path) else DATASET
+    try:
+        if isinstance(where, Path):
+            check_answers(where, reading.scene_timeout)
+        return read_in_time(subject, reading.scene_timeout, partial(_survey, where, reading, visit))
+    except StuckError:
+        raise
+    except ChlaError as error:
+        return Survey(failure=str(error))
+
+
+def _survey(where: Path | xr.Dataset, reading: SceneSettings, visit: Visitor | None) -> Survey:
     found = Survey()
     files: set[Path] = set()
     subject = where if isinstance(where, Path) else DATASET
@@ -171,7 +188,7 @@ def find_products(scenes: Scenes, reading: SceneSettings | None = None, visit: V
     reading = reading or SceneSettings()
     given = listed_scenes(scenes)
     roots = [whole_product(Path(root)) for root in given if not isinstance(root, xr.Dataset)]
-    paths_below = {root: list(candidates(root)) for root in roots}
+    paths_below = {root: read_in_time(root, reading.scene_timeout, partial(list, candidates(root))) for root in roots}
     all_paths = list(dict.fromkeys(path for paths in paths_below.values() for path in paths))
     surveys = survey_all(reading, track(all_paths, "Reading scenes"), visit)
     by_path = dict(zip(all_paths, surveys, strict=True))

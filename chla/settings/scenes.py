@@ -39,6 +39,10 @@ class SceneSettings(Settings):
     scene_processor: str | None = Field(
         default=None, pattern=r"^[\w-]{1,30}$", description="The atmospheric correction of a scene that names none."
     )
+    # It changes no result, so it stays out of what is stored and compared.
+    scene_timeout: float = Field(
+        default=600, gt=0, le=86_400, exclude=True, description="Seconds after which a scene that hangs has failed."
+    )
 
     @field_validator("scene_time", mode="before")
     @classmethod

@@ -15,8 +15,8 @@ from chla.files import COMPOSITE, Ownership, digest
 from chla.flags import Flag, has, is_clear
 from chla.layers import SPREADS, describe_layers, named_thresholds
 from chla.maps import suffixes_of
-from chla.maps.grid import FORMAT_VERSION, MADE_BY, Grid, MapDescription, Tile, tile_windows
-from chla.maps.read import NOT_COVERED, MapReader, part_of
+from chla.maps.grid import FORMAT_VERSION, MADE_BY, NOT_COVERED, Grid, MapDescription, Tile, tile_windows
+from chla.maps.read import MapReader, part_of
 from chla.maps.stacks import Repeats, Stack, stacks_of
 from chla.maps.stored import VERSIONS, StoredMap, circle_around, header_of, listed_attribute, simulated_label
 from chla.maps.write import write_map
@@ -76,6 +76,7 @@ class Composite:
             "period": self.settings.period,
             "months_mapped": " ".join(dict.fromkeys(f"{day:%Y-%m}" for day, _ in self.overpasses)),
             "lake": self.stack.lake,
+            "simulated": "true" if any(group[0].is_simulated for group in groups) else "false",
             **_origin(groups),
             "interval": str(self.settings.interval),
             "made_from": digest(inputs, repr(self._grid), settings, __version__),

@@ -10,6 +10,7 @@ from typing import Any
 
 from chla.config import BenchmarkJob, Job, read_config, settings_of
 from chla.errors import ChlaError, IncompleteError
+from chla.files import MATCHUPS, Ownership
 from chla.outcome import Outcome
 from chla.settings import CompositeSettings, PageSettings, SeriesSettings, SheetSettings, SiteSettings
 from chla.workflows.mapping import map_scenes
@@ -22,14 +23,16 @@ def run(config: str | Path, out: str | Path | None = None, device: str | None = 
         IncompleteError: If some scenes or steps failed, once all that does not depend on them is done.
     """
     job = read_config(Path(config))
-    folder, device = Path(out or job.out), device or job.device
+    folder = Path(out or job.out)
+    device = device or job.device
     if isinstance(job, BenchmarkJob):
         from chla.workflows.benchmarking import run_benchmark
 
         return run_benchmark(
             job.table, out=folder, data=job.data, settings=job.benchmark, sheet=job.sheet, device=device
         )
-    steps, calibrates = _Steps(), bool(job.samples or job.table)
+    steps = _Steps()
+    calibrates = bool(job.samples or job.table)
     model = folder / "model.safetensors" if calibrates else job.model
     is_ready = not calibrates or _calibrate(steps, job, folder, device)
     if is_ready and _map(steps, job, folder, model, device):
@@ -72,6 +75,11 @@ def _calibrate(steps: _Steps, job: Job, folder: Path, device: str) -> bool:
     if job.map.crs:
         projected_crs(job.map.crs)
     table = job.table or folder / "matchups.csv"
+    if job.samples and MATCHUPS.ownership(table) is Ownership.EDITED:
+        raise ChlaError(
+            f"{table}: has been changed since chla wrote it, and matching again would lose the changes. To calibrate "
+            "on it, give it as `table` in the job file, in place of `samples`. To match again, move it."
+        )
     shared = {"lakes": job.lakes, "lake_names": job.lake_names, "reading": job.reading}
     if job.samples and not steps.take(
         match, job.samples, job.scenes, table, settings=job.match, at_least=MIN_SAMPLES, **shared
@@ -107,12 +115,14 @@ def _map(steps: _Steps, job: Job, folder: Path, model: Path | None, device: str)
 
 def _summarise(steps: _Steps, job: Job, folder: Path) -> None:
     """Of all maps in the folder, also those whose scenes are gone. What a section leaves open is as under [map]."""
-    maps, composites = folder / "maps", folder / "composites"
+    maps = folder / "maps"
+    composites = folder / "composites"
     lakes = {"lakes": job.lakes, "lake_names": job.lake_names}
     if job.series:
         from chla.workflows.summaries import series
 
-        settings, reading = settings_of(SeriesSettings, job.series, job.map), settings_of(SiteSettings, job.series)
+        settings = settings_of(SeriesSettings, job.series, job.map)
+        reading = settings_of(SiteSettings, job.series)
         steps.take(
             series, maps, folder / "series.csv", sites=job.series.sites, settings=settings, sheet=reading, **lakes
         )

@@ -3,7 +3,15 @@
 import os
 
 from chla.parallel import thread_count
+from chla.scenes.time_limit import StuckError
+
+is_stuck = []
 
 
 def threads_or_death(_, item):
-    return os._exit(1) if item == "fatal" else (thread_count(), os.environ["OPENBLAS_NUM_THREADS"])
+    if item == "fatal":
+        os._exit(1)
+    if item == "stuck" or is_stuck:
+        is_stuck.append(True)
+        raise StuckError("a.nc: gave no answer within 0.1 s.")
+    return thread_count(), os.environ["OPENBLAS_NUM_THREADS"]

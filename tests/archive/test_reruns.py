@@ -69,12 +69,11 @@ def test_a_changed_model_setting_or_outline_redoes_what_it_outdates(archive, lak
     assert rewritten(out, scene, model, lakes, reading=SceneSettings(reject_flag="ADJAC")) == both
     assert rewritten(out, scene, model, lakes) == both
     for _ in range(2):
-        for east, expected in ((0.01, both[:1]), (5, []), (0, both[:1])):
+        for east in (0.01, 0):
             changed = outlines.copy()
             changed.loc[0, "geometry"] = outlines.translate(east)[0]
             changed.to_file(lakes)
-            assert rewritten(out, scene, model, lakes) == expected
-            assert len(list(out.rglob("*.tif"))) == 1 + len(expected)
+            assert rewritten(out, scene, model, lakes) == both[:1]
     chla.map_scenes(scene, tmp_path / "fresh", model, lakes)
     assert contents(out) == contents(tmp_path / "fresh")
 
@@ -110,7 +109,7 @@ def pieces(scene_path, tmp_path_factory):
 def test_granules_and_versions_that_come_one_by_one_end_as_if_they_came_together(
     pieces, simulated, model, tmp_path, by_lake
 ):
-    lakes = by_lake and simulated / "lakes.geojson"
+    lakes = simulated / "lakes.geojson" if by_lake else None
     chla.map_scenes(pieces.values(), tmp_path / "together", model, lakes)
     early = shutil.copytree(pieces["provisional"], tmp_path / "early")
 

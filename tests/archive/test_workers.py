@@ -6,15 +6,16 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
+import loky
 import pytest
 
 import chla
 from benchmarks.kills import contents
 from chla import ChlaError, MapSettings
-from chla.archive import cluster, local
+from chla.archive.workers import WorkerDiedError, Workers, _call
 from chla.parallel import core_count, thread_count
 from tests.archive.doomed import threads_or_death
 
@@ -36,8 +37,7 @@ def alone(job, tmp_path_factory):
 
 def test_a_script_without_a_main_guard_runs_once_and_its_workers_give_the_same_files(job, alone, out, tmp_path):
     (tmp_path / "script.py").write_text(
-        "import sys, chla, chla.workflows.mapping\n"
-        "chla.workflows.mapping._MANY_SCENES = 1\n"
+        "import sys, chla\n"
         "print('started')\n"
         "chla.map_scenes(sys.argv[3:], *sys.argv[1:3], settings=chla.MapSettings(format=['geotiff', 'netcdf']),"
         " workers=2)\n"
@@ -50,20 +50,19 @@ def test_a_script_without_a_main_guard_runs_once_and_its_workers_give_the_same_f
 
 
 def test_one_scene_starts_no_process(scene_path, model, out, monkeypatch):
-    monkeypatch.setattr(local, "_Child", None)
+    monkeypatch.setattr(loky, "ProcessPoolExecutor", None)
 
-    assert chla.map_scenes(scene_path, out, model).files
+    assert chla.map_scenes(scene_path, out, model, workers=2).files
 
 
-def test_an_item_that_kills_its_worker_costs_only_itself_and_cores_are_shared_out():
-    workers = local.LocalWorkers(1, is_whole=False, preload="os")
-    workers.start(3)
-    try:
-        results = dict(workers.run(threads_or_death, None, ["first", "fatal", "last"]))
-    finally:
-        workers.close()
+def test_an_item_that_kills_or_blocks_its_worker_costs_only_itself_and_cores_are_shared_out(tmp_path):
+    with closing(Workers(tmp_path, cores=1, preload="os")) as workers:
+        workers.start(1)
+        results = dict(workers.run(threads_or_death, None, ["first", "fatal", "stuck", "last"]))
 
-    assert results == {"first": (1, "1"), "fatal": None, "last": (1, "1")} and workers.crashed
+    assert isinstance(results.pop("fatal"), WorkerDiedError)
+    assert str(results.pop("stuck")).startswith("a.nc: gave no answer within 0.1 s")
+    assert results == {"first": (1, "1"), "last": (1, "1")}
     assert thread_count() == min(core_count(), 8)
 
 
@@ -101,9 +100,9 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_same_files(job, alone, o
 
 def test_a_worker_with_other_storage_or_another_version_says_so(tmp_path):
     with pytest.raises(ChlaError, match="a worker cannot see this folder"):
-        cluster._call(b"", b"", "name", str(tmp_path / "maps/.chla/work/a"), chla.__version__)
+        _call(chla.__version__, str(tmp_path / "maps/.chla/work/a/b"), "0", b"")
     with pytest.raises(ChlaError, match="Install the same on all"):
-        cluster._call(b"", b"", "name", str(tmp_path), "0")
+        _call("0", str(tmp_path), "0", b"")
 
 
 def test_a_scheduler_address_that_is_none_is_explained(cli, scene_path, out):

@@ -47,7 +47,7 @@ def test_a_single_map_replaces_its_own_files_and_no_others(tmp_path, suffix):
         write_map(tmp_path / "a", ["geotiff", "netcdf"], description, tiles)
     (tmp_path / f"a{suffix}").write_text("mine")
 
-    with pytest.raises(ChlaError, match="is in the way"):
+    with pytest.raises(ChlaError, match="has been changed since chla wrote it"):
         write_map(tmp_path / "a", ["geotiff", "netcdf"], description, tiles)
 
     assert (tmp_path / f"a{suffix}").read_text() == "mine"

@@ -57,6 +57,7 @@ def test_cells_hold_the_estimate_of_their_nearest_pixel(mapped, model):
 
     plain = distance[:, 1] - distance[:, 0] > 25  # Not all but tied between two pixels.
     assert distance[:, 0].max() < 215 and plain.mean() > 0.75
+    del layers["display"]
     for name, layer in layers.items():
         assert_allclose(layer[rows, columns][plain], swath[name].values.ravel()[index[plain, 0]], rtol=1e-3, atol=1e-7)
     inside = rasterio.features.geometry_mask(
@@ -74,7 +75,7 @@ def test_gdal_and_xarray_read_the_same_map_from_both_formats(mapped):
     assert tuple(layers)[:5] == LAYERS and set(dataset.data_vars) == set(layers)
     for name, layer in layers.items():
         assert_array_equal(dataset[name][0], layer)
-    assert dataset["flag"].dtype == np.uint16 and dataset.rio.transform() == transform and dataset.rio.crs == crs
+    assert dataset["flag"].dtype == np.uint32 and dataset.rio.transform() == transform and dataset.rio.crs == crs
     with rasterio.open(f"netcdf:{netcdf}:chla_median") as raster:
         assert raster.transform == transform and raster.crs == crs
         assert_array_equal(raster.read(1), layers["chla_median"])
@@ -114,7 +115,7 @@ def test_lake_maps_are_clipped_and_all_dates_stack(quickstart, simulated):
     lake = geopandas.read_file(simulated / "lakes.geojson").head(1)
     maps = [read(path) for path in sorted((quickstart / "maps/Simulated_Lake_A").glob("*.tif"))]
     layers, transform, crs = maps[0]
-    outline, flag = lake.to_crs(crs).geometry[0], layers["flag"].astype(np.uint16)
+    outline, flag = lake.to_crs(crs).geometry[0], layers["flag"].astype(np.uint32)
 
     def inside(shape):
         return rasterio.features.geometry_mask([shape], flag.shape, transform, invert=True)
@@ -188,17 +189,29 @@ def test_a_lakes_netcdf_maps_open_as_one_time_cube(simulated, model, tmp_path):
 
     with warnings.catch_warnings(action="error"), xr.open_mfdataset(f"{files[1].parent}/*.nc") as cube:
         assert cube["chla_median"].dims == ("time", "y", "x") and list(cube["time"].values) == times
-        assert cube["flag"].dtype == np.uint16 and cube["crs"].shape == ()
+        assert cube["flag"].dtype == np.uint32 and cube["crs"].shape == ()
         assert cube["chla_median"].rio.crs == read(files[0])[2]
         assert_array_equal(cube["chla_upper"], [read(path)[0]["chla_upper"] for path in files[::3]])
 
 
-def test_the_qgis_style_shows_the_median_in_the_quick_looks_colours(mapped):
-    renderer = ElementTree.parse(mapped[1].with_suffix(".qml")).find("pipe/rasterrenderer")
-    stops = {float(item.get("value")): to_rgb(item.get("color")) for item in renderer.iter("item")}
+def test_the_qgis_style_shows_the_median_and_masked_scum_in_the_quick_looks_colours(scene_path, model, tmp_path):
+    tif = chla.map_scenes(scene_path, tmp_path, model, settings=MapSettings(threshold=[5, 10, 20])).files[0]
+    layers, *_ = read(tif)
+    renderer = ElementTree.parse(tif.with_suffix(".qml")).find("pipe/rasterrenderer")
+    values = [float(item.get("value")) for item in renderer.iter("item")]
+    colours = np.array([to_rgb(item.get("color")) for item in renderer.iter("item")])
 
-    assert (renderer.get("type"), renderer.get("band")) == ("singlebandpseudocolor", "1")
-    assert_allclose(list(stops.values()), colormaps["viridis"](LogNorm(0.3, 300)(list(stops)))[:, :3], atol=0.02)
+    # QGIS leaves NaN undrawn, and blends linearly between the stops, which it takes to be in order.
+    band = list(layers.values())[int(renderer.get("band")) - 1]
+    drawn = np.stack([np.interp(band, values, channel) for channel in colours.T], -1)
+
+    flag = layers["flag"].astype(np.uint32)
+    is_scum = has(flag, Flag.POSSIBLE_SURFACE_BLOOM) & (flag >= 128)
+    assert renderer.get("type") == "singlebandpseudocolor" and values == sorted(values) and is_scum.sum() > 5
+    assert (drawn[is_scum] == to_rgb(chla.MapColours().blanks["possible surface bloom"])).all()
+    assert np.isnan(band[(flag >= 128) & ~is_scum]).all()
+    expected = colormaps["viridis"](LogNorm(0.3, 300, clip=True)(layers["chla_median"][flag < 128]))
+    assert_allclose(drawn[flag < 128], expected[:, :3], atol=0.04)
 
 
 def test_a_crs_may_be_given_by_its_title(scene_path, model, tmp_path):

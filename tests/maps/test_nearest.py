@@ -5,7 +5,7 @@ from pyproj import Geod, Transformer
 from scipy.spatial import KDTree
 
 from chla import ChlaError, MapSettings
-from chla.archive.plan import Lattices
+from chla.archive.layout import Lattices
 from chla.geography import utm_zone
 from chla.maps.grid import Grid
 from chla.maps.resample import NearestPixels
@@ -83,4 +83,4 @@ def test_a_folder_remembers_one_lattice_for_each_region(tmp_path):
     later = Lattices.of(tmp_path)
     near, far = (later.choose([centre], False, MapSettings()) for centre in [(14, 46), (176, -38)])
 
-    assert [(each.crs, each.resolution) for each in (near, far)] == [("EPSG:32632", 500), ("EPSG:32760", 300)]
+    assert [near, far] == [("EPSG:32632", 500), ("EPSG:32760", 300)]

@@ -115,7 +115,7 @@ def test_other_passes_satellites_and_places_are_not_joined(scene_path):
 
     overpasses = overpasses_of(find_products([f.polymer(each) for each in (one, *others)])[0])
 
-    assert [[len(piece.granules) for piece in overpass.pieces()] for overpass in overpasses] == [[1, 1], [1], [1]]
+    assert [[len(strip.granules) for strip in overpass.strips()] for overpass in overpasses] == [[1, 1], [1], [1]]
 
 
 def test_a_copy_that_names_no_satellite_counts_once(scene_path):
@@ -128,7 +128,7 @@ def test_a_copy_that_names_no_satellite_counts_once(scene_path):
 def test_real_subsets_of_two_granules_are_one_overpass_in_two_places(north_sea):
     overpasses = overpasses_of(find_products(north_sea.parent)[0])
 
-    assert [[len(piece.granules) for piece in overpass.pieces()] for overpass in overpasses] == [[1], [1, 1]]
+    assert [[len(strip.granules) for strip in overpass.strips()] for overpass in overpasses] == [[1], [1, 1]]
 
 
 def moved(frame, longitude, latitude):

@@ -1,0 +1,160 @@
+"""Where maps go in an output folder: each lake's own subfolder, and the lattice of each region's whole scenes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+import shapely
+from pydantic import BaseModel, ValidationError, model_validator
+
+from chla.archive.ledger import Ledger
+from chla.errors import ChlaError
+from chla.files import digest, file_stem, writing_to
+from chla.geography import distance_between, middle_of, on_sphere, utm_zone
+from chla.lakes import Lake
+from chla.maps import GEOTIFF, NETCDF
+from chla.maps.grid import Grid
+from chla.maps.read import MapReader
+from chla.maps.stored import StoredMap, circle_around, header_of
+from chla.settings import MapSettings
+
+CELL_M = 300.0
+_COARSE_CELL_M = 1200.0
+_LATTICE_FILE = "chla-grid.json"
+# Frames over one place have centres up to some 1800 km apart. Further off, a UTM zone distorts too much.
+_SAME_REGION_M = 2_000_000
+# What is added to a name to tell namesakes apart.
+_POSITION = re.compile(r" at [\d.]+[NS] [\d.]+[EW]( [0-9a-f]{6})?$")
+_ROW_NUMBER_OF_0_2 = re.compile(r"_\d+$")
+
+
+def named_for_folder(lakes: Sequence[Lake], ledger: Ledger) -> list[Lake]:
+    """The lakes, under the names that an output folder is to know them by. A name gives a subfolder.
+
+    A lake that has maps there keeps their name, however its namesakes have come and gone. One whose name is that of
+    another place gets its position added.
+    """
+    with MapReader() as reader:
+        examples = _example_maps(ledger)
+        by_name = defaultdict(list)
+        for folder, maps in examples.items():
+            name = _plain_name(maps[0]["lake"])
+            for key in {name, _ROW_NUMBER_OF_0_2.sub("", name)}:
+                by_name[key].append(folder)
+        names: dict[Lake, str] = {}
+
+        def carry_on(lake: Lake, folder: str) -> None:
+            is_free = lake not in names and folder in examples
+            if is_free and all(_is_same_place(lake, stored, reader) for stored in examples[folder]):
+                names[lake] = examples.pop(folder)[0]["lake"]
+
+        for lake in lakes:
+            carry_on(lake, file_stem(lake.name))
+        for lake in lakes:
+            for folder in by_name[_plain_name(lake.name)]:
+                carry_on(lake, folder)
+    taken = {folder.casefold() for folder in [*examples, *map(file_stem, names.values())]}
+    for lake in (lake for lake in lakes if lake not in names):
+        choices = [lake.name, lake.place_name, f"{lake.place_name} {digest(lake.outline.wkb_hex)[:6]}"]
+        names[lake] = next((name for name in choices if file_stem(name).casefold() not in taken), choices[-1])
+        taken.add(file_stem(names[lake]).casefold())
+    return [replace(lake, name=names[lake]) for lake in lakes]
+
+
+def _example_maps(ledger: Ledger) -> dict[str, list[StoredMap]]:
+    """For each lake's subfolder, a map of each outline and model that it holds."""
+    examples = defaultdict(list)
+    for folder, names in ledger.lake_maps_by_recipe():
+        headers = (_readable_header(ledger.path(name, suffix)) for name in names for suffix in (GEOTIFF, NETCDF))
+        stored = next(filter(None, headers), None)
+        if stored:
+            examples[folder].append(stored)
+    return dict(examples)
+
+
+def _readable_header(path: Path) -> StoredMap | None:
+    try:
+        return header_of(path)
+    except ChlaError:  # It will be reported as in the way.
+        return None
+
+
+def _plain_name(name: str) -> str:
+    return _POSITION.sub("", name).replace(" ", "_").casefold()
+
+
+def _is_same_place(lake: Lake, stored: StoredMap, reader: MapReader) -> bool:
+    """Whether a lake and a map share half of the cells of the larger. An edited outline does, but a bay does not."""
+    *centre, radius = circle_around(stored.grid)
+    lake_size = np.hypot(*np.ptp(np.reshape(lake.outline.bounds, (2, 2)), axis=0))
+    if np.linalg.norm(on_sphere(*centre) - on_sphere(*lake.footprint)[0]) > radius + lake_size:
+        return False
+    crs = stored.grid.crs
+    grid = Grid.covering(lake.outline_in(crs).bounds, crs, stored.grid.cell_metres, f"Lake '{lake.name}'")
+    x, y = grid.centres()
+    water, _ = lake.cells(grid.crs, x, y, grid.cell)
+    mapped = reader.lake_of(stored).outline_in(grid.crs)
+    shared = np.sum(water & shapely.contains_xy(mapped, x, y[:, None]))
+    return bool(shared >= max(water.sum(), mapped.area / grid.cell**2) / 2)
+
+
+class Lattice(BaseModel):
+    """The grid for whole scenes near `centre`, a (longitude, latitude).
+
+    Attributes:
+        resolution: In m, if the user chose one. Otherwise each scene's own pixels decide.
+    """
+
+    crs: str
+    resolution: float | None
+    centre: tuple[float, float]
+
+
+class Lattices(BaseModel):
+    """A folder's lattices: one for each region that it has maps of."""
+
+    format_version: Literal[1, 2] = 2
+    regions: list[Lattice] = []
+
+    @model_validator(mode="after")
+    def _upgraded(self) -> Self:
+        """Format 1 stored the first scene's own resolution as if it had been chosen."""
+        for region in self.regions if self.format_version == 1 else []:
+            if region.resolution in (CELL_M, _COARSE_CELL_M):
+                region.resolution = None
+        self.format_version = 2
+        return self
+
+    @classmethod
+    def of(cls, folder: Path) -> "Lattices":
+        path = folder / _LATTICE_FILE
+        try:
+            return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
+        except (ValidationError, OSError) as error:
+            raise ChlaError(
+                f"{path}: is damaged, or from a newer chla. Delete it, and give the older maps' --crs and --resolution."
+            ) from error
+
+    def choose(
+        self, centres: Sequence[tuple[float, float]], is_coarse: bool, settings: MapSettings
+    ) -> tuple[str, float]:
+        """The CRS and cell size in m for a map of granules with these centres. A region's first choice is kept."""
+        for region in self.regions:
+            if min(distance_between(region.centre, centre) for centre in centres) < _SAME_REGION_M:
+                break
+        else:
+            middle = middle_of(on_sphere(*np.transpose(centres)))
+            region = Lattice(crs=settings.crs or utm_zone(*middle), resolution=settings.resolution, centre=middle)
+            self.regions.append(region)
+        own_resolution = _COARSE_CELL_M if is_coarse else CELL_M
+        return settings.crs or region.crs, settings.resolution or region.resolution or own_resolution
+
+    def save(self, folder: Path, work: Path) -> None:
+        """Write by way of the folder `work`, so that a kill leaves nothing beside the maps."""
+        with writing_to(folder / _LATTICE_FILE):
+            (work / _LATTICE_FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")
+            (work / _LATTICE_FILE).replace(folder / _LATTICE_FILE)
