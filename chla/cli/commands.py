@@ -113,6 +113,9 @@ def predict(**arguments: Any) -> object:
 @click.argument("matchups", type=PATH)
 @shared.out_file("The .safetensors model to write.")
 @click.option("--only", metavar="COLUMN=VALUE", help="Train on these field spectra alone.")
+@click.option(
+    "--without", metavar="COLUMN=VALUE", multiple=True, help="Leave these field spectra out. May be repeated."
+)
 @click.option("--processor", help="Atmospheric correction behind matchups that name none.")
 @click.option("--credits", default="", help="Who made the data, for the model's card.")
 @click.option(

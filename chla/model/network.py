@@ -137,7 +137,7 @@ class RetrieverPair:
     correlation: float
 
     def __call__(self, values: Tensor) -> Reading:
-        """From inputs of shape (inputs, rows). The features of the two readings are stacked."""
+        """From inputs of shape (inputs, rows). The features are those of both, then the gap between their medians."""
         first = self.from_rrs(values[: self.rrs_bands])
         second = self.from_toa(values[self.rrs_bands :])
         first_deviation = first.distribution.deviation()
@@ -149,7 +149,8 @@ class RetrieverPair:
         second_part = share * second_deviation
         cancelling = 2 * (1 - self.correlation) * first_part * second_part / (first_part + second_part) ** 2
         narrowed = PiecewiseLognormal(mean.log_median, mean.spreads * (1 - cancelling).sqrt_())
-        features = torch.cat([first.features, second.features])
+        disagreement = first.distribution.log_median - second.distribution.log_median
+        features = torch.cat([first.features, second.features, disagreement[None]])
         return Reading(features, narrowed, torch.minimum(first.strangeness, second.strangeness))
 
 

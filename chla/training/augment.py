@@ -103,6 +103,7 @@ def with_atmosphere(rrs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def with_processor_errors(rrs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Gains and offsets, smooth and band by band, some days far worse than others; and now and then a shore's light."""
     rows = len(rrs)
+    rrs = np.where(rng.random((rows, 1)) < 0.65, _as_a_model_redraws(stained(rrs, rng), rng), rrs)
     severity = rng.lognormal(0, 0.3, (rows, 1))
     gain = 0.3 * smooth_curves(rows, _NM, 150, rng) + 0.08 * smooth_curves(rows, _NM, 30, rng)
     gain += rng.normal(0, 0.07, rrs.shape)
@@ -117,10 +118,27 @@ def with_processor_errors(rrs: np.ndarray, rng: np.random.Generator) -> np.ndarr
     return spoilt + (rng.random((rows, 1)) < 0.02) * shore
 
 
+def _as_a_model_redraws(rrs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Processors that fit a model of water to a pixel blunt its peaks, and tilt a green lake towards the red."""
+    shape = (len(rrs), 1)
+    logs = np.log(rrs.clip(2e-5))
+    blunted = logs + rng.uniform(0, 0.8, shape) * (logs @ _smoother(reach_nm=45).T - logs)
+    richness = (rrs[:, _NM == 709] / rrs[:, _NM == 665].clip(1e-4) - 0.6).clip(0, 1)
+    tilt = rng.normal(0, 0.3, shape) + rng.uniform(0, 1.2, shape) * richness
+    return np.exp(blunted + tilt * np.tanh((_NM - 580) / 120))
+
+
+def _smoother(reach_nm: float) -> np.ndarray:
+    """The matrix that replaces each band by a straight line through its neighbours."""
+    nearness = np.exp(-0.25 * ((_NM[:, None] - _NM) / reach_nm) ** 2)
+    unit = np.eye(len(_NM))
+    return np.array([np.polyfit(_NM - nm, unit, 1, w=weights)[1] for nm, weights in zip(_NM, nearness, strict=True)])
+
+
 def masked_features(
     values: np.ndarray, features: RrsFeatures | ToaFeatures, masked_share: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Features from some of each row's inputs, then a 1 for each absent input. `masked_share` of the rows lose bands."""
+    """Features from some of each row's inputs, then a 1 for each absent input. `masked_share` of them lose bands."""
     parts = []
     for start in range(0, len(values), _ROWS_PER_MASK):
         present = _some_inputs(features.inputs, masked_share, rng)

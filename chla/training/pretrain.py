@@ -1,123 +1,73 @@
-"""The global model: its two networks, its error model and its card."""
+"""Training the global model. Examples never run out, so there is a fixed schedule and no early stopping."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import torch
 
-from chla.bands import MODEL_BANDS, rrs_names
+from chla.bands import MODEL_BANDS, TOA_BANDS, bands_in, rrs_names
+from chla.density import Ensemble, Examples, Hyperparameters, MixtureHead, train_ensemble
 from chla.density.device import torch_on_one_thread
 from chla.density.folds import grouped_folds
-from chla.density.heads import MixtureHead
-from chla.density.network import Ensemble
 from chla.errors import ChlaError
-from chla.model.card import ModelCard
+from chla.lognormal import distribution_of
+from chla.model.card import IN_SITU, ModelCard
 from chla.model.correction import NEW_LAKE, Region
-from chla.model.features import RrsFeatures, as_columns
+from chla.model.features import RrsFeatures, ToaFeatures, as_columns
 from chla.model.lake_index import LakeIndex
 from chla.model.model import Model
 from chla.model.network import GlobalNetworks, SpectralNetwork
 from chla.progress import track
-from chla.training.augment import Spoiling, masked_inputs, spoilt_spectra, with_field_errors, with_satellite_errors
+from chla.training.augment import Waters, masked_features, with_atmosphere, with_field_errors, with_processor_errors
 from chla.training.labels import Labels, Observations
 from chla.training.scores import HeldOut, joined
 from chla.version import __version__
 
 METHOD_CREDIT = "Method: Graffeuille, Koh, Wicker and Lehmann, AAAI 2022."
-_MIN_LAKES = 5
-
-
 _HEAD = MixtureHead(components=2, min_scale=0.05)
-_LOG_CHLA_MEAN, _LOG_CHLA_DEVIATION = 2.5, 1.5
-_LEARNING_RATE = 0.01
+_HIDDEN = (64, 32)  # Small, because these networks map. Larger ones were no more accurate at unseen sites.
+_MEMBERS = 2  # For each set of training rows.
+_LOG_CHLA_MEAN = 2.5
+_LOG_CHLA_DEVIATION = 1.5
 _SIMULATED = 2.0  # An input that marks simulated rows, so that the simulator's bias is learned apart, then dropped.
-_FOLDS = 5
 _MISMATCH = 0.3  # In ln(chl). However clear its spectrum, a pixel is not the bottle that was filled in it that day.
+_USUAL_CORRELATION = 0.5  # Of the errors from Rrs and from the top of the atmosphere, if no matchups have both.
+_FOLDS = 5
+_MIN_LAKES = 5
+_MIN_TRAINING_BANDS = 9
 
 
 @dataclass(frozen=True)
-class Plan:
-    """How one network is trained. `members` is the number for each set of training rows."""
+class TrainingPlan:
+    """How one network is trained. `spoil` turns clean Rrs into its inputs, and `features` is fitted to those."""
 
-    spoil: Spoiling
-    members: int
-    hidden: tuple[int, ...]
+    spoil: Callable[[np.ndarray, np.random.Generator], np.ndarray]
+    features: Callable[[np.ndarray], RrsFeatures | ToaFeatures]
+    masked_share: float
+    examples: int
     steps: int
     batch_size: int
     weight_decay: float
-    examples: int
 
 
-#: Small, because it maps.
-SATELLITE = Plan(with_satellite_errors, 2, (64, 32), 4000, 256, 0.1, 400_000)
-FIELD = Plan(with_field_errors, 2, (64, 32), 3000, 128, 0.25, 100_000)
+_OF_RRS = partial(RrsFeatures.of, bands=MODEL_BANDS)
+PLANS = {
+    "satellite": TrainingPlan(with_processor_errors, _OF_RRS, 0.45, 500_000, 8000, 256, 0.1),
+    "toa": TrainingPlan(with_atmosphere, partial(ToaFeatures.of, bands=TOA_BANDS), 0.15, 800_000, 10_000, 512, 0.05),
+    "field": TrainingPlan(with_field_errors, _OF_RRS, 0.45, 100_000, 4000, 128, 0.25),
+}
 
 
-def train_satellite_network(field: Observations, seed: int, plan: Plan = SATELLITE) -> SpectralNetwork:
-    """The network for satellite spectra. Its `spread_factor` is still to be sized, on real matchups."""
-    return replace(_train([field], plan, seed), added_error=_MISMATCH)
-
-
-def train_field_network(field: Observations, seed: int, plan: Plan = FIELD) -> tuple[SpectralNetwork, HeldOut]:
-    """The network for field spectra, and the unwidened predictions that sized its intervals.
-
-    Each of five groups of members leaves out a fifth of the lakes, and is judged on those.
-    """
-    fold = grouped_folds(field.lake_groups, _FOLDS, np.random.default_rng(seed))
-    tests = [np.flatnonzero(fold == number) for number in np.unique(fold)]
-    network = _train([field.take(fold != fold[rows[0]]) for rows in tests], plan, seed)
-    parts = []
-    for number, rows in enumerate(tests):
-        members = slice(number * plan.members, (number + 1) * plan.members)
-        unaware = replace(network, tensors={name: tensor[members] for name, tensor in network.tensors.items()})
-        parts.append(unaware.at(rrs_names(MODEL_BANDS))(as_columns(field.inputs[rows])).distribution)
-    held_out = HeldOut(field, field.samples, joined(parts, tests))
-    return replace(network, spread_factor=held_out.stretch()[1]), held_out
-
-
-def _train(sets: Sequence[Observations], plan: Plan, seed: int) -> SpectralNetwork:
-    rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
-    drawn = [spoilt_spectra(rows, plan.examples, plan.spoil, rng) for rows in sets]
-    rrs, log_chla, simulated = (np.concatenate(parts) for parts in zip(*drawn, strict=True))
-    features = RrsFeatures.of(rrs, MODEL_BANDS)
-    x = torch.cat([masked_inputs(rrs, features, rng), torch.as_tensor(_SIMULATED * simulated[:, None]).float()], 1)
-    y = torch.as_tensor((log_chla - _LOG_CHLA_MEAN) / _LOG_CHLA_DEVIATION).float()
-    first_row = plan.examples * torch.arange(len(sets)).repeat_interleave(plan.members)[:, None]
-    ensemble = Ensemble.random(len(first_row), x.shape[1], plan.hidden, _HEAD.initial_outputs(), generator)
-    optimiser = torch.optim.AdamW(ensemble.parameters(), weight_decay=plan.weight_decay, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, plan.steps, pct_start=0.1)
-    for _ in track(range(plan.steps), "Training"):
-        rows = first_row + torch.randint(plan.examples, (len(first_row), plan.batch_size), generator=generator)
-        optimiser.zero_grad()
-        _HEAD.distribution(ensemble(x[rows].mT)).log_prob(y[rows]).mean(1).sum().neg().backward()
-        optimiser.step()
-        schedule.step()
-    tensors = dict(ensemble.state_dict())
-    for name in ("weights.0", "skip"):
-        tensors[name] = tensors[name][..., :-1].contiguous()
-    radius = float(np.quantile(x[:, : len(MODEL_BANDS)].norm(dim=1), 0.999))
-    return SpectralNetwork(
-        features, tensors, _HEAD.min_scale, _LOG_CHLA_MEAN, _LOG_CHLA_DEVIATION, familiar_radius=radius
-    )
-
-
-def train_global_model(
-    field: Labels, matchups: Labels, credits: str, seed: int = 0, plans: tuple[Plan, Plan] = (SATELLITE, FIELD)
-) -> Model:
-    """Train on field spectra and simulation. Satellite matchups set one number: the factor on satellite spreads."""
-    spectra, independent = field.rows.take(~field.rows.censored), matchups.rows.take(unseen_rows(matchups, field))
-    if list(field.inputs) != rrs_names():
-        raise ChlaError(f"{field.source}: lacks some of the 13 bands from 400 to 779 nm. Give spectra with all.")
+def train_global_model(field: Labels, matchups: Labels, credits: str, seed: int = 0) -> Model:
+    """Train on field spectra and simulation. The satellite matchups only size the intervals."""
+    spectra = training_rows(field)
+    independent = matchups.rows.take(_at_other_lakes(matchups, field))
     for labels, rows in ((field, spectra), (matchups, independent)):
         if len(set(rows.lake_groups)) < _MIN_LAKES:
             raise ChlaError(f"{labels.source}: has under {_MIN_LAKES} lakes that the other table lacks. Add lakes.")
-    with torch_on_one_thread():
-        satellite = train_satellite_network(spectra, seed, plans[0])
-        in_situ, field_errors = train_field_network(spectra, seed, plans[1])
-    errors = satellite_errors(satellite, independent, matchups.inputs)
-    satellite = replace(satellite, spread_factor=errors.stretch()[1])
-    rng = np.random.default_rng(seed)
     card = ModelCard(
         origin="global",
         bands=MODEL_BANDS,
@@ -125,42 +75,147 @@ def train_global_model(
         chla_range=np.exp([spectra.log_chla.min(), spectra.log_chla.max()]).round(6).tolist(),
         statements=(
             f"The global model: trained on {len(spectra):,} field spectra from {len(set(spectra.lakes))} waters "
-            f"({field.title}) and on simulated ones, with simulated atmospheric error.",
-            f"Its spreads for satellite spectra are multiplied by {satellite.spread_factor:.2f}, to fit "
-            f"{len(independent):,} {matchups.processor} matchups from {len(set(independent.lakes))} other lakes "
-            f"({matchups.title}).",
+            f"({field.title}) and on simulated ones, seen through simulated atmospheres and processors.",
+            f"Its intervals for satellite spectra were sized on {len(independent):,} {matchups.processor} matchups "
+            f"from {len(set(independent.lakes))} other lakes ({matchups.title}).",
         ),
-        scores={
-            "Satellite spectra (held-out lakes)": _sized_on_other_lakes(errors, rng).scores(),
-            "Field spectra (held-out lakes)": _sized_on_other_lakes(field_errors, rng).scores(),
-        },
+        scores={},
         row_digests=tuple(sorted(field.digests())),
         seed=seed,
         software=f"chla {__version__}",
         credits=f"{METHOD_CREDIT} {credits}".strip(),
     )
-    return Model(GlobalNetworks(satellite, in_situ), Region(), card)
+    waters = Waters(spectra.inputs, spectra.log_chla, spectra.lakes).completed()
+    with torch_on_one_thread():
+        satellite = replace(_train([waters], PLANS["satellite"], seed), added_error=_MISMATCH)
+        toa = replace(_train([waters], PLANS["toa"], seed), added_error=_MISMATCH)
+        in_situ, field_errors = train_field_network(spectra, card, seed)
+    unsized = GlobalNetworks(satellite, in_situ, toa)
+    held_out = held_out_matchups(unsized, independent, matchups.inputs, seed)
+    held_out["Field spectra"] = _sized_on_other_lakes(field_errors, seed)
+    scores = {f"{kind} (held-out lakes)": errors.scores() for kind, errors in held_out.items()}
+    return Model(sized(unsized, independent, matchups.inputs), Region(), card.model_copy(update={"scores": scores}))
 
 
-def unseen_rows(matchups: Labels, field: Labels) -> np.ndarray:
+def training_rows(field: Labels) -> Observations:
+    """The measured rows that have most bands. Every band must be in some of them."""
+    rows = field.rows
+    is_present = np.isfinite(rows.inputs)
+    is_usable = ~rows.censored & (is_present.sum(1) >= _MIN_TRAINING_BANDS)
+    if list(field.inputs) != rrs_names() or is_present[is_usable].sum(0).min() < 2 * len(MODEL_BANDS):
+        raise ChlaError(f"{field.source}: has too few spectra with each of the 13 bands from 400 to 779 nm. Add some.")
+    return rows.take(is_usable)
+
+
+def train_field_network(field: Observations, card: ModelCard, seed: int) -> tuple[SpectralNetwork, HeldOut]:
+    """The network for field spectra, and the unwidened predictions that sized its intervals.
+
+    Each of five groups of members leaves out a fifth of the lakes, and is judged on those.
+    """
+    waters = Waters(field.inputs, field.log_chla, field.lakes).completed()
+    tests = _folds_of_lakes(field, seed)
+    network = _train([waters.take(np.setdiff1d(np.arange(len(field)), rows)) for rows in tests], PLANS["field"], seed)
+    parts = []
+    for number, rows in enumerate(tests):
+        members = slice(number * _MEMBERS, (number + 1) * _MEMBERS)
+        unaware = replace(network, tensors={name: tensor[members] for name, tensor in network.tensors.items()})
+        model = Model(GlobalNetworks(unaware, unaware), Region(), card)
+        parts.append(distribution_of(model.predict_spectra(field.inputs[rows], IN_SITU)))
+    held_out = HeldOut(field, field.samples, joined(parts, tests))
+    return replace(network, spread_factor=held_out.stretch()[1]), held_out
+
+
+def sized(networks: GlobalNetworks, matchups: Observations, inputs: Sequence[str]) -> GlobalNetworks:
+    """With the factors on the satellite spreads, and the correlation of errors, that some matchups call for."""
+    assert networks.toa
+    bare = GlobalNetworks(
+        replace(networks.satellite, spread_factor=1.0), networks.field, replace(networks.toa, spread_factor=1.0)
+    )
+    errors = [_predicted(bare, matchups, inputs, names) for names in _input_sets(inputs).values()][:2]
+    correlation = _USUAL_CORRELATION
+    if len(errors) == 2:  # About zero, and not their means: a shared bias does not cancel.
+        first, second = (each.normal_scores for each in errors)
+        correlation = round(float(first @ second / np.sqrt((first @ first) * (second @ second))), 2)
+    satellite = replace(networks.satellite, spread_factor=errors[0].stretch()[1])
+    toa = replace(networks.toa, spread_factor=errors[-1].stretch()[1])
+    return GlobalNetworks(satellite, networks.field, toa, max(correlation, 0.0))
+
+
+def held_out_matchups(
+    networks: GlobalNetworks, matchups: Observations, inputs: Sequence[str], seed: int
+) -> dict[str, HeldOut]:
+    """Predictions from each kind of input. Each fifth of the lakes gets the widths that the rest call for."""
+    tests = _folds_of_lakes(matchups, seed)
+    parts: dict[str, list] = {kind: [] for kind in _input_sets(inputs)}
+    for rows in tests:
+        unaware = sized(networks, matchups.take(np.setdiff1d(np.arange(len(matchups)), rows)), inputs)
+        for kind, names in _input_sets(inputs).items():
+            parts[kind].append(_predicted(unaware, matchups.take(rows), inputs, names).distribution)
+    return {kind: HeldOut(matchups, matchups.lake_groups, joined(own, tests)) for kind, own in parts.items()}
+
+
+def _train(sets: Sequence[Waters], plan: TrainingPlan, seed: int) -> SpectralNetwork:
+    """An ensemble with some members for each set of waters."""
+    rng = np.random.default_rng(seed)
+    drawn = [waters.draw(plan.examples, rng) for waters in sets]
+    rrs, log_chla, is_simulated = (np.concatenate(parts) for parts in zip(*drawn, strict=True))
+    values = plan.spoil(rrs, rng)
+    features = plan.features(values)
+    x = np.column_stack([masked_features(values, features, plan.masked_share, rng), _SIMULATED * is_simulated])
+    examples = Examples(x, (log_chla - _LOG_CHLA_MEAN) / _LOG_CHLA_DEVIATION)
+    member_rows = list(np.arange(len(x)).reshape(len(sets), -1).repeat(_MEMBERS, axis=0))
+    generator = torch.Generator().manual_seed(seed)
+    start = Ensemble.random(len(member_rows), x.shape[1], _HIDDEN, _HEAD.initial_outputs(), generator)
+    ensemble = train_ensemble(
+        start,
+        _HEAD,
+        examples,
+        Hyperparameters(learning_rate=0.01, weight_decay=plan.weight_decay),
+        steps=plan.steps,
+        batch_size=plan.batch_size,
+        member_rows=member_rows,
+        seed=seed,
+        progress=partial(track, description="Training"),
+    )
+    tensors = dict(ensemble.state_dict())
+    for name in ("weights.0", "skip"):
+        tensors[name] = tensors[name][..., :-1].contiguous()
+    radius = float(np.quantile(np.linalg.norm(x[:, : len(features.mean)], axis=1), 0.999))
+    return SpectralNetwork(
+        features, tensors, _HEAD.min_scale, _LOG_CHLA_MEAN, _LOG_CHLA_DEVIATION, familiar_radius=radius
+    )
+
+
+def _input_sets(inputs: Sequence[str]) -> dict[str, list[str]]:
+    """The ways in which some inputs can be used, by name."""
+    rrs = rrs_names(bands_in(inputs, "Rrs"))
+    top = [name for name in inputs if name not in rrs]
+    sets = {"A processor's Rrs": rrs, "The top of the atmosphere": top, "Both": list(inputs) if rrs and top else []}
+    return {kind: names for kind, names in sets.items() if names}
+
+
+def _predicted(networks: GlobalNetworks, rows: Observations, inputs: Sequence[str], names: list[str]) -> HeldOut:
+    values = pd.DataFrame(rows.inputs, columns=inputs)[names].to_numpy()
+    return HeldOut(rows, rows.lake_groups, networks.at(names)(as_columns(values)).distribution)
+
+
+def _at_other_lakes(matchups: Labels, field: Labels) -> np.ndarray:
     """Whether each matchup is of a lake that has no field spectrum."""
     places = (matchups.matchups[name].to_numpy() for name in ("lake", "lon", "lat"))
     seen = LakeIndex(field.lakes).of_rows(*places) != NEW_LAKE
     return ~np.isin(matchups.rows.lake_groups, matchups.rows.lake_groups[seen])
 
 
-def satellite_errors(network: SpectralNetwork, rows: Observations, names: Sequence[str]) -> HeldOut:
-    """The network's own predictions of matchups, with no factor on its spreads."""
-    bare = replace(network, spread_factor=1.0).at(names)
-    return HeldOut(rows, rows.lake_groups, bare(as_columns(rows.inputs)).distribution)
+def _folds_of_lakes(rows: Observations, seed: int) -> list[np.ndarray]:
+    fold = grouped_folds(rows.lake_groups, _FOLDS, np.random.default_rng(seed))
+    return [np.flatnonzero(fold == number) for number in np.unique(fold)]
 
 
-def _sized_on_other_lakes(errors: HeldOut, rng: np.random.Generator) -> HeldOut:
+def _sized_on_other_lakes(errors: HeldOut, seed: int) -> HeldOut:
     """Each fifth of the lakes, with the factor that the rest call for."""
-    fold = grouped_folds(errors.rows.lake_groups, 5, rng)
-    tests = {number: np.flatnonzero(fold == number) for number in np.unique(fold)}
-    parts = [
-        errors.take(test).distribution.widened(errors.take(np.flatnonzero(fold != number)).stretch()[1])
-        for number, test in tests.items()
-    ]
-    return errors.with_(joined(parts, list(tests.values())))
+    tests = _folds_of_lakes(errors.rows, seed)
+    parts = []
+    for rows in tests:
+        rest = errors.take(np.setdiff1d(np.arange(len(errors.rows)), rows))
+        parts.append(errors.take(rows).distribution.widened(rest.stretch()[1]))
+    return errors.with_(joined(parts, tests))

@@ -13,7 +13,7 @@ from chla.bands import MODEL_BANDS, rrs_names
 from chla.density.network import Ensemble
 from chla.model.features import RrsFeatures, as_columns, soft_log
 from chla.model.model import BUNDLED
-from chla.training.pretrain import FIELD, SATELLITE, train_global_model
+from chla.training.pretrain import PLANS, train_global_model
 
 
 def log_width(result):
@@ -89,12 +89,13 @@ def test_lake_brienz_is_estimated_from_three_bands(cli, bundled, real_data, tmp_
     assert "without the bands at 400, 412" in cli("map", path, "--out", tmp_path / "a")
 
 
-def test_matchups_size_the_intervals_and_stay_out_of_the_weights(region, labelled):
+def test_matchups_size_the_intervals_and_stay_out_of_the_weights(region, labelled, monkeypatch):
     field, matchups = labelled(region(100)), region(120, seed=1, lakes=12)
-    plans = tuple(replace(plan, steps=30, examples=1000) for plan in (SATELLITE, FIELD))
+    for name, plan in PLANS.items():
+        monkeypatch.setitem(PLANS, name, replace(plan, steps=30, examples=1000))
     noisier = matchups.assign(chla=matchups["chla"] ** 2)
 
-    one, other = (train_global_model(field, labelled(each), "", plans=plans) for each in (matchups, noisier))
+    one, other = (train_global_model(field, labelled(each), "") for each in (matchups, noisier))
 
     assert all(
         torch.equal(one.networks.satellite.tensors[name], tensor)
