@@ -13,6 +13,7 @@ from chla.cli.shared import PATH, READING
 @click.command(cls=Command, settings={"settings": "chla.settings:LayerSettings", **READING})
 @click.argument("scene", type=PATH, required=False)
 @shared.model
+@click.option("--matchups", type=PATH, help="A table from `chla match`, whose similar samples are shown for a pixel.")
 @click.option("--port", type=click.IntRange(0, 65535), default=5006, show_default=True, help="0 takes any free one.")
 @click.option("--browser/--no-browser", default=True, help="Open the page in a browser, or only print its address.")
 @shared.device

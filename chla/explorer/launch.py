@@ -7,11 +7,12 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import pandas as pd
 import xarray as xr
 
 from chla import ChlaError, LayerSettings, Model, SceneSettings, load_model, open_scene
 from chla.density import resolve_device, torch_on_one_thread
-from chla.explorer.scene.estimates import Estimates
+from chla.explorer.scene_pixels import SceneEstimates
 
 
 def explore(
@@ -22,6 +23,7 @@ def explore(
     device: str = "auto",
     port: int = 5006,
     browser: bool = True,
+    matchups: str | Path | pd.DataFrame | None = None,
 ) -> None:
     """Serve the dashboard to this computer alone, until interrupted. It needs the `explore` extra.
 
@@ -30,22 +32,29 @@ def explore(
         model: For the scene. By default, the bundled global model.
         port: 0 takes any free one. The page's address is printed.
         browser: Whether to open the page.
+        matchups: A table from `chla match`. Its most similar samples are shown beside each pixel.
     """
     if not find_spec("bokeh"):
         raise ChlaError("The explorer needs Bokeh. In your clone of chla, run: pip install '.[explore]'")
-    from chla.explorer.scene.view import SceneView
+    from chla.explorer.experiment_view import ExperimentView
+    from chla.explorer.scene_view import SceneView
     from chla.explorer.server import View, listening, serving
-    from chla.explorer.simulated.view import SimulatedView
 
-    if scene is None and model is not None:
-        raise ChlaError("A model is explored on a scene. Give a scene too, or leave out --model for simulated data.")
+    if scene is None and (model is not None or matchups is not None):
+        raise ChlaError(
+            "A model and matchups are explored on a scene. Give a scene too, or neither for simulated data."
+        )
     resolve_device(device)
     with listening(port) as socket, torch_on_one_thread():
-        view: View = partial(SimulatedView, device)
+        view: View = partial(ExperimentView, device)
         if scene is not None:
-            opened, model = open_scene(scene, reading), model if isinstance(model, Model) else load_model(model, device)
+            opened = open_scene(scene, reading)
+            if not isinstance(model, Model):
+                model = load_model(model, device)
+            if matchups is not None:
+                model = model.with_samples(matchups)
             print(f"Estimating {opened.sizes['row']:,} x {opened.sizes['column']:,} pixels.", flush=True)
-            view = partial(SceneView, Estimates(opened, model, settings or LayerSettings()))
+            view = partial(SceneView, SceneEstimates(opened, model, settings or LayerSettings()))
         with serving(view, socket) as address, suppress(KeyboardInterrupt):
             print(f"The explorer is at {address} until you press Ctrl-C.", flush=True)
             if browser:

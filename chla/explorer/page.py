@@ -1,17 +1,24 @@
-"""What the two views share: their look, and how their parts get into the page."""
+"""What the two views share: their look, and how their parts get into the page.
 
-from collections.abc import Callable, Mapping
+Templates escape every value, so text from a file stays text.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from bokeh.document import Document
+from bokeh.events import ConnectionLost
 from bokeh.model import Model
-from bokeh.models import Button, Div, Label
+from bokeh.models import Button, CustomJS, Div, Label
 from bokeh.plotting import figure
 from bokeh.themes import Theme
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from chla.explorer.markup import TEMPLATES, asset
-
-INK, MUTED, BLUE, ORANGE = "#1d2329", "#59636e", "#1f6699", "#c8570a"
+INK = "#1d2329"
+MUTED = "#59636e"
+BLUE = "#1f6699"
+ORANGE = "#c8570a"
 
 _FONT = "system-ui, sans-serif"
 _THEME = {
@@ -47,8 +54,7 @@ def chart(**options: Any) -> figure:
 def notice(plot: figure, text: str) -> Label:
     """Words to make visible where a figure has nothing to draw."""
     place = {"x": 20, "y": 70, "x_units": "screen", "y_units": "screen"}
-    label = Label(text=text, text_color=MUTED, text_font=_FONT, text_font_size="13px", **place)
-    label.visible = False
+    label = Label(text=text, text_color=MUTED, text_font=_FONT, text_font_size="13px", visible=False, **place)
     plot.add_layout(label)
     return label
 
@@ -69,11 +75,44 @@ def button(label: str, action: Callable[[], None], **options: Any) -> Button:
     return made
 
 
-def fill(document: Document, template: str, parts: Mapping[str, Model], **variables: Any) -> None:
-    """Lay a document out by a template, which embeds each part by its name."""
-    document.title, document.theme = "chla explorer", Theme(json={"attrs": _THEME})
+def fill(
+    document: Document, template: str, parts: Mapping[str, Model], settings: Sequence[Model] = (), **variables: Any
+) -> None:
+    """Lay a document out by a template, which embeds each part by its name.
+
+    After a lost connection the page opens anew, with the values of the inputs `settings` in its address.
+    """
+    document.title = "chla explorer"
+    document.theme = Theme(json={"attrs": _THEME})
+    # Bokeh's own reconnection replaces the document's models, and parts that a template embeds then go dead.
+    document.config.update(reconnect_session=False, notify_connection_status=False)
+    document.js_on_event(ConnectionLost, CustomJS(args={"settings": list(settings)}, code=asset("reconnect.js")))
     document.template = TEMPLATES.get_template(template)
     document.template_variables.update(variables)
     for name, part in parts.items():
         part.name = name
         document.add_root(part)
+
+
+def figures(value: float) -> str:
+    """To three significant digits, without an exponent."""
+    return f"{Decimal(f'{value:.2e}'):,f}"
+
+
+def chance(probability: float) -> str:
+    """In per cent. No estimate is certain, so none reads 0% or 100%."""
+    return "under 1%" if probability < 0.01 else "over 99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+TEMPLATES = Environment(loader=PackageLoader("chla.explorer"), autoescape=True, undefined=StrictUndefined)
+TEMPLATES.filters.update(figures=figures, chance=chance)
+
+
+def fragment(name: str, *arguments: Any) -> str:
+    """What a macro of templates/fragments.html gives."""
+    return str(getattr(TEMPLATES.get_template("fragments.html").module, name)(*arguments))
+
+
+def asset(name: str) -> str:
+    """The text of a style sheet or script."""
+    return TEMPLATES.get_template(name).render()

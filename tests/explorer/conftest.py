@@ -20,6 +20,9 @@ def opened(browser, caplog):
                 "request",
                 lambda request: request.url.removeprefix("blob:").startswith(address) or faults.append(request.url),
             )
+            page.add_init_script(
+                "WebSocket = class extends WebSocket { constructor(...a) { super(...a); window.socket = this } }"
+            )
             assert page.goto(address).ok
             return page
 

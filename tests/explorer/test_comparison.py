@@ -8,9 +8,8 @@ import pytest
 
 from chla import ChlaError
 from chla.density import LinearGaussian
-from chla.explorer.markup import fragment
-from chla.explorer.simulated.comparison import Trial, wasserstein
-from chla.explorer.simulated.experiment import CHOICES, CLASSICAL, GROUPS, Experiment
+from chla.explorer.experiment import CHOICES, CLASSICAL, GROUPS, Experiment, SimulatedDraw, wasserstein
+from chla.explorer.page import fragment
 
 TYPED = {name: str(value) for name, value in Experiment().model_dump().items()}
 
@@ -18,12 +17,12 @@ TYPED = {name: str(value) for name, value in Experiment().model_dump().items()}
 @pytest.mark.parametrize(("estimators", "simulator"), list(zip(CHOICES["estimators"], cycle(CHOICES["simulator"]))))
 def test_every_pair_and_simulator_gives_densities_that_the_truth_beats(estimators, simulator):
     experiment = Experiment(estimators=estimators, simulator=simulator, labels=10, unlabelled=0, width=2, max_steps=10)
-    trial = Trial(experiment)
+    draw = SimulatedDraw(experiment)
 
-    answer = trial.answer(list(experiment.pair("cpu").values())[1].fit(*trial.labelled, trial.unlabelled))
+    answer = draw.assess(list(experiment.pair("cpu").values())[1].fit(*draw.labelled, draw.unlabelled))
 
-    assert answer.nll > trial.answer(trial.truth).nll and 0 < answer.distance < 2
-    assert np.trapezoid(answer.conditional, trial.y, axis=0) == pytest.approx(1, abs=0.25)
+    assert answer.nll > draw.assess(draw.truth).nll and 0 < answer.distance < 2
+    assert np.trapezoid(answer.conditional, draw.y, axis=0) == pytest.approx(1, abs=0.25)
 
 
 def test_the_two_networks_differ_in_gamma_alone():
@@ -33,7 +32,7 @@ def test_the_two_networks_differ_in_gamma_alone():
 
 
 def test_the_distance_between_shifted_distributions_is_the_shift():
-    x, y = Trial(Experiment()).labelled
+    x, y = SimulatedDraw(Experiment()).labelled
 
     first, second = (LinearGaussian().fit(x, y + shift).predict_distribution(x) for shift in (0, 0.7))
 
@@ -51,9 +50,22 @@ def test_the_distance_between_shifted_distributions_is_the_shift():
 )
 def test_the_verdict_follows_the_numbers(distance, nll, verdict):
     scores = {"Truth": (0, 0.5), "MDN": (0.2, 1.0), "WMDN": (distance, nll)}
-    answers = {name: SimpleNamespace(distance=pair[0], nll=pair[1]) for name, pair in scores.items()}
+    answers = {
+        name: SimpleNamespace(distance=pair[0], nll=pair[1], has_diverged=False) for name, pair in scores.items()
+    }
 
     assert verdict in fragment("scores", answers, Experiment(), 1000)
+
+
+def test_a_fit_that_diverged_is_not_ranked():
+    experiment = Experiment(learning_rate=0.1, width=128, layers=4, max_steps=20)
+    draw = SimulatedDraw(experiment)
+    models = {"Truth": draw.truth, "MDN": experiment.pair("cpu")["MDN"].fit(*draw.labelled)}
+    models["Line"] = LinearGaussian().fit(*draw.labelled)
+
+    scores = fragment("scores", {name: draw.assess(model) for name, model in models.items()}, experiment, 1000)
+
+    assert scores.count("Diverged") == 1 and "closer" not in scores
 
 
 @pytest.mark.parametrize("text", ["", "many", "nan", "inf", "-1", "1e9", "0,5"])

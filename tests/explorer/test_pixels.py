@@ -1,6 +1,9 @@
 """The computation behind the page of a scene."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from hypothesis import given
@@ -9,11 +12,10 @@ from numpy.testing import assert_allclose
 
 import chla
 from chla import Flag
-from chla.explorer.markup import figures, fragment
-from chla.explorer.scene.estimates import Estimates
-from chla.explorer.scene.plane import Plane, pixel_at
+from chla.explorer.page import figures, fragment
+from chla.explorer.scene_pixels import FlatSwath, SceneEstimates, pixel_at, typed_position
 
-FRAME = Plane((4091, 4865), 270.0, -294.0, -12.0)
+FRAME = FlatSwath((4091, 4865), 270.0, -294.0, -12.0)
 
 
 @given(st.floats(-1e6, 2e6), st.floats(-2e6, 1e6), st.floats(100, 5e6))
@@ -31,40 +33,74 @@ def test_a_grid_in_degrees_across_180_is_upright_and_to_scale(north, east):
     longitude, latitude = np.meshgrid((180 + east * 0.01 * (steps - 5) + 180) % 360 - 180, 60 + north * 0.01 * steps)
     coordinates = dict.fromkeys(ties, steps) | dict.fromkeys(("row", "column"), np.arange(21))
 
-    plane = Plane.of(xr.Dataset({"tie_longitude": (ties, longitude), "tie_latitude": (ties, latitude)}, coordinates))
+    swath = FlatSwath.of(
+        xr.Dataset({"tie_longitude": (ties, longitude), "tie_latitude": (ties, latitude)}, coordinates)
+    )
 
-    assert (plane.dx, plane.dy) == pytest.approx((east * 558, north * 1114), rel=0.01) and abs(plane.north) < 0.1
+    assert (swath.dx, swath.dy) == pytest.approx((east * 558, north * 1114), rel=0.01) and abs(swath.north) < 0.1
 
 
 def test_the_north_arrow_points_to_higher_latitudes(scene_path):
     scene = chla.open_scene(scene_path)
-    plane = Plane.of(scene)
+    swath = FlatSwath.of(scene)
 
-    south, north = (np.array(plane.place(*pixel_at(scene, plane, latitude, 20))) for latitude in (45.9, 46.1))
+    south, north = (np.array(swath.place(*pixel_at(scene, swath, latitude, 20))) for latitude in (45.9, 46.1))
 
-    assert np.degrees(np.arctan2(*(north - south))) == pytest.approx(plane.north, abs=1.5)
+    assert np.degrees(np.arctan2(*(north - south))) == pytest.approx(swath.north, abs=1.5)
     assert np.hypot(*(north - south)) == pytest.approx(22_230, rel=0.02)
 
 
 def test_the_real_north_sea_scene_gives_the_apis_values(north_sea):
     scene, model = chla.open_scene(north_sea), chla.load_model()
-    estimates = Estimates(scene, model, chla.LayerSettings())
+    estimates = SceneEstimates(scene, model, chla.LayerSettings())
 
     pixel = estimates.pixel(*estimates.example())
 
     expected = model.predict(scene).isel(row=pixel.row, column=pixel.column).compute()
     assert pixel.layers == {name: expected[name].item() for name in pixel.layers} and not pixel.is_blank
-    assert pixel_at(scene, estimates.plane, pixel.latitude, pixel.longitude) == (pixel.row, pixel.column)
+    assert pixel_at(scene, estimates.swath, pixel.latitude, pixel.longitude) == (pixel.row, pixel.column)
 
 
 def test_a_scene_with_no_clear_pixel_still_explains_itself(scene_path, model_with_spectra):
     scene = chla.open_scene(scene_path)
-    estimates = Estimates(scene.assign(flag=scene["flag"] | Flag.ICE.bits), model_with_spectra, chla.LayerSettings())
+    estimates = SceneEstimates(
+        scene.assign(flag=scene["flag"] | Flag.ICE.bits), model_with_spectra, chla.LayerSettings()
+    )
 
     pixel = estimates.pixel(*estimates.example())
 
     assert estimates.clear_count == 0 and "Snow or ice" in fragment("summary", pixel, estimates)
     assert "not compared" in fragment("samples", pixel, estimates)
+
+
+def test_a_level_1_pixel_is_shown_beside_the_matchups_that_are_like_it():
+    scene = chla.open_scene(min((Path(__file__).parents[2] / "sample_scenes/level_1").glob("*.zip")))
+    model = chla.load_model()
+    estimates = SceneEstimates(scene, model, chla.LayerSettings())
+    at = estimates.example()
+    rhot = scene["rhot"].isel(row=at[0], column=at[1]).to_series()
+
+    def pixel_beside(factors):
+        matchups = pd.DataFrame([rhot * factor for factor in factors]).add_prefix("rhot_").assign(chla=[7.0, 70.0])
+        estimates.model = model.with_samples(matchups)
+        return estimates.pixel(*at)
+
+    pixel = pixel_beside([1.02, 2.0])
+
+    assert_allclose(pixel.spectrum, rhot)
+    assert pixel.similar["chla"].tolist() == [7.0] and not pixel.is_blank
+    assert "No sample is like this pixel" in fragment("samples", pixel_beside([1.5, 2.0]), estimates)
+
+
+@pytest.mark.parametrize("text", ["-38.8, -75.9", "38.8S 75.9W", " 38.8° s; 75.9° w", "\N{MINUS SIGN}38.8 -75.9"])
+def test_a_position_may_have_signs_or_letters(text):
+    assert typed_position(text) == (-38.8, -75.9)
+
+
+@pytest.mark.parametrize("text", ["-38.8S, 75.9W", "75.9W, 38.8S", "38,8 75,9", "nan, nan"])
+def test_a_doubtful_position_is_refused(text):
+    with pytest.raises(chla.ChlaError, match="not a position"):
+        typed_position(text)
 
 
 def test_layers_give_back_their_distribution(scene_path, model):

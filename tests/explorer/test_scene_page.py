@@ -13,9 +13,9 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import chla
-from chla.explorer.scene import map as scene_map
-from chla.explorer.scene.estimates import Estimates
-from chla.explorer.scene.view import SceneView
+from chla.explorer import scene_charts
+from chla.explorer.scene_pixels import SceneEstimates
+from chla.explorer.scene_view import SceneView
 
 
 def click(page, right, down):
@@ -58,7 +58,7 @@ def test_the_command_shows_a_clicked_pixel_as_the_api_gives_it(
             at, colours = click(page, 0.28, 0.33)
 
             pixel, rrs = result.isel(at), scene["Rrs"].isel(at).values
-            similar = model_with_spectra.similar_spectra(rrs, scene["band"].values.tolist())
+            similar = model_with_spectra.similar_spectra(rrs, scene["band"].values.tolist()).query("difference <= 0.3")
             assert colour_of(pixel) in colours and page.get_by_text("Simulated scene").is_visible()
             assert_allclose(shown(page)[:3], pixel[["chla_median", "chla_lower", "chla_upper"]].to_array(), rtol=5e-3)
             assert shown(page)[3] == pytest.approx(100 * pixel["p_above_7_5"].item(), abs=0.5)
@@ -80,17 +80,17 @@ def test_the_command_shows_a_clicked_pixel_as_the_api_gives_it(
 
 
 def test_a_thinned_map_of_a_flipped_file_leads_to_true_pixels(opened, drawn, scene_path, model, monkeypatch):
-    monkeypatch.setattr(scene_map, "_MOST_PIXELS", 50)
+    monkeypatch.setattr(scene_charts, "_MOST_PIXELS", 50)
     original, name = chla.open_scene(scene_path), "<img src=x> {{ 1 }} $$a$$"
     scene = original.load().isel({dim: slice(None, None, -1) for dim in ("row", "column", "tie_row", "tie_column")})
     for axis in "row", "column":
         last = scene.sizes[axis] - 1
         scene = scene.assign_coords({dim: last - scene[dim].values for dim in (axis, f"tie_{axis}")})
     result = model.predict(scene).compute()
-    page = opened(partial(SceneView, Estimates(scene.assign_attrs(product=name), model, chla.LayerSettings())))
+    page = opened(partial(SceneView, SceneEstimates(scene.assign_attrs(product=name), model, chla.LayerSettings())))
 
     page.get_by_text("One pixel in 3 each way").wait_for()
-    page.get_by_text("This model holds no training spectra").wait_for()
+    page.get_by_text("To see your samples here").wait_for()
     assert page.locator("#product").inner_text() == name
     for step in "One pixel in 2", "Click a pixel":
         page.get_by_role("button", name="+").click()
@@ -102,11 +102,14 @@ def test_a_thinned_map_of_a_flipped_file_leads_to_true_pixels(opened, drawn, sce
     assert scene["longitude"].isel(north_west) < scene["longitude"].isel(south_east)
 
     place, wanted = page.get_by_placeholder("Go to"), scene.isel(row=31, column=97)
+    height = "() => Bokeh.documents[0].get_model_by_name('map').y_range.span"
+    zoomed_in = page.evaluate(height)
     for text, answer in [
         ("Lake <b>", "“Lake <b>” is not a position"),
         ("-46, 20", "is outside this scene"),
-        (f"{wanted['latitude']:.4f}, {wanted['longitude']:.4f}", "Row 31, column 97"),
+        (f"{wanted['latitude']:.4f}N, {wanted['longitude']:.4f}E", "Row 31, column 97"),
     ]:
         place.fill(text)
         place.press("Enter")
         page.get_by_text(answer).wait_for()
+    assert page.evaluate(height) == pytest.approx(zoomed_in)

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from chla.density import MDN, WMDN, HeteroscedasticSimulator
-from chla.explorer.simulated import experiment
-from chla.explorer.simulated.view import SimulatedView
+from chla.explorer import experiment
+from chla.explorer.experiment_view import ExperimentView
 
 
 def numbers(page, part):
@@ -34,7 +34,7 @@ def distance(prediction, x):
 
 
 def test_trains_and_shows_what_the_api_gives_at_a_moved_x(opened, drawn):
-    page = opened(partial(SimulatedView, "cpu"))
+    page = opened(partial(ExperimentView, "cpu"))
     page.locator("#simulator select").select_option("A wave with growing noise")
     type_in(page, labels=40, unlabelled=60, seed=2, gamma=100_000, width=8, max_steps=60, l2=0.001)
     page.get_by_role("button", name="Train").click()
@@ -68,8 +68,12 @@ def test_trains_and_shows_what_the_api_gives_at_a_moved_x(opened, drawn):
     page.locator("#joint_truth").click(position={"x": 300, "y": 100})
     page.locator("#at_x").get_by_text("At x = 2.").wait_for()
 
+    page.set_viewport_size({"width": 1024, "height": 768})
+    table, chart = (page.locator(part).bounding_box() for part in ("#at_x table", "#conditional_first"))
+    assert table["y"] + table["height"] <= chart["y"] or table["x"] + table["width"] <= chart["x"]
 
-def test_answers_while_it_trains_and_stops_at_the_button_and_when_the_tab_closes(opened, monkeypatch):
+
+def test_answers_while_it_trains_and_stops_at_the_button_a_lost_connection_or_a_closed_tab(opened, monkeypatch):
     running = set()
 
     class Endless(MDN):
@@ -88,7 +92,7 @@ def test_answers_while_it_trains_and_stops_at_the_button_and_when_the_tab_closes
             time.sleep(0.02)
 
     monkeypatch.setitem(experiment.NETWORKS, experiment.MIXTURES, (Endless, ("MDN", "WMDN")))
-    page = opened(partial(SimulatedView, "cpu"))
+    page = opened(partial(ExperimentView, "cpu"))
     wait_for_fits([0])
 
     type_in(page, labels="<b>9</b>")
@@ -102,5 +106,16 @@ def test_answers_while_it_trains_and_stops_at_the_button_and_when_the_tab_closes
         type_in(page, labels=20, seed=seed)
         page.get_by_role("button", name="Train").click()
         wait_for_fits([seed])
+
+    page.route("**/static/**", lambda route: route.abort())
+    page.evaluate("socket.close()")
+    page.get_by_text("connection to chla was lost").wait_for()
+    wait_for_fits([])
+    assert not page.get_by_text("Training MDN").is_visible()
+    page.unroute("**/static/**")
+    wait_for_fits([2])
+    page.get_by_text("Training MDN").wait_for()
+    assert page.locator("#labels input").input_value() == "20" and not page.locator("#lost").is_visible()
+
     page.close()
     wait_for_fits([])

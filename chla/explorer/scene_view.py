@@ -7,24 +7,26 @@ from bokeh.document import Document
 from bokeh.events import DocumentReady, DoubleTap, Tap, ValueSubmit
 from bokeh.models import TextInput
 
-from chla import ChlaError, MapColours
-from chla.explorer.background import Background, Post
-from chla.explorer.markup import fragment
-from chla.explorer.page import fill, panel, widget
-from chla.explorer.scene.estimates import Estimates, Pixel
-from chla.explorer.scene.map import ASPECT, Map
-from chla.explorer.scene.pixel_charts import DistributionChart, SpectrumChart
-from chla.explorer.scene.plane import pixel_at
+from chla import MapColours
+from chla.explorer.page import fill, fragment, panel, widget
+from chla.explorer.scene_charts import ASPECT, DistributionChart, SceneMap, SpectrumChart
+from chla.explorer.scene_pixels import PixelDetails, SceneEstimates, pixel_at, typed_position
+from chla.explorer.server import BackgroundJob, Post
 
 
 class SceneView:
     """Shows the pixel that is clicked or typed. Methods that take `post` run off the event loop."""
 
-    def __init__(self, estimates: Estimates, document: Document, background: Background) -> None:
-        self._estimates, self._background, colours = estimates, background, MapColours()
-        self._map, self._spectrum = Map(estimates, colours), SpectrumChart()
+    def __init__(self, estimates: SceneEstimates, document: Document, background: BackgroundJob) -> None:
+        colours = MapColours()
+        self._estimates = estimates
+        self._background = background
+        self._map = SceneMap(estimates, colours)
+        self._spectrum = SpectrumChart(estimates.quantity)
         self._distribution = DistributionChart(estimates.thresholds.values())
-        self._summary, self._samples, self._message = panel(), panel(), panel()
+        self._summary = panel()
+        self._samples = panel()
+        self._message = panel()
         place = widget(TextInput, placeholder="Go to latitude, longitude", max_length=60, sizing_mode="stretch_width")
         place.on_event(ValueSubmit, self._typed)
         for event in Tap, DoubleTap:  # Bokeh takes a quick second click for a double one, wherever it falls.
@@ -36,7 +38,7 @@ class SceneView:
         fill(document, "scene.html", parts, estimates=estimates, time=time, colours=colours, aspect=ASPECT)
 
     def _clicked(self, event: Any) -> None:
-        if at := self._estimates.plane.pixel(event.x, event.y):
+        if at := self._estimates.swath.pixel(event.x, event.y):
             self._background.start(partial(self._read, at), self._complain)
 
     def _typed(self, event: Any) -> None:
@@ -46,11 +48,7 @@ class SceneView:
         self._read(self._estimates.example(), post)
 
     def _find(self, text: str, post: Post) -> None:
-        try:
-            latitude, longitude = map(float, text.replace("\N{MINUS SIGN}", "-").replace(",", " ").split())
-        except ValueError:
-            raise ChlaError(f"“{text}” is not a position. Type decimal degrees, such as -38.8, 175.9.") from None
-        at = pixel_at(self._estimates.scene, self._estimates.plane, latitude, longitude)
+        at = pixel_at(self._estimates.scene, self._estimates.swath, *typed_position(text))
         post(self._map.close_up, *at)
         self._read(at, post)
 
@@ -64,11 +62,12 @@ class SceneView:
         for part in self._summary, self._samples, self._distribution.plot, self._spectrum.plot:
             part.styles = {"opacity": str(opacity), "transition": "opacity 0.1s 0.15s" if opacity < 1 else "none"}
 
-    def _show(self, pixel: Pixel) -> None:
+    def _show(self, pixel: PixelDetails) -> None:
         self._fade(1)
         self._distribution.show(pixel)
         self._spectrum.show(pixel)
-        self._samples.text, self._message.text = fragment("samples", pixel, self._estimates), ""
+        self._message.text = ""
+        self._samples.text = fragment("samples", pixel, self._estimates)
         self._summary.text = fragment("summary", pixel, self._estimates)
 
     def _complain(self, sentence: str) -> None:

@@ -1,11 +1,14 @@
-"""The settings of the page, their limits, and the simulator and estimators that they stand for."""
+"""An experiment on simulated data: its settings, its draw of points, and how a fit is measured against the truth."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from chla import ChlaError, density
+from chla.density import DensityEstimator, Prediction, Simulator
 
 SIMULATORS = {
     "A fork with two modes": density.BimodalSimulator,
@@ -13,7 +16,8 @@ SIMULATORS = {
     "A rise with skewed noise": density.SkewedSimulator,
     "A mixture of five Gaussians": density.MixtureSimulator,
 }
-MIXTURES, CLASSICAL = "MDN and WMDN", "Linear Gaussian and kernel estimate"
+MIXTURES = "MDN and WMDN"
+CLASSICAL = "Linear Gaussian and kernel estimate"
 #: Each choice's family of networks, and its names without and with WLR.
 NETWORKS: dict[str, tuple[type[density.NeuralEstimator], tuple[str, str]]] = {
     MIXTURES: (density.MDN, ("MDN", "WMDN")),
@@ -99,3 +103,79 @@ def unused_settings(estimators: str) -> set[str]:
     if estimators == CLASSICAL:
         return {"unlabelled", *GROUPS["Estimator"], *GROUPS["Regularisers"]} - {"estimators"}
     return set() if estimators == MIXTURES else {"components"}
+
+
+#: Between the values of x at which p(y | x) is drawn.
+X_STEP = 0.02
+FRESH_POINTS = 1000
+_Y_VALUES = 240
+_TAIL = 1e-4  # Of each distribution, left out of a distance at each end.
+_DIVERGED = 3.0  # A mean distance in standard deviations of y. A fit that ignores x stays under 1.2.
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """What an estimator, or the truth itself, says.
+
+    Attributes:
+        conditional: p(y | x) on the draw's grid, shape (y, x).
+        mean: Shape (x,).
+        interval: The central 90%, shape (x, 2).
+        distances: From the truth, shape (x,).
+        distance: The mean distance at fresh x.
+        nll: Mean negative log-likelihood of fresh points.
+    """
+
+    conditional: np.ndarray
+    mean: np.ndarray
+    interval: np.ndarray
+    distances: np.ndarray
+    distance: float
+    nll: float
+    has_diverged: bool
+
+
+class SimulatedDraw:
+    """One draw of labelled, unlabelled and fresh points, and the grid `x`, `y` on which densities are drawn."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        truth = SIMULATORS[experiment.simulator]()
+        self.truth = truth
+        # Three seeds for each of the page's, so that no fresh point is ever one that was learned from.
+        self.labelled = truth.sample(experiment.labels, 3 * experiment.seed)
+        self.unlabelled, _ = truth.sample(experiment.unlabelled, 3 * experiment.seed + 1)
+        self.fresh = truth.sample(FRESH_POINTS, 3 * experiment.seed + 2)
+        many_x, many_y = truth.sample(5000)
+        first_step, last_step = np.rint(np.quantile(many_x, [0.003, 0.997]).round(1) / X_STEP)
+        self.x = X_STEP * np.arange(first_step, last_step + 1)
+        bottom, top = np.quantile(many_y, [0.003, 0.997])
+        self.y = np.linspace(bottom - 0.1 * (top - bottom), top + 0.1 * (top - bottom), _Y_VALUES)
+        self.marginal = truth.marginal_density(self.x[:, None])
+        #: The loss of a perfect estimator on the labelled points.
+        self.true_loss = -float(truth.predict_distribution(self.labelled[0]).log_prob(self.labelled[1]).mean())
+
+    def assess(self, model: DensityEstimator | Simulator) -> Assessment:
+        """Measure a fitted estimator, or `truth`."""
+        grid = self.x[:, None]
+        X, y = self.fresh
+        on_grid = model.predict_distribution(grid)
+        on_fresh = model.predict_distribution(X)
+        nll = -float(on_fresh.log_prob(y).mean())
+        if not np.isfinite(nll):
+            raise ChlaError("Training diverged. Lower the learning rate or gamma, and train again.")
+        distances = np.zeros(len(grid))
+        distance = 0.0
+        if model is not self.truth:
+            distances = wasserstein(on_grid, self.truth.predict_distribution(grid))
+            distance = float(wasserstein(on_fresh, self.truth.predict_distribution(X)).mean())
+        conditional = np.exp(on_grid.log_prob(self.y[:, None]))
+        interval = on_grid.quantile([0.05, 0.95]).T
+        has_diverged = not distance < _DIVERGED * y.std()
+        return Assessment(conditional, on_grid.mean(), interval, distances, distance, nll, has_diverged)
+
+
+def wasserstein(first: Prediction, second: Prediction) -> np.ndarray:
+    """The W1 distance at each row: the area between two CDFs, in the units of y."""
+    ends = np.concatenate([each.quantile([_TAIL, 1 - _TAIL]) for each in (first, second)])
+    y = np.linspace(ends.min(0), ends.max(0), _Y_VALUES)
+    return np.trapezoid(np.abs(first.cdf(y) - second.cdf(y)), y, axis=0)

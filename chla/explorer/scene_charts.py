@@ -1,0 +1,221 @@
+"""The pictures of a scene: its map, and one pixel's distribution and spectrum."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from bokeh.events import RangesUpdate
+from bokeh.models import (
+    BasicTickFormatter,
+    ColumnDataSource,
+    CustomJSTickFormatter,
+    FixedTicker,
+    HoverTool,
+    Legend,
+    LegendItem,
+    LinearColorMapper,
+    PanTool,
+    RadioButtonGroup,
+    Range1d,
+    ScaleBar,
+    WheelZoomTool,
+)
+
+from chla import MapColours
+from chla.explorer.page import BLUE, INK, MUTED, ORANGE, button, chance, chart, figures, fragment, notice, panel, widget
+from chla.explorer.scene_pixels import PixelDetails, SceneEstimates
+
+#: The ranges of x and of y.
+Box = tuple[tuple[float, float], tuple[float, float]]
+#: Of the map's width to its height.
+ASPECT = 1.15
+_LAYERS = {"chla_median": "Median", "chla_lower": "Lower bound", "chla_upper": "Upper bound"}
+_MOST_PIXELS = 1000  # Along each side of a picture.
+_CLOSE_UP_PIXELS = 120
+_PALE_BLUE = "#b4d0e5"
+_AXIS_LABELS = {"Rrs": "Rrs (sr⁻¹)", "rhot": "top-of-atmosphere reflectance"}
+
+
+class SceneMap:
+    """A picture of the whole scene, under one of the part in view. The browser gets only the pixels it can show."""
+
+    def __init__(self, estimates: SceneEstimates, colours: MapColours) -> None:
+        self._estimates = estimates
+        self._swath = estimates.swath
+        self._colours = colours
+        width = self._swath.shape[1] * self._swath.dx
+        height = self._swath.shape[0] * self._swath.dy
+        self._whole = _box(width / 2, height / 2, max(abs(height), abs(width) / ASPECT))
+        self._view = self._whole
+
+        x, y = (Range1d(start, end) for start, end in self._whole)
+        wheel = WheelZoomTool(maintain_focus=False)
+        tools = [PanTool(), wheel]
+        self.plot = chart(x_range=x, y_range=y, x_axis_type=None, y_axis_type=None, min_border=0, tools=tools)
+        self.plot.toolbar.active_scroll = wheel
+        self._layer = widget(RadioButtonGroup, labels=list(_LAYERS.values()), active=0)
+        self._overview = ColumnDataSource()
+        self._detail = ColumnDataSource(name="detail")
+        self._thinning = panel()
+        self._draw()
+
+        mapper = LinearColorMapper(colours.palette, low=-0.5, high=len(colours.palette) - 0.5)
+        for source in self._overview, self._detail:
+            self.plot.image("image", x="x", y="y", dw="dw", dh="dh", source=source, color_mapper=mapper)
+        self._chosen = ColumnDataSource({"x": [], "y": []})
+        outline = {"source": self._chosen, "fill_color": None}
+        self.plot.scatter(size=22, line_color="white", line_width=5, **outline)
+        self.plot.scatter(size=22, line_color=INK, line_width=2, **outline)
+        self.plot.rect("x", "y", abs(self._swath.dx), abs(self._swath.dy), line_color=INK, **outline)
+        look = {"padding": 5, "margin": 8, "label_standoff": 2, "title_standoff": 0, "background_fill_alpha": 0.85}
+        self.plot.add_layout(ScaleBar(range=x, unit="m", location="bottom_left", bar_length=0.15, **look))
+        self.plot.on_event(RangesUpdate, self._moved)
+        self._layer.on_change("active", lambda attr, old, new: self._draw())
+        self.parts = {
+            "map": self.plot,
+            "layer": self._layer,
+            "thinning": self._thinning,
+            "zoom_in": button("+", lambda: self._zoom(1 / 2)),
+            "zoom_out": button("\N{MINUS SIGN}", lambda: self._zoom(2)),
+            "zoom_all": button("Whole scene", lambda: self._look(self._whole)),
+        }
+
+    def mark(self, row: int, column: int) -> None:
+        x, y = self._swath.place(row, column)
+        self._chosen.data = {"x": [x], "y": [y]}
+
+    def close_up(self, row: int, column: int) -> None:
+        """Centre on a pixel. This never zooms out."""
+        bottom, top = self._view[1]
+        height = min(_CLOSE_UP_PIXELS * abs(self._swath.dy), top - bottom)
+        self._look(_box(*self._swath.place(row, column), height))
+
+    def _zoom(self, factor: float) -> None:
+        (left, right), (bottom, top) = self._view
+        self._look(_box((left + right) / 2, (bottom + top) / 2, factor * (top - bottom)))
+
+    def _look(self, view: Box) -> None:
+        self._view = view
+        for axis, (start, end) in zip((self.plot.x_range, self.plot.y_range), view, strict=True):
+            axis.update(start=start, end=end)
+        self._draw_detail()
+
+    def _moved(self, event: Any) -> None:
+        self._view = (event.x0, event.x1), (event.y0, event.y1)
+        self._draw_detail()
+
+    def _draw(self) -> None:
+        self._overview.data = self._picture(*self._swath.visible(*self._whole, _MOST_PIXELS))
+        self._draw_detail()
+
+    def _draw_detail(self) -> None:
+        rows, columns = self._swath.visible(*self._view, _MOST_PIXELS)
+        self._detail.data = self._picture(rows, columns)
+        self._thinning.text = fragment("thinning", rows.step)
+
+    def _picture(self, rows: range, columns: range) -> dict[str, Any]:
+        """An image glyph's data."""
+        if not (rows and columns):
+            return {name: [] for name in ("image", "x", "y", "dw", "dh")}
+        shown_rows, bottom, height = _along_axis(rows, self._swath.shape[0], self._swath.dy)
+        shown_columns, left, width = _along_axis(columns, self._swath.shape[1], self._swath.dx)
+        shown = np.ix_(shown_rows, shown_columns)
+        layer = self._estimates.layers[list(_LAYERS)[self._layer.active]]
+        image = self._colours.indices(layer[shown], self._estimates.flag[shown])
+        return {"image": [image], "x": [left], "y": [bottom], "dw": [width], "dh": [height]}
+
+
+def _along_axis(cells: range, pixels: int, metres: float) -> tuple[np.ndarray, float, float]:
+    """The middle pixel of each of a picture's cells, in the page's order; then the picture's start and length."""
+    middles = np.minimum(np.add(cells, cells.step // 2), pixels - 1)
+    start, end = sorted([cells[0] * metres, (cells[-1] + cells.step) * metres])
+    return middles if metres > 0 else middles[::-1], start, end - start
+
+
+def _box(x: float, y: float, height: float) -> Box:
+    """The view with this centre."""
+    return (x - ASPECT * height / 2, x + ASPECT * height / 2), (y - height / 2, y + height / 2)
+
+
+class DistributionChart:
+    """Chlorophyll-a on a log axis, with its interval, the thresholds, and the measurements of similar samples."""
+
+    def __init__(self, thresholds: Collection[float]) -> None:
+        plot = chart(x_axis_type="log", x_range=Range1d(1, 100), y_range=Range1d(0, 1.2), y_axis_type=None)
+        self.plot = plot
+        self._ticker = FixedTicker(ticks=[])
+        plain = CustomJSTickFormatter(code="return String(tick)")
+        plot.xaxis.update(axis_label="chlorophyll-a (mg m⁻³)", ticker=self._ticker, formatter=plain)
+        plot.grid.visible = False
+        self._bars = ColumnDataSource(_no_bars(), name="bars")
+        self._measured = ColumnDataSource({"x": []})
+        self._notice = notice(plot, "This pixel has no estimate.")
+        bars = plot.quad("left", "right", "height", 0, source=self._bars, color="colour", line_width=0.5)
+        plot.add_tools(HoverTool(renderers=[bars], mode="vline", tooltips="@tip", attachment="above"))
+        limits = ColumnDataSource({"x": list(thresholds), "text": [f"{value:g}" for value in thresholds]})
+        self._axis_and_thresholds = [
+            plot.xaxis[0],
+            plot.segment("x", 0, "x", 1.08, source=limits, color=INK, line_dash="dashed"),
+            plot.text("x", 1.08, "text", source=limits, text_align="center", text_color=INK),
+        ]
+        plot.scatter("x", 0.05, source=self._measured, size=10, fill_color=ORANGE, line_color="white")
+
+    def show(self, pixel: PixelDetails) -> None:
+        measured = pixel.similar["chla"].tolist()
+        self._measured.data = {"x": measured}
+        self._notice.visible = pixel.is_blank
+        for part in self._axis_and_thresholds:
+            part.visible = not pixel.is_blank
+        if pixel.is_blank:
+            self._bars.data = _no_bars()
+            return
+        bins = pixel.histogram()
+        inside = np.sqrt(bins["left"] * bins["right"]).between(pixel.layers["chla_lower"], pixel.layers["chla_upper"])
+        self._bars.data = {
+            "left": bins["left"].tolist(),
+            "right": bins["right"].tolist(),
+            "height": (bins["probability"] / bins["probability"].max()).tolist(),
+            "colour": np.where(inside, BLUE, _PALE_BLUE).tolist(),
+            "tip": [f"Chance of more than {figures(each.left)}: {chance(each.above)}" for each in bins.itertuples()],
+        }
+        shown = [*bins["left"], *bins["right"], *measured]
+        low = min(shown) / 1.5
+        high = max(shown) * 1.5
+        self.plot.x_range.update(start=low, end=high)
+        steps = (1, 2, 5) if high / low < 3000 else (1,)
+        self._ticker.ticks = [float(f"{step}e{power}") for power in range(-6, 7) for step in steps]
+
+
+def _no_bars() -> dict[str, list]:
+    return {name: [] for name in ("left", "right", "height", "colour", "tip")}
+
+
+class SpectrumChart:
+    """Rrs or rhot by wavelength, over the spectra of similar samples."""
+
+    def __init__(self, quantity: str) -> None:
+        plot = chart(x_axis_label="wavelength (nm)", y_axis_label=_AXIS_LABELS[quantity])
+        self.plot = plot
+        plot.yaxis.formatter = BasicTickFormatter(use_scientific=False)
+        self._own = ColumnDataSource({"x": [], "y": []}, name="spectrum")
+        self._similar = ColumnDataSource({"xs": [], "ys": []}, name="similar_spectra")
+        self._notice = notice(plot, "The scene has no reflectance here.")
+        self._zero = plot.hspan(0, line_color=MUTED, line_alpha=0.5)
+        others = plot.multi_line(source=self._similar, color=ORANGE, alpha=0.55, line_width=1.3)
+        line = plot.line(source=self._own, color=BLUE, line_width=2.5)
+        dots = plot.scatter(source=self._own, color=BLUE, size=6)
+        plot.add_tools(HoverTool(renderers=[dots], tooltips="@x nm: @y{0.00000}"))
+        self._key = LegendItem(label="similar samples", renderers=[others], visible=False)
+        plot.add_layout(Legend(items=[LegendItem(label="this pixel", renderers=[line, dots]), self._key]))
+
+    def show(self, pixel: PixelDetails) -> None:
+        spectrum = pixel.spectrum.dropna()
+        self._notice.visible = spectrum.empty
+        self._zero.visible = not spectrum.empty
+        self.plot.legend.visible = not spectrum.empty
+        self._own.data = {"x": spectrum.index.tolist(), "y": spectrum.tolist()}
+        prefix = f"{pixel.quantity}_"
+        similar = pixel.similar.filter(like=prefix)
+        bands = [int(name.removeprefix(prefix)) for name in similar]
+        self._similar.data = {"xs": [bands] * len(similar), "ys": list(similar.to_numpy())}
+        self._key.visible = not similar.empty

@@ -1,1 +1,0 @@
-"""The view of simulated data: estimators beside a truth that is known."""
