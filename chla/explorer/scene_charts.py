@@ -191,21 +191,21 @@ def _no_bars() -> dict[str, list]:
 
 
 class SpectrumChart:
-    """Rrs or rhot by wavelength, over the spectra of similar samples."""
+    """Rrs or rhot by wavelength, over the spectra of the nearest samples."""
 
     def __init__(self, quantity: str) -> None:
         plot = chart(x_axis_label="wavelength (nm)", y_axis_label=_AXIS_LABELS[quantity])
         self.plot = plot
         plot.yaxis.formatter = BasicTickFormatter(use_scientific=False)
         self._own = ColumnDataSource({"x": [], "y": []}, name="spectrum")
-        self._similar = ColumnDataSource({"xs": [], "ys": []}, name="similar_spectra")
+        self._nearest = ColumnDataSource({"xs": [], "ys": []}, name="similar_spectra")
         self._notice = notice(plot, "The scene has no reflectance here.")
         self._zero = plot.hspan(0, line_color=MUTED, line_alpha=0.5)
-        others = plot.multi_line(source=self._similar, color=ORANGE, alpha=0.55, line_width=1.3)
+        others = plot.multi_line(source=self._nearest, color=ORANGE, alpha=0.55, line_width=1.3)
         line = plot.line(source=self._own, color=BLUE, line_width=2.5)
         dots = plot.scatter(source=self._own, color=BLUE, size=6)
         plot.add_tools(HoverTool(renderers=[dots], tooltips="@x nm: @y{0.00000}"))
-        self._key = LegendItem(label="similar samples", renderers=[others], visible=False)
+        self._key = LegendItem(label="nearest samples", renderers=[others], visible=False)
         plot.add_layout(Legend(items=[LegendItem(label="this pixel", renderers=[line, dots]), self._key]))
 
     def show(self, pixel: PixelDetails) -> None:
@@ -214,8 +214,10 @@ class SpectrumChart:
         self._zero.visible = not spectrum.empty
         self.plot.legend.visible = not spectrum.empty
         self._own.data = {"x": spectrum.index.tolist(), "y": spectrum.tolist()}
-        prefix = f"{pixel.quantity}_"
-        similar = pixel.similar.filter(like=prefix)
-        bands = [int(name.removeprefix(prefix)) for name in similar]
-        self._similar.data = {"xs": [bands] * len(similar), "ys": list(similar.to_numpy())}
-        self._key.visible = not similar.empty
+        self._key.visible = pixel.nearest is not None
+        self._nearest.data = {"xs": [], "ys": []}
+        if pixel.nearest is not None:
+            prefix = f"{pixel.quantity}_"
+            spectra = pixel.nearest.filter(like=prefix)
+            bands = [int(name.removeprefix(prefix)) for name in spectra]
+            self._nearest.data = {"xs": [bands] * len(spectra), "ys": list(spectra.to_numpy())}

@@ -108,7 +108,7 @@ def test_layers_give_back_their_distribution(scene_path, model):
 
     upper = chla.distribution_of(result).quantile(0.75)
 
-    assert_allclose(upper.clamp(max=60_000), result["chla_upper"].values.ravel(), rtol=1e-4)
+    assert_allclose(upper, result["chla_upper"].values.ravel(), rtol=1e-4)
 
 
 def test_every_flag_has_a_sentence_and_reasons_come_before_cautions():

@@ -58,7 +58,7 @@ def test_the_command_shows_a_clicked_pixel_as_the_api_gives_it(
             at, colours = click(page, 0.28, 0.33)
 
             pixel, rrs = result.isel(at), scene["Rrs"].isel(at).values
-            similar = model_with_spectra.similar_spectra(rrs, scene["band"].values.tolist()).query("difference <= 0.3")
+            similar = model_with_spectra.similar_spectra(rrs, scene["band"].values.tolist())
             assert colour_of(pixel) in colours and page.get_by_text("Simulated scene").is_visible()
             assert_allclose(shown(page)[:3], pixel[["chla_median", "chla_lower", "chla_upper"]].to_array(), rtol=5e-3)
             assert shown(page)[3] == pytest.approx(100 * pixel["p_above_7_5"].item(), abs=0.5)
