@@ -68,6 +68,7 @@ class ModelCard(_Record):
     labelled_rows: int
     unlabelled_rows: int = Field(default=0, description="Pixels that changed the model.")
     chla_range: tuple[float, float] = Field(description="In mg m^-3. Few labels lie outside it.")
+    advice: tuple[str, ...] = Field(default=(), description="Where its calibration report says to use it.")
     statements: tuple[str, ...] = Field(description="How it was made and what was decided, in sentences.")
     scores: dict[str, Scores] = Field(description="By the question that they answer.")
     lakes: tuple[KnownLake, ...] = ()
@@ -91,4 +92,5 @@ class ModelCard(_Record):
 
     def summary(self) -> list[str]:
         """The card in sentences."""
-        return [*self.statements, *(f"{question}: {scores}" for question, scores in self.scores.items())]
+        scores = [f"{question}: {scores}" for question, scores in self.scores.items()]
+        return [*self.advice, *self.statements, *scores]

@@ -99,7 +99,7 @@ class Report:
             "distance from shore": _split(held_out, shore),
         }
         if evidence is not judgement.evidence[0]:  # The first is in the table of lakes' marks.
-            by_number = _split(held_out, held_out.rows.lakes)[:_MAX_LAKES]
+            by_number = _split(held_out, held_out.rows.lakes, least=1)[:_MAX_LAKES]
             breakdowns["lake"] = [(labels.lake_name(number), part) for number, part in by_number]
         thresholds = [limit for limit in sorted(set(self.thresholds)) if len(held_out.forecasts(limit)[0])]
         is_judged = not judgement.objection and judgement.agreement is not Agreement.NONE
@@ -126,10 +126,12 @@ class Report:
         return figures.matchup_map(judgement.labels.lakes, placed) if len(placed) else None
 
 
-def _split(held_out: HeldOut, keys: Any) -> list[tuple[Any, HeldOut]]:
-    """The rows of each key that has a measured one. Nothing, if that would only repeat the whole."""
+def _split(held_out: HeldOut, keys: Any, least: int = 5) -> list[tuple[Any, HeldOut]]:
+    """The rows of each key that has `least` measured ones. Nothing, if that would only repeat the whole."""
     positions = pd.Series(held_out.rows.censored).groupby(keys, observed=True).indices
-    parts = [(key, held_out.take(rows)) for key, rows in positions.items() if not held_out.rows.censored[rows].all()]
+    parts = [
+        (key, held_out.take(rows)) for key, rows in positions.items() if (~held_out.rows.censored[rows]).sum() >= least
+    ]
     return parts if len(parts) > 1 else []
 
 

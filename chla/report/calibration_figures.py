@@ -77,7 +77,7 @@ def reliability(held_out: HeldOut, thresholds: Sequence[float]) -> Figure:
         label = f"Over {threshold:g} mg m⁻³"
         axes.scatter(means["forecast"], means["observed"], sizes, color=line.get_color(), marker=marker, label=label)
     axes.set(xlim=(-4, 104), ylim=(-4, 104), xlabel="Forecast chance, %", ylabel="Observed frequency, %")
-    axes.legend(loc="upper left")
+    axes.legend(loc="best")
     return figure
 
 

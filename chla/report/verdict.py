@@ -1,7 +1,7 @@
 """Held-out evidence as advice. Each sentence is made from the very figures that the page's tables show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -47,6 +47,7 @@ class LakeMark:
 
 def lake_marks(labels: Labels, evidence: Sequence[Evidence], agreement: Agreement) -> list[LakeMark]:
     """A mark for each lake with a measured row, from the first evidence that has it. The best sampled come first."""
+    can_judge = not _are_too_few(evidence)
     marks: dict[int, LakeMark] = {}
     for each in evidence:
         rows = each.held_out.rows
@@ -54,16 +55,17 @@ def lake_marks(labels: Labels, evidence: Sequence[Evidence], agreement: Agreemen
             if lake in marks or rows.censored[own].all():
                 continue
             held_out = each.held_out.take(own)
-            median_errors = each.rival_errors.get(LAKE_MEDIAN)
             is_revisited = labels.lakes[lake].dates > 1 or each.held_out_by == "samples"
-            has_enough = _measured(held_out) >= _SAMPLES_TO_JUDGE_A_LAKE and not _are_too_few(evidence)
-            if median_errors is None or not is_revisited or not has_enough:
-                marks[lake] = LakeMark(labels.lake_name(lake), THIN, "", held_out, None)
-                continue
-            median_rmse = error_scores(median_errors[own])["rmse"]
-            fault = "explains nothing" if agreement is Agreement.NONE else _fault(held_out, median_rmse)
-            marks[lake] = LakeMark(labels.lake_name(lake), POOR if fault else GOOD, fault, held_out, median_rmse)
-    return sorted(marks.values(), key=lambda lake: (lake.mark == THIN, -lake.held_out.rows.sample_count))
+            has_median = LAKE_MEDIAN in each.rival_errors and is_revisited
+            mark = LakeMark(labels.lake_name(lake), THIN, "", held_out, None)
+            if can_judge and has_median and _measured(held_out) >= _SAMPLES_TO_JUDGE_A_LAKE:
+                median_rmse = error_scores(each.rival_errors[LAKE_MEDIAN][own])["rmse"]
+                fault = "explains nothing" if agreement is Agreement.NONE else _fault(held_out, median_rmse)
+                mark = replace(mark, mark=POOR if fault else GOOD, fault=fault, median_rmse=median_rmse)
+            elif can_judge and _are_too_narrow(held_out):  # A few samples can condemn, though they cannot approve.
+                mark = replace(mark, mark=POOR, fault=_fault(held_out))
+            marks[lake] = mark
+    return sorted(marks.values(), key=lambda lake: (lake.median_rmse is None, -lake.held_out.rows.sample_count))
 
 
 def advice(evidence: Sequence[Evidence], marks: Sequence[LakeMark], agreement: Agreement, model: str) -> list[str]:
@@ -277,7 +279,7 @@ def on_drift(held_out: HeldOut, is_global: bool) -> str:
         return f"{opening}: {figures} Calibrate with these samples."
     if is_biased or _measured(held_out) < _SAMPLES_TO_JUDGE:
         return f"These samples cannot tell whether the model has drifted: {figures}"
-    return f"The model shows no drift: {figures}"
+    return f"The model shows no drift over all lakes: {figures}"
 
 
 def on_the_best(name: str, evidence: Evidence) -> list[str]:

@@ -81,7 +81,7 @@ def calibrate(
     card = calibration.model.card
     judgement = Judgement("this model", "", card, labels, calibration.evidence, calibration.agreement)
     # The advice travels with the model, into `chla inspect` and the maps.
-    card = card.model_copy(update={"statements": (*judgement.advice, *card.statements)})
+    card = card.model_copy(update={"advice": tuple(judgement.advice)})
     model = replace(calibration.model, card=card)
     model.save(out)
     notes = [*labels.notes, *calibration.notes, *pixel_notes]

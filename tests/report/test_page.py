@@ -33,7 +33,7 @@ def test_the_quickstarts_report_opens_with_advice_that_its_tables_bear_out(show,
 
     advice = page.locator(".advice")
     assert advice.bounding_box()["y"] < 300 and "simulated" in page.locator(".simulated").inner_text()
-    assert advice.inner_text() == card.statements[0] and card.statements[0].startswith("Use this model")
+    assert advice.inner_text() == card.advice[0] and card.advice[0].startswith("Use this model")
     for scores, box in zip(card.scores.values(), page.locator(".verdict").all_inner_texts(), strict=False):
         assert f"off by {scores.mdsa:.0f}%" in box and f"contain {scores.coverage:.0%}" in box and "It beats" in box
     rivals = page.locator("#held-out-dates .rivals").inner_text()
@@ -56,7 +56,7 @@ def test_a_lake_that_the_model_cannot_read_is_named_and_names_stay_text_on_a_pho
 
     advice = page.locator(".advice").inner_text()
     assert advice.startswith("Use this model at") and HOSTILE[0] not in advice and HOSTILE[2] in advice
-    assert "poor: it does no better than" in page.locator("#lakes tr", has_text=HOSTILE[0]).inner_text()
+    assert "poor: it is typically off by" in page.locator("#lakes tr", has_text=HOSTILE[0]).inner_text()
     assert page.title() == "Calibration of <b>.csv" and not page.locator("script, b").count()
     assert "It is worse than the processor's own chlorophyll" in page.locator("#verdict").inner_text()
 
