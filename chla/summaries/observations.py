@@ -153,7 +153,10 @@ def _observation(
         known[known] = is_telling
         estimates = PiecewiseLognormal.through(capped(knots[:, is_telling], least))
         shares_above = tuple(float(estimates.exceedance(threshold).mean()) for threshold in thresholds)
-        water = WaterEstimate.at_cells(estimates, flag[known], min(stored.sampled_dates for stored in maps))
+        # In so small a lake, light from the land reaches every cell, and averaging does not remove it.
+        is_small = np.count_nonzero(area.water & ~has(flag, Flag.NEAR_SHORE)) < 3 * least
+        sampled_dates = min(stored.sampled_dates for stored in maps)
+        water = WaterEstimate.at_cells(estimates, flag[known] | is_small * Flag.NEAR_SHORE.bits, sampled_dates)
         share_known = known.sum() / counted.sum()
         mean = water.area_mean(cells.guessed[known], known.sum() * cell_km2, share_known, np.nan_to_num(distance))
     return Observation(

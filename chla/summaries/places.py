@@ -13,6 +13,7 @@ from chla.errors import ChlaError
 from chla.geography import WGS84, metres_per_unit, on_sphere, position_label, transformer
 from chla.lakes import Lake, Outlines, read_lakes
 from chla.maps.grid import Grid
+from chla.outcome import counted
 from chla.samples.positions import has_positions, read_positions
 from chla.settings import SheetSettings
 from chla.summaries.evidence import least_cells
@@ -132,7 +133,8 @@ def describe_lakes(lakes: Sequence[Lake]) -> list[str]:
     small = 0
     for lake in lakes:
         cells = Place.of_lake(lake).area_on(lake.crs, 300).offshore.sum()
-        line = f"{lake.name}: {lake.outline.area / 1e6:,.2f} km², mapped in {lake.crs}, {cells:,} shore-free cells"
+        area_km2 = lake.outline.area / 1e6
+        line = f"{lake.name}: {area_km2:,.2f} km², mapped in {lake.crs}, {counted(cells, 'shore-free cell')}"
         if cells < least_cells(300):
             line += ": too small or narrow"
             small += 1

@@ -74,7 +74,7 @@ def test_a_pond_and_its_beach_are_watched_for_scum_but_get_no_mean(archive, cli)
     assert rows.loc[:, "chla_median":"p_hypereutrophic"].isna().all(axis=None)
     assert week["chla_median"].isna().all() and set(week["bloom_frequency"]) == {0.5}
     assert set(insisted["chla_median"].round()) == {40} and insisted["trophic_class"].isna().all()
-    assert "1 shore-free cells: too small" in cli("inspect", archive.lakes)
+    assert "1 shore-free cell: too small" in cli("inspect", archive.lakes)
 
 
 def test_without_outlines_a_beach_is_not_read_from_the_next_lake(archive):
