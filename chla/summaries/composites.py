@@ -44,7 +44,7 @@ class Composite:
     def update(self, out: Path) -> list[Path]:
         """Write the files in a subfolder of `out`, and return them, unless they are from the same maps and settings."""
         stem = out / self.stack.name / f"{self.stack.name}_{self.settings.period}_{self.span.label}"
-        formats = list(self.settings.format)
+        formats: list[str] = list(self.settings.format)
         # An earlier run's other format must not be left behind with old values.
         for other in {"geotiff", "netcdf"}.difference(formats):
             ownership = COMPOSITE.ownership(Path(f"{stem}{suffixes_of([other])[0]}"))
@@ -126,10 +126,13 @@ def outdated_composites(outputs: Sequence[StoredMap]) -> list[StoredMap]:
         overpasses = repeats.overpasses(stored for stored in stack.maps if not stored.is_composite)
         times = [group[0].time for group in overpasses]
         ends = {stored: datetime.fromisoformat(stored["time_coverage_end"]) for stored in composites}
+        has_one_model = len({stored["model"] for stored in composites}) == 1
         for stored, end in ends.items():
             groups = overpasses[bisect_left(times, stored.time) : bisect_left(times, end)]
             if groups:
                 is_outdated = any(stored[name] not in ("", value) for name, value in _origin(groups).items())
+            elif has_one_model:
+                is_outdated = False
             else:
                 overlapping = (other for other in composites if other.time < end and stored.time < ends[other])
                 newer = (other for other in overlapping if other.written > stored.written)

@@ -26,10 +26,10 @@ _LEAST_BLOOM = 22.0
 _USUAL_BLOOM = 100.0
 _BLOOM_SPREADS = (1.2, 1.2, 0.9, 0.9)  # Wide below, because the flag also spreads into real cloud.
 _BLOOM_REACH = 4  # Cells.
+_MOST_ABOVE_OTHERS = 2.0
 # Factors between the ends of a 90% interval.
 _VAGUE = 5.0  # Times that of the place's typical cell.
 _WIDEST_WITH_CLASS = 100.0  # Wider than all of a scheme's limits together.
-_MOST_ABOVE_OTHERS = 2.0
 
 
 def least_cells(cell_metres: float) -> int:
@@ -56,6 +56,7 @@ class Cells:
 
     estimates: PiecewiseLognormal
     known: np.ndarray
+    bloom: np.ndarray
     guessed: np.ndarray
 
     @classmethod
@@ -77,26 +78,29 @@ class Cells:
             median[guessed] = np.maximum(np.partition(nearby, -3)[:, -3], _USUAL_BLOOM)
             spreads = np.where(guessed, np.array(_BLOOM_SPREADS, np.float32)[:, None, None], spreads)
         known = clear | bloom
-        return cls(PiecewiseLognormal(np.log(np.where(known, median, np.nan)), spreads), known, guessed)
+        log_median = np.log(np.where(known, median, np.nan))
+        return cls(PiecewiseLognormal(log_median, spreads), known, bloom, guessed)
 
+    def without_wild_ones(self, chosen: np.ndarray, least: int) -> tuple[PiecewiseLognormal, np.ndarray]:
+        """The estimates that may go into a mean of the chosen cells, and the mask of the cells that gave them.
 
-def says_nothing(knots: np.ndarray) -> np.ndarray:
-    """The cells that are far vaguer than the typical one, and might as well hold its water.
-
-    The long upper tails of a few such cells would be most of a mean. `knots` are ln(chl) at the 5, 16, 50, 84 and 95%
-    quantiles, shape (5, cells).
-    """
-    middle = knots.shape[1] // 2
-    width = knots[4] - knots[0]
-    is_vague = width > np.partition(width, middle)[middle] + math.log(_VAGUE)
-    return is_vague & (knots[0] < np.partition(knots[2], middle)[middle])
-
-
-def capped(knots: np.ndarray, least: int) -> np.ndarray:
-    """Knots of shape (5, cells), with none over twice what `least` cells reach. A real patch so keeps its value."""
-    rank = min(least, knots.shape[1] // 2 + 1)
-    reached = np.partition(knots, -rank)[:, -rank, None]
-    return np.minimum(knots, reached + math.log(_MOST_ABOVE_OTHERS))
+        A few long upper tails would be most of a mean. Outside a bloom, a cell is therefore left out if it is far
+        vaguer than the typical one and might as well hold its water. And none counts for more than twice what `least`
+        cells reach, so that only a real patch keeps its value.
+        """
+        knots = self.estimates.take(chosen).knots()
+        lower, _, median, _, upper = knots
+        middle = len(median) // 2
+        width = upper - lower
+        is_vague = width > np.partition(width, middle)[middle] + math.log(_VAGUE)
+        may_be_typical = lower < np.partition(median, middle)[middle]
+        is_kept = self.bloom[chosen] | ~(is_vague & may_be_typical)
+        kept = chosen.copy()
+        kept[chosen] = is_kept
+        knots = knots[:, is_kept]
+        rank = min(least, knots.shape[1] // 2 + 1)
+        ceiling = np.partition(knots, -rank)[:, -rank, None] + math.log(_MOST_ABOVE_OTHERS)
+        return PiecewiseLognormal.through(np.minimum(knots, ceiling)), kept
 
 
 def trophic_classes(

@@ -12,14 +12,13 @@ from scipy.spatial import KDTree
 from chla.flags import Flag, has, is_clear
 from chla.geography import on_sphere
 from chla.layers import named_thresholds
-from chla.lognormal import PiecewiseLognormal
 from chla.maps.read import MapReader, flags_of
 from chla.maps.stacks import Repeats
 from chla.maps.stored import StoredMap, circle_around
 from chla.progress import track
 from chla.settings.summaries import PlaceSettings
 from chla.summaries.error_model import WaterEstimate
-from chla.summaries.evidence import WITH_DIAGONALS, Cells, bloom_patches, capped, least_cells, says_nothing
+from chla.summaries.evidence import WITH_DIAGONALS, Cells, bloom_patches, least_cells
 from chla.summaries.places import SEARCH_M, Area, Place
 
 BLOOM = "possible surface bloom"
@@ -94,7 +93,7 @@ def _maps_by_place(
     alike = defaultdict(list)
     for stored in maps:
         alike[stored.grid, stored["lake"]].append(stored)
-    maps_of = defaultdict(list)
+    maps_of: dict[Place, list[StoredMap]] = defaultdict(list)
     for (grid, lake), members in alike.items():
         longitude, latitude, radius = circle_around(grid)
         centre = on_sphere(longitude, latitude)
@@ -132,26 +131,19 @@ def _observation(
     cells = Cells.of(values, flag, bloom)
     known = counted & cells.known
     seen = counted & is_clear(flag)
-    distance = np.nan
-    if place.site and is_shore_free:
-        rows, columns = np.nonzero(counted)
-        distance = np.hypot(area.east[0, columns].mean(), area.north[rows, 0].mean())
-
-    thresholds = named_thresholds(settings).values()
-    shares_above = (np.nan,) * len(thresholds)
-    mean = None
+    distance = _distance_to_middle(area, counted) if place.site and is_shore_free else np.nan
     if not (is_shore_free or settings.shore_cells):
         status = ALL_SHORE
     elif not known.any():
         status = NOT_SEEN
-    elif known.sum() < settings.min_seen * counted.sum():
-        status = BARELY_SEEN
     else:
-        status = SEEN
-        knots = cells.estimates.take(known).knots()
-        is_telling = bloom[known] | ~says_nothing(knots)
-        known[known] = is_telling
-        estimates = PiecewiseLognormal.through(capped(knots[:, is_telling], least))
+        status = BARELY_SEEN if known.sum() < settings.min_seen * counted.sum() else SEEN
+
+    thresholds = named_thresholds(settings).values()
+    shares_above = (np.nan,) * len(thresholds)
+    mean = None
+    if status == SEEN:
+        estimates, known = cells.without_wild_ones(known, least)
         shares_above = tuple(float(estimates.exceedance(threshold).mean()) for threshold in thresholds)
         # In so small a lake, light from the land reaches every cell, and averaging does not remove it.
         is_small = np.count_nonzero(area.water & ~has(flag, Flag.NEAR_SHORE)) < 3 * least
@@ -193,6 +185,11 @@ def _cells_for_site(place: Place, area: Area, flag: np.ndarray, wet: np.ndarray)
         wanted *= 3
     nearest = np.sort(distance[candidates])[:wanted]
     return candidates & (distance <= nearest.max(initial=place.radius))
+
+
+def _distance_to_middle(area: Area, cells: np.ndarray) -> float:
+    rows, columns = np.nonzero(cells)
+    return float(np.hypot(area.east[0, columns].mean(), area.north[rows, 0].mean()))
 
 
 def _cautions(flag: np.ndarray, guessed: np.ndarray) -> str:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from chla.tables.spelling import plain
 from chla.tables.table import left_out_notes, listed
 
 #: A file of points, or the points themselves.
-Sites = str | Path | pd.DataFrame
+Sites: TypeAlias = str | Path | pd.DataFrame
 SEARCH_M = 2000.0  # Water further than this from a beach says little about it.
 _MAX_CELLS = 50_000_000  # The Caspian Sea's grid has 8 million at 300 m.
 _NAME = roles.Role("site", (*roles.SITE.patterns, "name|beach(?:name)?|intake(?:name)?", "id|code"), any_will_do=True)
@@ -124,7 +125,9 @@ def points_near(
         near = points.query_ball_point(centre, 1.1 * place.radius + margin, return_sorted=True)
         if near:
             distances = place.distance_to(longitude[near], latitude[near])
-            yield from ((place, *pair) for pair in zip(near, distances, strict=True) if pair[1] <= margin)
+            for number, distance in zip(near, distances, strict=True):
+                if distance <= margin:
+                    yield place, number, distance
 
 
 def describe_lakes(lakes: Sequence[Lake]) -> list[str]:
@@ -161,8 +164,9 @@ def read_places(
     rows, notes = _read_sites(sites, sheet)
     rows = _distinct(rows, radius)
     pairs = points_near(places, rows["lon"].to_numpy(), rows["lat"].to_numpy(), radius)
-    # The nearest lake comes last, and so stands.
-    lake_at = {number: place.lake for place, number, _ in sorted(pairs, key=lambda pair: -pair[2])}
+    # The nearest lake comes last, and so stands. Of a lake and its basin, the basin does.
+    nearest_last = sorted(pairs, key=lambda pair: (pair[2], pair[0].radius), reverse=True)
+    lake_at = {number: place.lake for place, number, _ in nearest_last}
     points = [Place(lake_at.get(row.Index), row.name, row.lon, row.lat, radius) for row in rows.itertuples()]
     astray = [point.name for point in points if not point.lake]
     if places and astray:
@@ -192,7 +196,7 @@ def _distinct(rows: pd.DataFrame, radius: float) -> pd.DataFrame:
     """Each site once, though a sample sheet repeats it. Unnamed sites and namesakes are named by their position."""
     rows = rows.drop_duplicates()
     kept = []
-    points_by_name = defaultdict(list)
+    points_by_name: dict[str, list[np.ndarray]] = defaultdict(list)
     for row, point in zip(rows.itertuples(index=False), on_sphere(rows["lon"], rows["lat"]), strict=True):
         namesakes = points_by_name[row.name] if row.name else []
         if all(np.linalg.norm(point - other) >= radius for other in namesakes):
