@@ -1,6 +1,8 @@
 """Opening Sentinel-3's products as they are issued: a `.SEN3` folder, or its zip, of NetCDF files with a manifest."""
 
+import mmap
 import re
+import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -28,7 +30,10 @@ Fetch = Callable[[], bytes | memoryview] | None
 
 MAX_XML_BYTES = 32 << 20  # Real manifests are under 1 MB.
 _MAX_MEMBER_BYTES = 512 << 20  # The largest real member is about 100 MB.
-_MAX_UNPACKED_BYTES = 2 << 30  # Members stay in memory while their scene is open. A real product is under 1 GB.
+_MAX_UNPACKED_BYTES = (
+    2 << 30
+)  # Compressed members stay in memory while their scene is open. A real product is under 1 GB.
+_LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of the two fields before a member's data.
 _KINDS = ("OL_1_EFR", "OL_1_ERR", "OL_2_WFR", "OL_2_WRR")
 _LEVEL_2_HOLDS: dict[str, Quantity] = {"002": "rho_w", "003": "rho_w", "004": "rrs"}
 _OTHER_MEMBERS = (MANIFEST, "chl_nn.nc", "qualityFlags.nc", "instrument_data.nc", "tie_geometries.nc", "tie_meteo.nc")
@@ -174,7 +179,7 @@ class _Granule:
         return self._file(file).variable(name, self._manifest.shape)
 
     def _tie_points(self, file: str, name: str) -> xr.Variable:
-        grid = self._file(file).variable(name)
+        grid = self._file(file).variable(name).copy(deep=False)
         # Each grid has dimensions of its own, so that one of the wrong size is refused only if it is needed.
         grid.dims = tuple(f"{axis}_{size}" for axis, size in grid.sizes.items())
         rows, columns = self._manifest.tie_steps
@@ -230,7 +235,7 @@ def parse_xml(path: Path, data: bytes | None = None) -> ElementTree.Element:
 
 
 def _zip_members(path: Path) -> dict[str, Fetch]:
-    with _opened_zip(path) as archive:
+    with _naming_damage(path), zipfile.ZipFile(path) as archive:
         entries = {PurePosixPath(entry.filename): entry for entry in archive.infolist()}
     folders = [member.parent for member in entries if member.name == MANIFEST]
     if len(folders) > 1:
@@ -263,16 +268,35 @@ def _check_size(path: Path, name: str, size: int, limit: int) -> None:
         )
 
 
-def _unzipped(path: Path, entry: zipfile.ZipInfo) -> bytes:
-    with _opened_zip(path) as archive, archive.open(entry.filename) as member:
+def _unzipped(path: Path, entry: zipfile.ZipInfo) -> bytes | memoryview:
+    if entry.compress_type == zipfile.ZIP_STORED and entry.filename.endswith(".nc"):
+        return _in_place(path, entry)
+    with _naming_damage(path), zipfile.ZipFile(path) as archive, archive.open(entry.filename) as member:
         # Asking for the declared size keeps a member that is really larger from being unpacked.
         return member.read(entry.file_size)
 
 
+def _in_place(path: Path, entry: zipfile.ZipInfo) -> memoryview:
+    """A member that is not compressed, as the services' are not. A lake then costs only its own chunks of each band."""
+    with _naming_damage(path), path.open("rb") as file:
+        archive = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        name_bytes, extra_bytes = _LOCAL_HEADER.unpack_from(archive, entry.header_offset)
+    start = entry.header_offset + _LOCAL_HEADER.size + name_bytes + extra_bytes
+    return memoryview(archive)[start : start + entry.file_size]
+
+
 @contextmanager
-def _opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+def _naming_damage(path: Path) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError, KeyError) as error:
+        yield
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        struct.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        ValueError,
+        KeyError,
+    ) as error:
         raise ChlaError(f"{path}: the zip is cut off or damaged ({error}). Download it again.") from error
