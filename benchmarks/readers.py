@@ -1,7 +1,8 @@
 """Each reader against a bare read of the same variables, in CPU time. Takes about three minutes.
 
 The bare read is the format's own library giving 13 bands, the flags and the positions as physical values. chla's
-time also covers recognising the product, dividing by pi and working out its flags.
+time also covers recognising the product, dividing by pi and working out its flags. For NetCDF the same bare read
+through `xarray.open_dataset` is timed too: that is why chla opens and decodes NetCDF itself. Try `--side 150`.
 """
 
 import shutil
@@ -16,6 +17,7 @@ import click
 import netCDF4
 import numpy as np
 import rasterio
+import xarray as xr
 from rasterio.warp import transform as project
 
 import chla
@@ -50,8 +52,13 @@ def bare_netcdf(path: Path, names: list[str], memory: bytes | None = None) -> li
         return [file[name][:] for name in names]
 
 
-def bare_folder(path: Path) -> list:
-    return [bare_netcdf(path / file, names) for file, names in SAFE]
+def with_xarray(path: Path, names: list[str]) -> list[np.ndarray]:
+    with xr.open_datatree(path) if "/" in names[0] else xr.open_dataset(path) as file:
+        return [file[name].values for name in names]
+
+
+def bare_folder(path: Path, read: Callable = bare_netcdf) -> list:
+    return [read(path / file, names) for file, names in SAFE]
 
 
 def bare_zip(path: Path) -> list:
@@ -75,14 +82,14 @@ def bare_geotiffs(files: list[Path]) -> list[np.ndarray]:
     return [*bands, project(crs, "EPSG:4326", bounds[::2], bounds[1::2])]
 
 
-def cases(product: Path, work: Path) -> Iterator[tuple[str, Path, Callable[[Path], object]]]:
-    """Each format's name, a product written in it as its processor compresses it, and its bare read."""
+def cases(product: Path, work: Path) -> Iterator[tuple[str, Path, list[Callable[[Path], object]]]]:
+    """Each format's name, a product written in it as its processor compresses it, and its bare reads."""
     frame = f.Frame.of(product)
-    yield "WFR folder", product, bare_folder
+    yield "WFR folder", product, [bare_folder, partial(bare_folder, read=with_xarray)]
     with zipfile.ZipFile(work / "a.zip", "w") as archive:
         for member in product.iterdir():
             archive.write(member, member.name)
-    yield "WFR zip", work / "a.zip", bare_zip
+    yield "WFR zip", work / "a.zip", [bare_zip]
     for name, dataset, variables in [
         ("WFR subset", f.wfr_subset, SUBSET),
         ("C2RCC NetCDF", f.c2rcc, C2RCC),
@@ -90,14 +97,15 @@ def cases(product: Path, work: Path) -> Iterator[tuple[str, Path, Callable[[Path
         ("ACOLITE", f.acolite, [*(f"Rrs_{nm}" for nm in f.ACOLITE_NM[:13]), "l2_flags", "lat", "lon"]),
         ("l2gen", f.l2gen, L2GEN),
     ]:
-        yield name, f.write_netcdf(work / "a.nc", dataset(frame), compress=True), partial(bare_netcdf, names=variables)
-    yield "C2RCC BEAM-DIMAP", f.write_dimap(work / "a.dim", f.c2rcc(frame), frame), bare_dimap
+        path = f.write_netcdf(work / "a.nc", dataset(frame), compress=True)
+        yield name, path, [partial(read, names=variables) for read in (bare_netcdf, with_xarray)]
+    yield "C2RCC BEAM-DIMAP", f.write_dimap(work / "a.dim", f.c2rcc(frame), frame), [bare_dimap]
     shutil.rmtree(work / "a.data")
     frame = frame.on_grid("EPSG:32634", 300)
     folder = f.write_band_files(work / "bands", frame, compress="deflate", zlevel=1)
-    yield "GeoTIFF bands", folder, lambda folder: bare_geotiffs(sorted(folder.iterdir())[:13])
+    yield "GeoTIFF bands", folder, [lambda folder: bare_geotiffs(sorted(folder.iterdir())[:13])]
     stack = f.write_geotiff(work / "a.tif", f.masked(frame), frame, f.B_NAMES, compress="deflate", zlevel=1)
-    yield "GeoTIFF stack", stack, lambda stack: bare_geotiffs([stack])
+    yield "GeoTIFF stack", stack, [lambda stack: bare_geotiffs([stack])]
 
 
 def cpu_seconds(job: Callable[[Path], object], path: Path) -> float:
@@ -115,11 +123,13 @@ def main(side: int, product: Path | None) -> None:
         if not product:
             chla.simulate(work / "s", chla.SimulationSettings(scenes=1, rows=side, columns=side, sea=0.44, samples=0))
             product = next((work / "s/scenes").iterdir())
-        print("Format, bare read, chla, and their ratio (target: at most 1.5)")
-        for name, path, bare in cases(product, work):
-            # In turns, so that a busy spell of the machine hits both.
-            theirs, ours = np.min([(cpu_seconds(bare, path), cpu_seconds(with_chla, path)) for _ in range(3)], axis=0)
-            print(f"  {name:18}{theirs:7.3f} s{ours:7.3f} s{ours / theirs:7.2f}", flush=True)
+        print("Format, bare read, chla, their ratio (target: at most 1.5), and xarray's ratio")
+        for name, path, bare_reads in cases(product, work):
+            # In turns, so that a busy spell of the machine hits all.
+            rounds = [[cpu_seconds(read, path) for read in (with_chla, *bare_reads)] for _ in range(3)]
+            ours, bare, *of_xarray = np.min(rounds, axis=0)
+            ratios = "".join(f"{seconds / bare:7.2f}" for seconds in (ours, *of_xarray))
+            print(f"  {name:18}{bare:7.3f} s{ours:7.3f} s{ratios}", flush=True)
 
 
 if __name__ == "__main__":

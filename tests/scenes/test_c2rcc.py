@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import chla
 from chla import ChlaError, Flag
+from tests.scenes import formats as f
 
 VALID, CLOUD_RISK = -(2**31), 8
 
@@ -65,3 +66,16 @@ def test_real_scenes_without_a_clear_pixel_say_so(north_sea):
 def test_real_files_of_other_kinds_are_refused_by_name(real_data, pattern, message):
     with pytest.raises(ChlaError, match=f"{message}.*chla needs OLCI's bands"):
         chla.open_scene(next((real_data / "scenes/refuse").glob(pattern)))
+
+
+def test_only_level_1s_own_land_gives_way_to_inland_water(frame):
+    """IdePix has spared the lakes already, so its land inside one is shore."""
+    dataset = f.c2rcc(frame)
+    inland = np.full(frame.wqsf.shape, 2**31 + 2**29, "u4")
+    dataset["quality_flags"] = f.flag_variable(inland, {"land": 2**31, "fresh_inland_water": 2**29})
+    dataset["pixel_classif_flags"].values[frame.usable] = 1024
+
+    with_idepix = chla.open_scene(dataset)["flag"].values
+    without_idepix = chla.open_scene(dataset.drop_vars("pixel_classif_flags"))["flag"].values
+
+    assert (with_idepix[frame.usable] == Flag.LAND).all() and (without_idepix[frame.usable] == 0).all()

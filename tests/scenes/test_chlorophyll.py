@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import chla
+from chla.scenes.storage.dimap import open_dimap
 from tests.scenes import formats as f
 
 
@@ -51,3 +52,21 @@ def test_snaps_logarithmic_scaling_is_undone(frame, tmp_path):
     path.write_text(path.read_text().replace("CHL_NN</BAND_NAME>", said))
 
     assert_allclose(chla.open_scene(path)["processor_chla"], 10**1.5, rtol=1e-5)
+
+
+def test_c2rccs_formula_for_chlorophyll_is_worked_out(frame, tmp_path):
+    frame = frame.cut(slice(20), slice(30))
+    path = f.write_dimap(
+        tmp_path / "s.dim", f.c2rcc(frame).assign(iop_apig=(f.YX, np.full((20, 30), 0.5, "f4"))), frame
+    )
+    formula = "conc_chl</BAND_NAME><EXPRESSION>pow(iop_apig, 1.04) * 21.0</EXPRESSION>"
+    path.write_text(path.read_text().replace("formula</BAND_NAME>", formula))
+
+    assert_allclose(chla.open_scene(path)["processor_chla"], 21 * 0.5**1.04, rtol=1e-6)
+
+
+def test_the_formula_in_a_real_product_is_understood(real_data):
+    path = real_data / "scenes/dimap_c2rcc_olci/C2RCC_max_flag_test.dim"
+    pigment = np.fromfile(path.with_suffix(".data") / "iop_apig.img", ">f4")
+
+    assert_allclose(open_dimap(path)["conc_chl"].values.ravel(), 21 * pigment**1.04, rtol=1e-6)

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import chla
 from chla import ChlaError, Flag, SceneSettings
+from chla.scenes.find import find_products
 from tests.scenes import formats as f
 
 SAID = SceneSettings(scene_quantity="rho_w", scene_time="2024-07-25T08:58:25", scene_processor="simulated")
@@ -122,7 +123,7 @@ def test_each_time_step_of_a_cube_is_a_scene(frame, model, tmp_path, as_file):
     cube = f.xcube([first, second])
     given = f.write_netcdf(tmp_path / "cube.nc", cube) if as_file else cube
 
-    products, *_ = chla.scenes.find.find_products(given)
+    products, *_ = find_products(given)
 
     for product, step in zip(products, (first, second), strict=True):
         scene = product.open().isel(row=slice(None, None, -1))
@@ -218,3 +219,37 @@ def test_a_sensor_spelt_out_and_polymers_own_time_are_understood(frame):
     dataset.attrs = {"sensor": "Ocean and Land Colour Instrument", "datetime": "2024-07-25T08:59:55.5"}
 
     assert chla.open_scene(dataset)["time"] == np.datetime64("2024-07-25T08:59:55.5")
+
+
+def test_acolites_copy_of_a_wfr_product_is_eumetsats_correction(frame):
+    name = frame.name.replace("SIM", "MAR")
+    converted = f.acolite(frame, "rhow").assign_attrs(acolite_file_type="L2S", inputfile=name)
+
+    assert chla.open_scene(converted).processor == "eumetsat"
+    with pytest.raises(ChlaError, match="factor of pi"):
+        chla.open_scene(converted.assign_attrs(inputfile=name.replace("_003", "_004")))
+
+
+def test_an_outline_outranks_polymers_land(frame, simulated):
+    dataset = f.polymer(frame)
+    lakes = chla.read_lakes(simulated / "lakes.geojson")
+    expected = chla.pixel_matrix([chla.open_scene(dataset)], [560], lakes)
+
+    all_land = chla.open_scene(dataset.assign(bitmask=dataset["bitmask"] | np.int16(1)))
+
+    assert len(expected) > 1000 and np.isin(expected, chla.pixel_matrix([all_land], [560], lakes)).all()
+
+
+def test_a_scene_that_was_thinned_renamed_and_stacked_gives_a_scene_for_each_time(scene_path):
+    scene = chla.open_scene(scene_path).load().isel(row=slice(None, None, 2), column=slice(None, None, -1))
+    later = scene.assign_coords(time=scene["time"] + np.timedelta64(1, "D")).assign(Rrs=2 * scene["Rrs"])
+    stack = xr.concat([scene, later], "time", data_vars=["Rrs", "flag"], coords="minimal", compat="override")
+    own = stack.rename(row="y", column="x", time="date").transpose("y", "x", ...)
+
+    products, *_ = find_products(own)
+
+    assert chla.open_scene(own) is own
+    for product, expected in zip(products, (scene, later), strict=True):
+        assert product.time == expected["time"] and 380 < product.pixel_size < 420
+        for name in ("Rrs", "flag", "latitude"):
+            assert_array_equal(product.open()[name], expected[name])

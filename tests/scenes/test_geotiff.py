@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 import rasterio
 from affine import Affine
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from scipy.ndimage import distance_transform_cdt
 
 import chla
@@ -135,3 +137,24 @@ def test_bands_on_different_grids_are_refused(gridded, tmp_path):
 
     with pytest.raises(ChlaError, match=r"B11\.tiff lies on another grid"):
         chla.open_scene(tmp_path, said())
+
+
+def test_the_question_of_pi_names_what_each_collection_holds(band_files):
+    with pytest.raises(ChlaError, match="rho_w up to collection 003, and rrs from 004"):
+        chla.open_scene(band_files, said(scene_quantity=None, scene_time="2026-06-01"))
+
+
+def test_snaps_export_is_unpacked_by_the_header_inside_it(gridded, tmp_path):
+    subset = f.wfr_subset(gridded).drop_vars(["WQSF_lsb", "WQSF_msb"])
+    header = f.write_dimap(tmp_path / "header.dim", subset, gridded).read_text()
+    packed = Image.fromarray(subset["Oa06_reflectance"].values.view("u2").astype("f4"))
+    only_green = re.sub("<Spectral_Band_Info><BAND_INDEX>(?!5<).*?</Spectral_Band_Info>", "", header)
+    west, north = gridded.transform @ (0, 0)
+    # GDAL cannot write SNAP's tag, so Pillow writes the GeoTIFF's own too: cell size, corner and CRS.
+    tags = {65000: only_green, 33550: (300.0, 300.0, 0.0), 33922: (0.0, 0.0, 0.0, west, north, 0.0)}
+    packed.save(tmp_path / "export.tif", tiffinfo=tags | {34735: (1, 1, 0, 2, 1024, 0, 1, 1, 3072, 0, 1, 32634)})
+
+    scene = chla.open_scene(tmp_path / "export.tif")
+
+    assert_allclose(scene["Rrs"].sel(band=560), gridded.rho_w[5] / np.pi, atol=1e-6)
+    assert scene["time"] == np.datetime64(gridded.time)

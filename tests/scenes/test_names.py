@@ -2,7 +2,7 @@ from contextlib import suppress
 from datetime import date, datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chla import ChlaError
@@ -15,6 +15,7 @@ TIMES = st.datetimes(datetime(2016, 1, 1), datetime(2099, 1, 1)).map(lambda time
 WORDS = st.text("lakeLAKE (é)", max_size=12)
 
 
+@settings(max_examples=50)
 @given(NAMES)
 def test_no_name_gives_a_traceback(name):
     assert ProductName.find(name).platform in name

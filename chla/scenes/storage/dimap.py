@@ -48,7 +48,7 @@ def open_dimap(path: Path) -> xr.Dataset:
     root = parse_xml(path)
     try:
         variables = dict(_stored_variables(root, path))
-        folders = {Path(variable.encoding["file"]).parent for variable in variables.values()}
+        folders = {variable.encoding["folder"] for variable in variables.values()}
         variables |= dict(_power_laws(root, variables))
         return dataset_of(variables, product_attributes(root), source=str(path), grid=_grid(root), parts=folders)
     except (TypeError, ValueError, OverflowError) as error:
@@ -101,7 +101,7 @@ def _variable(root: Element, entry: Element, file: Path, shape: tuple[int, int])
     dtype = np.dtype(entry.findtext("DATA_TYPE", "")).newbyteorder(">")
     sizes = {f"rows_{shape[0]}": shape[0], f"columns_{shape[1]}": shape[1]}
     read = partial(_read, file, dtype, shape)
-    return lazy_variable(read, sizes, dtype, band_attributes(root, entry), {"file": str(file)})
+    return lazy_variable(read, sizes, dtype, band_attributes(root, entry), {"folder": file.parent})
 
 
 def _read(file: Path, dtype: np.dtype, shape: tuple[int, int], rows: slice, columns: slice) -> np.ndarray:
@@ -112,7 +112,7 @@ def _read(file: Path, dtype: np.dtype, shape: tuple[int, int], rows: slice, colu
         header = file.with_suffix(".hdr")
         if header.is_file() and re.search(rb"byte order\s*=\s*0", header.read_bytes()):
             dtype = dtype.newbyteorder("<")
-        return np.memmap(file, dtype, "r", shape=shape)[rows, columns]
+        return np.memmap(str(file), dtype, "r", shape=shape)[rows, columns]
     except OSError as error:
         raise ChlaError(f"{file}: cannot be read ({error.strerror}). Copy the .data folder again.") from error
 
