@@ -28,7 +28,8 @@ class SwathLocator:
         area = np.linalg.norm(np.cross(steps[..., 0, :], steps[..., 1, :]), axis=-1)
         known = area > 0
         self.is_empty = not known.any()
-        self._points, self._steps = points[known], steps[known]
+        self._points = points[known]
+        self._steps = steps[known]
         self._pixels = np.stack(np.meshgrid(rows, columns, indexing="ij"), -1)[known]
         #: The side, in m, of a square as large as a typical pixel.
         self.pixel_size = 0.0 if self.is_empty else float(np.sqrt(np.median(area[known])))
@@ -40,7 +41,8 @@ class SwathLocator:
     @classmethod
     def of(cls, scene: xr.Dataset) -> "SwathLocator":
         """A locator from a scene's tie points. They ignore terrain, so it may be several km off."""
-        rows, columns = (values_of(scene, f"tie_{axis}") - values_of(scene, axis)[0] for axis in ("row", "column"))
+        rows = values_of(scene, "tie_row") - values_of(scene, "row")[0]
+        columns = values_of(scene, "tie_column") - values_of(scene, "column")[0]
         locator = cls(rows, columns, values_of(scene, "tie_longitude"), values_of(scene, "tie_latitude"))
         if locator.is_empty:
             raise _no_positions(scene)
@@ -60,7 +62,8 @@ class SwathLocator:
         offset = (inverse @ (points - self._points[node])[..., None])[..., 0]
         # Flattening shortens long distances, and would put the far side of the Earth inside the swath.
         flattened = np.linalg.norm((offset[..., None] * steps).sum(-2), axis=-1)
-        return self._pixels[node] + offset * (distance / np.maximum(flattened, 1e-9))[..., None], inverse
+        stretch = distance / np.maximum(flattened, 1e-9)
+        return self._pixels[node] + offset * stretch[..., None], inverse
 
 
 def scene_circle(scene: xr.Dataset) -> tuple[tuple[float, float], float]:

@@ -76,7 +76,7 @@ def _open_product(path: Path, reading: SceneSettings, opens_bands: bool) -> xr.D
         case Format.SAFE:
             return open_safe(path, opens_bands)
         case Format.NETCDF:
-            return NetcdfFile(path).dataset()
+            return NetcdfFile(path).dataset
         case Format.DIMAP:
             return open_dimap(path)
         case Format.GEOTIFF:

@@ -203,7 +203,7 @@ def decoded(variable: xr.Variable, *window: slice, factor: float = 1.0, out: np.
 
 
 def decode(variable: xr.Variable, stored: np.ndarray, factor: float = 1.0, out: np.ndarray | None = None) -> np.ndarray:
-    """Apply a variable's CF attributes to its stored values. `benchmarks.readers` times this against xarray's own."""
+    """Apply a variable's CF attributes to its stored values. Unlike xarray's decoding, it makes no float64 copies."""
     if out is None:
         out = np.empty(stored.shape, np.float32)
     scale = (number(variable, "scale_factor") or 1) * factor

@@ -69,11 +69,14 @@ def candidates(
         path = whole_product(path)
     if _may_be_product(path) or not path.is_dir():
         yield path
-    elif (real := path.resolve()) not in above:
-        for entry in sorted(path.iterdir()):
-            is_hidden = entry.name.startswith(".") or entry.suffix.lower() in _NEVER_SCENES
-            if not (is_hidden or is_ignored(real / entry.name)) and (entry.is_dir() or _may_be_product(entry)):
-                yield from candidates(entry, is_ignored, (*above, real))
+        return
+    real = path.resolve()
+    if real in above:
+        return
+    for entry in sorted(path.iterdir()):
+        is_hidden = entry.name.startswith(".") or entry.suffix.lower() in _NEVER_SCENES
+        if not (is_hidden or is_ignored(real / entry.name)) and (entry.is_dir() or _may_be_product(entry)):
+            yield from candidates(entry, is_ignored, (*above, real))
 
 
 def _may_be_product(path: Path) -> bool:
@@ -107,7 +110,7 @@ def format_of(path: Path) -> Format | None:
             head = file.read(512)
     except OSError as error:
         raise ChlaError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from error
-    if b"<Dimap_Document" in head:
-        return Format.DIMAP
-    signed = (kind for kind, signatures in _SIGNATURES.items() if head.startswith(signatures))
-    return next(signed, _SUFFIXES.get(path.suffix.lower()))
+    for kind, signatures in _SIGNATURES.items():
+        if head.startswith(signatures):
+            return kind
+    return Format.DIMAP if b"<Dimap_Document" in head else _SUFFIXES.get(path.suffix.lower())

@@ -35,14 +35,16 @@ def inspect(
     """
     if paths is None:
         return Outcome([], _under("The bundled global model", _model(None)))
-    messages, failures = list[str](), list[str]()
+    messages: list[str] = []
+    failures: list[str] = []
     for path in as_paths(paths):
         try:
             if lines := _file(path, settings or SheetSettings(), lake_names):
                 messages += _under(path, lines)
             else:
                 described, failed = _rasters(path, reading)
-                messages, failures = messages + described, failures + failed
+                messages += described
+                failures += failed
         except ChlaError as error:
             failures.append(str(error))
     return Outcome([], messages).unless(failures)

@@ -1,11 +1,12 @@
 """Opening NetCDF files, on disk or in memory, as lazy xarray variables.
 
-`xarray.open_dataset` would do, but `benchmarks.readers` finds it slower, above all for the many files of a small scene.
+`xarray.open_dataset` keeps files open, and takes half as long again over the many files of a small scene
+(`benchmarks.readers`).
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import netCDF4
@@ -32,11 +33,11 @@ class NetcdfFile:
         self._fetch = fetch
         self._content: bytes | None = None
         self._handle: netCDF4.Dataset | None = None
-        self._variables: dict[str, xr.Variable] = {}
 
     def __reduce__(self) -> tuple:
         return NetcdfFile, (self.path, self._fetch)
 
+    @cached_property
     def dataset(self) -> xr.Dataset:
         """The variables of all groups, not decoded."""
         with self._opened() as file:
@@ -48,21 +49,6 @@ class NetcdfFile:
             return dataset_of(variables, attrs, source=str(self.path))
         except ValueError as error:
             raise NotASceneError(self.path, "has groups whose dimensions disagree") from error
-
-    def variable(self, name: str, shape: tuple[int, ...] | None = None) -> xr.Variable:
-        """One variable, not decoded. It must exist and, if `shape` is given, have that shape."""
-        if name not in self._variables:
-            with self._opened() as file:
-                if name not in file.variables:
-                    raise ChlaError(f"{self.path}: has no variable {name}. Download the whole product again.")
-                self._variables[name] = self._lazy(file[name])
-        variable = self._variables[name]
-        if shape and variable.shape != shape:
-            raise ChlaError(
-                f"{self.path}: {name} has shape {variable.shape}, but the scene is {shape}. "
-                "Files of different products may be mixed: download the product again."
-            )
-        return variable
 
     def _lazy(self, stored: netCDF4.Variable) -> xr.Variable:
         attrs = vars(stored)

@@ -17,7 +17,7 @@ import xarray as xr
 
 from chla.bands import LEVEL1_BANDS, LEVEL2_BANDS
 from chla.errors import ChlaError
-from chla.scenes.datasets import dataset_of
+from chla.scenes.datasets import dataset_of, variable_of
 from chla.scenes.names import ProductName
 from chla.scenes.rasters import chunk_shape, decoded, lazy_variable
 from chla.scenes.scene import NotASceneError, UnusableSceneError, check_shape, other_sensor
@@ -160,9 +160,8 @@ class _Granule:
             "altitude": self._raster("geo_coordinates.nc", "altitude"),
             "detector_index": self._raster("instrument_data.nc", "detector_index"),
         }
-        instrument = self._file("instrument_data.nc")
-        variables["solar_flux"] = instrument.variable("solar_flux")
-        variables["lambda0"] = instrument.variable("lambda0", variables["solar_flux"].shape)
+        for name in ("solar_flux", "lambda0"):
+            variables[name] = variable_of(self._file("instrument_data.nc"), name)
         for name in ("SZA", "SAA", "OZA", "OAA"):
             variables[name] = self._tie_points("tie_geometries.nc", name)
         if "tie_meteo.nc" in self._files:
@@ -170,16 +169,16 @@ class _Granule:
                 variables[name] = self._tie_points("tie_meteo.nc", name)
         return variables
 
-    def _file(self, name: str) -> NetcdfFile:
+    def _file(self, name: str) -> xr.Dataset:
         if name not in self._files:
             raise ChlaError(f"{self._path}: lacks {name}. Download or unpack the whole product again.")
-        return self._files[name]
+        return self._files[name].dataset
 
     def _raster(self, file: str, name: str) -> xr.Variable:
-        return self._file(file).variable(name, self._manifest.shape)
+        return variable_of(self._file(file), name, self._manifest.shape)
 
     def _tie_points(self, file: str, name: str) -> xr.Variable:
-        grid = self._file(file).variable(name).copy(deep=False)
+        grid = variable_of(self._file(file), name).copy(deep=False)
         # Each grid has dimensions of its own, so that one of the wrong size is refused only if it is needed.
         grid.dims = tuple(f"{axis}_{size}" for axis, size in grid.sizes.items())
         rows, columns = self._manifest.tie_steps
