@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -24,11 +23,11 @@ from chla.bands import (
 )
 from chla.errors import ChlaError
 from chla.geography import wrapped
-from chla.settings.sheets import TableSettings
+from chla.settings.sheets import TableSettings, errors_in_python_terms
 from chla.tables import roles
 from chla.tables.numbers import numbers
-from chla.tables.reading import read_table
-from chla.tables.table import Table
+from chla.tables.reading import TableSource, read_table
+from chla.tables.table import Table, each
 
 #: A white surface has an Rrs of 1/pi. A value beyond this is a missing-value code, or in other units.
 MAX_RRS = 1.0
@@ -137,7 +136,7 @@ class Spectra:
         checksum = hashlib.sha256(" ".join(headers).encode()).hexdigest()[:4]
         fallback = (default or "").strip() or f"{UNNAMED}-{checksum}"
         own = self.table.text(self.table.find(["processor"]))
-        return own.mask(own == "", fallback).str.lower()
+        return each(own, lambda name: (name or fallback).lower())
 
 
 def usable_bands(available: Sequence[int], source: object) -> list[int]:
@@ -151,15 +150,18 @@ def usable_bands(available: Sequence[int], source: object) -> list[int]:
     return bands
 
 
-def read_spectra(
-    source: str | Path | pd.DataFrame, settings: TableSettings | None = None, argument: str = "spectra"
-) -> Spectra:
+def read_spectra(source: TableSource, settings: TableSettings | None = None, argument: str = "spectra") -> Spectra:
     """Read a table of spectra. Columns at wavelengths that models never take are not used.
 
     Args:
         argument: What errors call a DataFrame.
     """
-    table = read_table(source, _names_reflectance, "columns such as Rrs_560 or rhot_560", settings, argument)
+    with errors_in_python_terms(isinstance(source, pd.DataFrame)):
+        table = read_table(source, _names_reflectance, "columns such as Rrs_560 or rhot_560", settings, argument)
+        return _spectra_in(table)
+
+
+def _spectra_in(table: Table) -> Spectra:
     water, rrs_factor = _water_columns(table)
     top = _wavelengths(table, _RHOT)
     if not water and not top:

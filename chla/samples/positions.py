@@ -18,69 +18,6 @@ from chla.tables.table import Table, each
 NO_POSITION = "no position"
 _WKT_POINT = r"(?i)^point\s*z?\s*\(\s*(?P<x>\S+)\s+(?P<y>[^\s)]+)"
 _LAT_THEN_LON = r"^\(?(?P<y>[^,;]+)[,;](?P<x>[^,;)]+)\)?$"
-
-
-def has_positions(table: Table) -> bool:
-    """Whether a table has headers for coordinates."""
-    in_degrees = table.find_all(roles.LATITUDE) and table.find_all(roles.LONGITUDE)
-    return bool(in_degrees or table.find_all(roles.POINT) or _grid_columns(table))
-
-
-def _grid_columns(table: Table) -> tuple[str, str] | None:
-    if not (table.find_all(roles.EASTING) and table.find_all(roles.NORTHING)):
-        return None
-    east, north = str(table.find(roles.EASTING)), str(table.find(roles.NORTHING))
-    # R heads its row numbers X, and N is then nitrogen.
-    return None if (normalised(east), normalised(north)) == ("x", "n") else (east, north)
-
-
-def read_positions(table: Table, settings: SheetSettings) -> pd.DataFrame:
-    """Each row's `lon` and `lat`, and the `reason` where they are NaN."""
-    x, y, in_degrees = _coordinates(table, settings)
-    given = x.notna() & y.notna() & ((x != 0) | (y != 0)) & ~(x.isin([-999, -9999]) | y.isin([-99, -999, -9999]))
-    x, y, systems = x.where(given), y.where(given), systems_of(table, settings, in_degrees)
-    lon, lat = x.copy(), y.copy()
-    for name in systems[given].unique():
-        rows = given & (systems == name)
-        lon[rows], lat[rows] = to_wgs84(table, name, x[rows].to_numpy(), y[rows].to_numpy())
-    usable = lat.between(-90, 90) & lon.between(-180, 360)
-    reason = np.select([~given, ~usable], [NO_POSITION, "the position is not in degrees, or not in its CRS"], "")
-    return pd.DataFrame({"lon": wrapped(lon.where(usable)), "lat": lat.where(usable), "reason": reason})
-
-
-def _coordinates(table: Table, settings: SheetSettings) -> tuple[pd.Series, pd.Series, bool]:
-    """x and y as the table has them, and whether they are known to be degrees."""
-    lon, lat = table.find(roles.LONGITUDE), table.find(roles.LATITUDE)
-    has_degrees = lon and lat and (table.cells[lat] != "").any() and not table.chosen("easting")
-    if not has_degrees and (pair := _grid_columns(table)):
-        east, north = pair
-        table.uses.update({east: "easting", north: "northing"})
-        return numbers(table, east), numbers(table, north), False
-    if lon and lat:
-        x_text, y_text = angle_text(table, lon, "longitude", "ew"), angle_text(table, lat, "latitude", "ns")
-        if (blank := y_text == "").any() and not table.chosen("lat"):
-            x_text = x_text.mask(blank, table.use(table.find(roles.SITE_LONGITUDE), "longitude"))
-            y_text = y_text.mask(blank, table.use(table.find(roles.SITE_LATITUDE), "latitude"))
-    elif point := table.find(roles.POINT):
-        lon = lat = point
-        text = table.use(lon, "position")
-        parts = text.str.extract(_LAT_THEN_LON if plain(lon).startswith("lat") else _WKT_POINT).fillna("")
-        x_text, y_text = parts["x"], parts["y"]
-    else:
-        nowhere = pd.Series(np.nan, index=table.cells.index)
-        return nowhere, nowhere, True
-    hemisphere = (settings.hemisphere or "  ").lower()
-    x, y = degrees(table, lon, x_text, "ew", hemisphere[1]), degrees(table, lat, y_text, "ns", hemisphere[0])
-    swapped = y.abs().between(90, 180, inclusive="right") & (y != -99) & (x.abs() <= 90)
-    if swapped.sum() > y.notna().sum() / 2 or (swapped.sum() > 1 and not (x.abs() > 90).any()):
-        raise table.error(
-            lat,
-            swapped.idxmax(),
-            f'is no latitude, so the columns seem swapped. If so, give --column "lat={lon}" --column "lon={lat}".',
-        )
-    return x, y, bool((y.abs() <= 90).any())
-
-
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _ANGLE = re.compile(
     rf"(?P<before>[nsew-]?) ?(?P<degrees>{_NUMBER})"
@@ -93,17 +30,97 @@ _SIDES = {
     "e": "e east este ost",
     "w": "w west oeste ouest ovest",
 }
+_AREA_MARGIN = 5.0  # Degrees. Countries stretch one UTM zone over their whole width.
 
 
-def angle_text(table: Table, column: str, axis: str, letters: str) -> pd.Series:
+def has_positions(table: Table) -> bool:
+    """Whether a table has headers for coordinates."""
+    in_degrees = table.find_all(roles.LATITUDE) and table.find_all(roles.LONGITUDE)
+    return bool(in_degrees or table.find_all(roles.POINT) or _grid_columns(table))
+
+
+def _grid_columns(table: Table) -> tuple[str, str] | None:
+    if not (table.find_all(roles.EASTING) and table.find_all(roles.NORTHING)):
+        return None
+    east = str(table.find(roles.EASTING))
+    north = str(table.find(roles.NORTHING))
+    # R heads its row numbers X, and N is then nitrogen.
+    return None if (normalised(east), normalised(north)) == ("x", "n") else (east, north)
+
+
+def read_positions(table: Table, settings: SheetSettings) -> pd.DataFrame:
+    """Each row's `lon` and `lat`, and the `reason` where they are NaN."""
+    x, y, in_degrees = _coordinates(table, settings)
+    is_fill_value = x.isin([-999, -9999]) | y.isin([-99, -999, -9999]) | ((x == 0) & (y == 0))
+    given = x.notna() & y.notna() & ~is_fill_value
+    systems = _systems_of(table, settings, in_degrees)
+    lon = x.where(given)
+    lat = y.where(given)
+    for name in systems[given].unique():
+        rows = given & (systems == name)
+        lon[rows], lat[rows] = _to_wgs84(table, name, x[rows].to_numpy(), y[rows].to_numpy())
+    usable = lat.between(-90, 90) & lon.between(-180, 360)
+    reason = np.select([~given, ~usable], [NO_POSITION, "the position is not in degrees, or not in its CRS"], "")
+    return pd.DataFrame({"lon": wrapped(lon.where(usable)), "lat": lat.where(usable), "reason": reason})
+
+
+def _coordinates(table: Table, settings: SheetSettings) -> tuple[pd.Series, pd.Series, bool]:
+    """x and y as the table has them, and whether they are known to be degrees."""
+    lon = table.find(roles.LONGITUDE)
+    lat = table.find(roles.LATITUDE)
+    has_degrees = lon and lat and table.is_filled(lat) and not table.chosen("easting")
+    grid_columns = None if has_degrees else _grid_columns(table)
+    if grid_columns:
+        east, north = grid_columns
+        table.uses.update({east: "easting", north: "northing"})
+        return numbers(table, east), numbers(table, north), False
+    if lon and lat:
+        x_text, y_text = _degrees_text(table, lon, lat)
+    elif point := table.find(roles.POINT):
+        lon = lat = point
+        pattern = _LAT_THEN_LON if plain(point).startswith("lat") else _WKT_POINT
+        parts = table.use(point, "position").str.extract(pattern).fillna("")
+        x_text = parts["x"]
+        y_text = parts["y"]
+    else:
+        nowhere = pd.Series(np.nan, index=table.cells.index)
+        return nowhere, nowhere, True
+    hemisphere = (settings.hemisphere or "").lower()
+    x = _degrees(table, lon, x_text, "ew", hemisphere[1:])
+    y = _degrees(table, lat, y_text, "ns", hemisphere[:1])
+    swapped = y.abs().between(90, 180, inclusive="right") & (y != -99) & (x.abs() <= 90)
+    if swapped.sum() > y.notna().sum() / 2 or (swapped.sum() > 1 and not (x.abs() > 90).any()):
+        raise table.error(
+            lat,
+            swapped.idxmax(),
+            f'is no latitude, so the columns seem swapped. If so, give --column "lat={lon}" --column "lon={lat}".',
+        )
+    return x, y, bool((y.abs() <= 90).any())
+
+
+def _degrees_text(table: Table, lon: str, lat: str) -> tuple[pd.Series, pd.Series]:
+    """The text of both coordinates. Blank rows take another pair of columns, such as the station's."""
+    x_text = _angle_text(table, lon, "longitude", "ew")
+    y_text = _angle_text(table, lat, "latitude", "ns")
+    longitudes = {re.sub("lon?g(?:itude?)?|lon", "", plain(other)): other for other in table.find_all(roles.LONGITUDE)}
+    # The Water Quality Portal's standardized positions all have one datum.
+    for other_lat in sorted(table.find_all(roles.LATITUDE), key=lambda other: "standardized" not in plain(other)):
+        other_lon = longitudes.get(re.sub("lat(?:itude?)?", "", plain(other_lat)))
+        is_part = other_lat in table.uses or re.search("min|sec", plain(other_lat))
+        blank = y_text == ""
+        if other_lon and not is_part and blank.any():
+            x_text = x_text.mask(blank, table.use(other_lon, "longitude, where a row has no other"))
+            y_text = y_text.mask(blank, table.use(other_lat, "latitude, where a row has no other"))
+    return x_text, y_text
+
+
+def _angle_text(table: Table, column: str, axis: str, letters: str) -> pd.Series:
     """A coordinate's text, joined with any minutes, seconds and hemisphere that have columns of their own."""
     text = table.use(column, axis)
     for part in ("min(?:utes?)?", "sec(?:onds?)?"):
         for other in table.cells.columns:
-            if (
-                re.fullmatch(f"{axis[:3]}(?:g|g?itude)?(?:dec|decimal)?{part}", "".join(words(other)))
-                and other != column
-            ):
+            name = "".join(words(other))
+            if other != column and re.fullmatch(f"{axis[:3]}(?:g|g?itude)?(?:dec|decimal)?{part}", name):
                 whole = text.str.fullmatch(r"[-\d ]+")  # Decimal degrees hold their minutes already.
                 text = text.mask(whole, (text + " " + table.use(other, f"part of the {axis}")).str.strip())
     for other in table.cells.columns:
@@ -113,10 +130,10 @@ def angle_text(table: Table, column: str, axis: str, letters: str) -> pd.Series:
     return text
 
 
-def degrees(table: Table, column: str, text: pd.Series, letters: str, stated: str) -> pd.Series:
+def _degrees(table: Table, column: str, text: pd.Series, letters: str, stated: str) -> pd.Series:
     """Decimal degrees, or degrees, minutes and seconds. `letters` are those of the positive and negative side."""
     in_header = [letter for letter in letters if set(_SIDES[letter].split()) & set(words(column))]
-    side = stated.strip() or (in_header[0] if len(in_header) == 1 else "")
+    side = stated or (in_header[0] if len(in_header) == 1 else "")
     # No angle has thousands, so either mark is a decimal one.
     values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
     values = values.where(np.isfinite(values) & ~text.isin(table.settings.missing))
@@ -149,10 +166,7 @@ def _angle(match: re.Match[str]) -> float:
     return whole + minutes / 60 + seconds / 3600
 
 
-_AREA_MARGIN = 5.0  # Degrees. Countries stretch one UTM zone over their whole width.
-
-
-def systems_of(table: Table, settings: SheetSettings, in_degrees: bool) -> pd.Series:
+def _systems_of(table: Table, settings: SheetSettings, in_degrees: bool) -> pd.Series:
     """The name of each row's CRS, or '' if nothing gives it."""
     if "geometry latitude" in table.uses:
         return table.text(None) + WGS84
@@ -176,7 +190,7 @@ def _crs(table: Table, name: str) -> CRS:
     return crs
 
 
-def to_wgs84(table: Table, name: str, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _to_wgs84(table: Table, name: str, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not name:
         if (np.abs(y) > 90).any():
             raise ChlaError(
@@ -189,7 +203,8 @@ def to_wgs84(table: Table, name: str, x: np.ndarray, y: np.ndarray) -> tuple[np.
     crs = _crs(table, name)
     lon, lat = transformer(name, WGS84).transform(x, y)
     inside = np.isfinite(lon)
-    if area := crs.area_of_use:
+    area = crs.area_of_use
+    if area:
         width = (area.east - area.west) % 360 or 360
         inside[inside] = (lon[inside] - area.west + 2 * _AREA_MARGIN) % 360 <= width + 4 * _AREA_MARGIN
         inside &= (lat > area.south - _AREA_MARGIN) & (lat < area.north + _AREA_MARGIN)

@@ -1,4 +1,4 @@
-"""Positions for rows that name a site: from a table of sites, or from the site's other rows."""
+"""Each sample's lake, site and position: its own, that in a table of sites, or that of its site's other rows."""
 
 import re
 from itertools import product
@@ -8,7 +8,7 @@ import pandas as pd
 
 from chla.errors import ChlaError
 from chla.geography import on_sphere, wrapped
-from chla.samples.positions import NO_POSITION, read_positions
+from chla.samples.positions import NO_POSITION, has_positions, read_positions
 from chla.settings import SheetSettings
 from chla.tables import roles
 from chla.tables.spelling import plain
@@ -17,18 +17,44 @@ from chla.tables.table import Table, each, listed
 _SAME_PLACE_M = 300.0  # A pixel.
 
 
-def from_sites(table: Table, sites: Table, settings: SheetSettings) -> pd.DataFrame:
+def read_places(table: Table, sites: Table | None, settings: SheetSettings, wanted: pd.Series) -> pd.DataFrame:
+    """Each row's `lake`, `site`, `lon` and `lat`, and the `reason` for no position."""
+    places = read_positions(table, settings)
+    places["lake"] = table.use(table.find(roles.LAKE), "lake")
+    places["site"] = table.use(table.find(roles.SITE), "site")
+    lacking = places["reason"] == NO_POSITION
+    if sites and lacking.any():
+        found = _from_sites(table, sites, settings)
+        places.loc[lacking, ["lon", "lat", "reason"]] = found.loc[lacking, ["lon", "lat", "reason"]]
+        return places.assign(lake=places["lake"].mask(places["lake"] == "", found["lake"]))
+    if settings.position:
+        places.loc[lacking, ["lat", "lon", "reason"]] = [*map(float, settings.position.split(",")), ""]
+    elif not has_positions(table):
+        lacks = "positions"
+        if table.find(roles.LATITUDE) or table.find(roles.LONGITUDE):
+            lacks = "lon column" if table.find(roles.LATITUDE) else "lat column"
+        raise ChlaError(
+            f"{table.source}: has no {lacks}. Name the columns with --column lat=HEADER --column lon=HEADER, give a "
+            "table of sites with --sites, or the position of a single site with --position LAT,LON."
+        )
+    return _from_other_rows(table, places, wanted)
+
+
+def _from_sites(table: Table, sites: Table, settings: SheetSettings) -> pd.DataFrame:
     """For each row of `table`, the `lon`, `lat` and `lake` of its site, and the `reason` where there is none."""
     places = read_positions(sites, settings).assign(lake=sites.text(sites.find(roles.LAKE)))
     own, theirs = _key_columns(table, sites)
-    keys, site_keys = _keys(table.text(own)), _keys(sites.text(theirs))
+    names = table.text(own)
+    keys = _keys(names)
+    site_keys = _keys(sites.text(theirs))
     aliases = _keys(sites.text(sites.find(roles.SITE_ALIASES)).str.split("[,;]").explode())
     site_keys = pd.concat([site_keys, aliases[~aliases.isin(site_keys)]])
     site_keys = site_keys[(site_keys != "") & places["lat"].notna().loc[site_keys.index]]
     lake = table.text(table.find(roles.LAKE))
     if site_keys.duplicated().any() and (lake != "").any() and (places["lake"] != "").any():
         # Many lakes have a 'Centre'.
-        keys, site_keys = _keys(lake) + "/" + keys, _keys(places["lake"].loc[site_keys.index]) + "/" + site_keys
+        keys = _keys(lake) + "/" + keys
+        site_keys = _keys(places["lake"].loc[site_keys.index]) + "/" + site_keys
     known = places.loc[site_keys.index].set_axis(site_keys.to_numpy())
     centres = _centres(known, share=1.0).join(known["lake"].groupby(level=0).first())
     found = centres.reindex(keys).set_axis(keys.index)
@@ -39,30 +65,34 @@ def from_sites(table: Table, sites: Table, settings: SheetSettings) -> pd.DataFr
     )
     table.notes.append(f'Positions are from {sites.source}, where "{theirs}" equals "{own}".')
     table.notes.extend(sites.notes)
-    if len(absent := table.text(own)[~keys.isin(site_keys) & (table.text(own) != "")].unique()):
+    absent = names[~keys.isin(site_keys) & (names != "")].unique()
+    if len(absent):
         table.notes.append(f"Not in the table of sites: {listed(absent)}.")
     return found.assign(lake=found["lake"].fillna(""), reason=reason)
 
 
-def from_other_rows(table: Table, rows: pd.DataFrame, wanted: pd.Series) -> pd.DataFrame:
+def _from_other_rows(table: Table, rows: pd.DataFrame, wanted: pd.Series) -> pd.DataFrame:
     """Give the wanted rows without a position that of their site's other rows, where those agree on one."""
     lacking = wanted & (rows["reason"] == NO_POSITION) & (rows["site"] != "")
     if not lacking.any():
         return rows
     keys = _keys(rows["lake"]) + "/" + _keys(rows["site"])
     known = rows["lat"].notna() & keys.isin(keys[lacking])
-    found = _centres(rows[known].set_axis(keys[known].to_numpy()), share=0.75).reindex(keys).set_axis(rows.index)
+    centres = _centres(rows[known].set_axis(keys[known].to_numpy()), share=0.75)
+    found = centres.reindex(keys).set_axis(rows.index)
     filled = lacking & found["lat"].notna()
     if filled.any():
         table.notes.append(f"{filled.sum():,} rows have no position, and were given that of their site's other rows.")
-    return rows.assign(**{name: rows[name].mask(filled, value) for name, value in [*found.items(), ("reason", "")]})
+    rows.loc[filled, ["lon", "lat", "reason"]] = found.assign(reason="").loc[filled, ["lon", "lat", "reason"]]
+    return rows
 
 
 def _key_columns(table: Table, sites: Table) -> tuple[str, str]:
     """The pair of columns, one in each table, that shares most names."""
-    pairs = [
-        *product(table.find_all(roles.SITE), _named(sites, roles.SITE)),
-    ] or [*product(table.find_all(roles.SITE) + table.find_all(roles.LAKE), _named(sites, roles.LAKE))]
+    own_columns = table.find_all(roles.SITE)
+    pairs = list(product(own_columns, _named(sites, roles.SITE)))
+    if not pairs:
+        pairs = list(product(own_columns + table.find_all(roles.LAKE), _named(sites, roles.LAKE)))
     shared = {
         (own, theirs): len(set(_keys(table.text(own))) & set(_keys(sites.text(theirs))) - {""}) for own, theirs in pairs
     }

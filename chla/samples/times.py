@@ -13,124 +13,11 @@ from chla.settings import SheetSettings
 from chla.tables import roles
 from chla.tables.dates import Clock, parse_clock, parse_dates
 from chla.tables.spelling import plain
-from chla.tables.table import TEXT, Table, each, listed
+from chla.tables.table import Table, each, listed
 
 _NO_ZONE = ("", "local", "local time", "lt", "lst", "na", "n/a", "unknown")
 _FROM_TO = r"^((\d\d?):\d\d) ?- ?(\d\d?):\d\d$"  # 10:00-10:30 is a span, not an offset from UTC.
 _UNKNOWN_ZONE = "the time zone is not known; --column timezone= ignores its column"
-_NOON = timedelta(hours=12)
-
-
-def has_dates(table: Table) -> bool:
-    """Whether some column could give dates."""
-    return bool(table.settings.headers_for("date")) or any(
-        roles.YEAR.fits(column)
-        or ((roles.DATE.fits(column) or roles.CLOCK.fits(column)) and _holds_dates(table, column))
-        for column in table.cells.columns
-    )
-
-
-def sampling_times(table: Table, lon: pd.Series, lat: pd.Series, settings: SheetSettings) -> pd.DataFrame:
-    """Each row's `time` in UTC, whether it is `date_only` and so stands at local noon, and the `reason` for no time.
-
-    A time's zone is the first that is given by: the cell, a zone column, the header, the settings, the position.
-    """
-    column, text = _date_text(table)
-    dates = parse_dates(table, column, text, settings.date_order, settings.excel_dates)
-    clock_column, clock_text = _clock_text(table, column)
-    clocks = {cell: parse_clock(cell) for cell in {*clock_text, *(rest for _, rest in dates.values())}}
-    in_date = [clocks[dates[cell][1]] for cell in text]
-    times_of_day = [_better(own, clocks[cell]) for own, cell in zip(in_date, clock_text, strict=True)]
-    # The zone is that of the column which gave the time of day.
-    by_date, by_clock = zone_in_header(column), zone_in_header(clock_column or "")
-    names = table.use(table.find(roles.ZONE), "time zone")
-    names = names.mask(each(names, plain).isin(_NO_ZONE), "")
-    always_midnight = all(not clock or not clock.since_midnight for clock in times_of_day) and len(text) > 1
-    rows: list[tuple[datetime | None, bool, str]] = []
-    assumed = 0
-    for cell, clock, own, name, hours in zip(text, times_of_day, in_date, names, local_hours(lon, lat), strict=True):
-        day = dates[cell][0]
-        in_header = by_date if clock is own else by_clock or by_date
-        name = (clock and clock.zone not in _NO_ZONE and clock.zone) or name or in_header or settings.timezone or ""
-        zone = zone_named(name, hours) if name else fixed_zone(hours)
-        # Spreadsheets pad a bare date with midnight, which is a real sampling time only in UTC.
-        if clock and not clock.since_midnight and (always_midnight or not (name and zone == UTC)):
-            zone = fixed_zone(hours) if clock.zone else zone
-            clock = None
-        zone = zone if clock else zone or fixed_zone(hours)
-        if day and zone:
-            local = datetime.combine(day, time(), zone) + (clock.since_midnight if clock else _NOON)
-            rows.append((local.astimezone(UTC), not clock, ""))
-            assumed += bool(clock) and not name
-        else:
-            rows.append((None, False, _UNKNOWN_ZONE if day else "no readable date"))
-    if assumed:
-        table.notes.append(
-            f"{assumed:,} times give no zone, and were taken as local by longitude. --timezone states it."
-        )
-    if unread := sorted(cell for cell, clock in clocks.items() if not clock and re.search(r"\d", cell)):
-        table.notes.append(f"These are not times of day, so their rows count as dates alone: {listed(unread, 5)}.")
-    times = pd.DataFrame(rows, index=text.index, columns=["time", "date_only", "reason"])
-    return times.assign(time=pd.to_datetime(times["time"], utc=True).dt.as_unit("us"))
-
-
-def _better(in_date: Clock | None, in_column: Clock | None) -> Clock | None:
-    return in_date if in_date and (in_date.since_midnight or not in_column) else in_column
-
-
-def _date_text(table: Table) -> tuple[str, pd.Series]:
-    """The column that gives dates, and its text. Dates in several columns are put together."""
-    column = table.find(roles.DATE)
-    if column and not table.chosen("year") and _holds_dates(table, column):
-        return column, table.use(column, "date")
-    year, month, day = (table.find(role) for role in (roles.YEAR, roles.MONTH, roles.DAY))
-    if year and month and (day := day or column):
-        parts = (_whole(table.use(*pair)) for pair in ((month, "month"), (day, "day")))
-        return year, _years(table, year).str.cat(list(parts), sep="-")
-    if year and (ordinal := table.find(roles.DAY_OF_YEAR)):
-        pairs = zip(_years(table, year), _whole(table.use(ordinal, "day of the year")), strict=True)
-        return year, pd.Series([_from_day_of_year(*pair) for pair in pairs], index=table.cells.index, dtype=TEXT)
-    for other in (table.find(roles.CLOCK), day, column):
-        if other and (other == column or _holds_dates(table, other)):
-            return other, table.use(other, "date")
-    raise ChlaError(
-        f"{table.source}: has no dates, so its samples cannot be paired with scenes. "
-        "Add a date column, or name it with --column date=HEADER."
-    )
-
-
-def _holds_dates(table: Table, column: str) -> bool:
-    return any(re.search(r"\d{4}\D|\D\d{4}|\d{5}|\d[/ .-]\w+[/ .-]\d", cell) for cell in table.cells[column])
-
-
-def _whole(text: pd.Series) -> pd.Series:
-    return text.str.replace(r"[.,]0*$", "", regex=True)
-
-
-def _years(table: Table, column: str) -> pd.Series:
-    years = _whole(table.use(column, "year"))
-    return years.str.replace(r"^([0-6]\d)$", r"20\1", regex=True).str.replace(r"^(\d\d)$", r"19\1", regex=True)
-
-
-def _from_day_of_year(year: str, ordinal: str) -> str:
-    if not re.fullmatch(r"(19|20)\d\d [0-3]?\d?\d", f"{year} {ordinal}"):
-        return ""
-    day = date(int(year), 1, 1) + timedelta(days=int(ordinal) - 1)
-    return day.isoformat() if day.year == int(year) else ""
-
-
-def _clock_text(table: Table, date_column: str) -> tuple[str | None, pd.Series]:
-    if (column := table.find(roles.CLOCK)) not in (None, date_column):
-        text = table.use(column, "time of day")
-        # A date before the time repeats that of the date column, and a number has lost the zero of 9.30.
-        text = text.str.replace(r"^\d{1,4}[./-]\d\d?[./-]\d{1,4}[T ](?=\d)", "", regex=True)
-        text = text.str.replace(_FROM_TO, lambda m: m[1] if 0 <= int(m[3]) - int(m[2]) <= 6 else m[0], regex=True)
-        return column, text.str.replace(r"^([1-9]\d?\.[0-5])$", r"\g<1>0", regex=True) if table.typed else text
-    if column := table.find(roles.HOUR):
-        hours, minutes = _whole(table.use(column, "hour")), _whole(table.use(table.find(roles.MINUTE), "minute"))
-        return column, hours.mask(hours.str.fullmatch(r"\d\d?"), hours + ":" + minutes.str.zfill(2))
-    return None, table.text(None)
-
 
 # Hours ahead of UTC. Of the meanings of one abbreviation, the nearest to local time by longitude is meant.
 _ABBREVIATIONS: dict[str, list[float]] = {
@@ -155,6 +42,138 @@ _ACROSS_THE_DATE_LINE = (
 )
 
 
+def has_dates(table: Table) -> bool:
+    """Whether some column could give dates."""
+    return bool(table.settings.headers_for("date")) or any(
+        roles.YEAR.fits(column)
+        or ((roles.DATE.fits(column) or roles.CLOCK.fits(column)) and _holds_dates(table, column))
+        for column in table.cells.columns
+    )
+
+
+def sampling_times(table: Table, lon: pd.Series, lat: pd.Series, settings: SheetSettings) -> pd.DataFrame:
+    """Each row's `time` in UTC, whether it is `date_only` and so stands at local noon, and the `reason` for no time.
+
+    A time's zone is the first that is given by: the cell, a zone column, the header, the settings, the position.
+    """
+    column, text = _date_text(table)
+    dates = parse_dates(table, column, text, settings.date_order, settings.excel_dates)
+    clock_column, clock_text = _clock_text(table, column)
+    clocks = {cell: parse_clock(cell) for cell in {*clock_text, *(rest for _, rest in dates.values())}}
+    in_date = [clocks[dates[cell][1]] for cell in text]
+    times_of_day = [_better_clock(own, clocks[cell]) for own, cell in zip(in_date, clock_text, strict=True)]
+    zone_cells = table.use(table.find(roles.ZONE), "time zone")
+    zone_cells = zone_cells.mask(each(zone_cells, plain).isin(_NO_ZONE), "")
+    date_zone = _zone_in_header(column)
+    clock_zone = _zone_in_header(clock_column or "") or date_zone
+    always_midnight = len(text) > 1 and not any(clock and clock.since_midnight for clock in times_of_day)
+    rows = []
+    assumed = 0
+    for cell, clock, own_clock, zone_cell, hours in zip(
+        text, times_of_day, in_date, zone_cells, local_hours(lon, lat), strict=True
+    ):
+        in_cell = clock.zone if clock and clock.zone not in _NO_ZONE else ""
+        in_header = date_zone if clock is own_clock else clock_zone  # That of the column which gave the time of day.
+        zone_name = in_cell or zone_cell or in_header or settings.timezone or ""
+        moment, date_only, reason = _moment(dates[cell][0], clock, zone_name, hours, always_midnight)
+        rows.append((moment, date_only, reason))
+        assumed += bool(moment) and not date_only and not zone_name
+    if assumed:
+        table.notes.append(
+            f"{assumed:,} times give no zone, and were taken as local by longitude. --timezone states it."
+        )
+    if unread := sorted(cell for cell, clock in clocks.items() if not clock and re.search(r"\d", cell)):
+        table.notes.append(f"These are not times of day, so their rows count as dates alone: {listed(unread, 5)}.")
+    times = pd.DataFrame(rows, index=text.index, columns=["time", "date_only", "reason"])
+    if "date_only" in table.cells:  # As `read_samples` gives it.
+        times["date_only"] |= table.use("date_only", "whether a time is only a date").str.lower() == "true"
+    return times.assign(time=pd.to_datetime(times["time"], utc=True).dt.as_unit("us"))
+
+
+def _moment(
+    day: date | None, clock: Clock | None, zone_name: str, hours_by_longitude: int, always_midnight: bool
+) -> tuple[datetime | None, bool, str]:
+    """One row of `sampling_times`."""
+    if not day:
+        return None, False, "no readable date"
+    local_zone = fixed_zone(hours_by_longitude)
+    zone = zone_named(zone_name, hours_by_longitude) if zone_name else local_zone
+    # Spreadsheets pad a bare date with midnight, which is a real sampling time only in UTC.
+    midnight_is_real = bool(zone_name) and zone == UTC and not always_midnight
+    if clock and (clock.since_midnight or midnight_is_real):
+        if not zone:
+            return None, False, _UNKNOWN_ZONE
+        return (datetime.combine(day, time(), zone) + clock.since_midnight).astimezone(UTC), False, ""
+    if not zone or (clock and clock.zone):
+        zone = local_zone
+    return datetime.combine(day, time(12), zone).astimezone(UTC), True, ""
+
+
+def _better_clock(in_date: Clock | None, in_column: Clock | None) -> Clock | None:
+    return in_date if in_date and (in_date.since_midnight or not in_column) else in_column
+
+
+def _date_text(table: Table) -> tuple[str, pd.Series]:
+    """The column that gives dates, and its text. Dates in several columns are put together."""
+    column = table.find(roles.DATE)
+    if column and not table.chosen("year") and _holds_dates(table, column):
+        return column, table.use(column, "date")
+    year = table.find(roles.YEAR)
+    month = table.find(roles.MONTH)
+    day = table.find(roles.DAY)
+    if year and month and (day or column):
+        months = _whole(table.use(month, "month"))
+        days = _whole(table.use(day or column, "day"))
+        return year, _years(table, year) + "-" + months + "-" + days
+    day_of_year = table.find(roles.DAY_OF_YEAR)
+    if year and day_of_year:
+        ordinals = _whole(table.use(day_of_year, "day of the year"))
+        return year, _years(table, year).combine(ordinals, _from_day_of_year)
+    for other in (table.find(roles.CLOCK), day, column):
+        if other and (other == column or _holds_dates(table, other)):
+            return other, table.use(other, "date")
+    raise ChlaError(
+        f"{table.source}: has no dates, so its samples cannot be paired with scenes. "
+        "Add a date column, or name it with --column date=HEADER."
+    )
+
+
+def _holds_dates(table: Table, column: str) -> bool:
+    cells = table.text(column).unique()
+    return any(re.search(r"\d{4}\D|\D\d{4}|\d{5}|\d[/ .-]\w+[/ .-]\d", cell) for cell in cells)
+
+
+def _whole(text: pd.Series) -> pd.Series:
+    return text.str.replace(r"[.,]0*$", "", regex=True)
+
+
+def _years(table: Table, column: str) -> pd.Series:
+    years = _whole(table.use(column, "year"))
+    return years.str.replace(r"^([0-6]\d)$", r"20\1", regex=True).str.replace(r"^(\d\d)$", r"19\1", regex=True)
+
+
+def _from_day_of_year(year: str, ordinal: str) -> str:
+    if not re.fullmatch(r"(19|20)\d\d [0-3]?\d?\d", f"{year} {ordinal}"):
+        return ""
+    day = date(int(year), 1, 1) + timedelta(days=int(ordinal) - 1)
+    return day.isoformat() if day.year == int(year) else ""
+
+
+def _clock_text(table: Table, date_column: str) -> tuple[str | None, pd.Series]:
+    column = table.find(roles.CLOCK)
+    if column not in (None, date_column):
+        text = table.use(column, "time of day")
+        # A date before the time repeats that of the date column, and a number has lost the zero of 9.30.
+        text = text.str.replace(r"^\d{1,4}[./-]\d\d?[./-]\d{1,4}[T ](?=\d)", "", regex=True)
+        text = text.str.replace(_FROM_TO, lambda m: m[1] if 0 <= int(m[3]) - int(m[2]) <= 6 else m[0], regex=True)
+        return column, text.str.replace(r"^([1-9]\d?\.[0-5])$", r"\g<1>0", regex=True) if table.typed else text
+    if column := table.find(roles.HOUR):
+        hours = _whole(table.use(column, "hour"))
+        minutes = _whole(table.use(table.find(roles.MINUTE), "minute"))
+        return column, hours.mask(hours.str.fullmatch(r"\d\d?"), hours + ":" + minutes.str.zfill(2))
+    return None, table.text(None)
+
+
 def local_hours(lon: pd.Series, lat: pd.Series) -> pd.Series:
     """Whole hours that local time is ahead of UTC, going by position. Zero where there is none."""
     hours = np.rint(lon / 15)
@@ -172,11 +191,11 @@ def zone_named(name: str, hours_by_longitude: int) -> tzinfo | None:
     if match := _OFFSET.fullmatch(name):
         hours = int(match[2]) + int(match[3] or 0) / 60 + float(match[4] or 0)
         return fixed_zone(-hours if match[1] == "-" else hours)
-    key = _REGIONS.get(name) or _keys().get(name) or _keys().get(f"us/{name}")
+    key = _REGIONS.get(name) or _zone_keys().get(name) or _zone_keys().get(f"us/{name}")
     return ZoneInfo(key) if key else None
 
 
-def zone_in_header(header: str) -> str:
+def _zone_in_header(header: str) -> str:
     """The zone that a header such as 'Time (UTC+12)' or 'time_nzst' names, or ''."""
     text = plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))
     match = re.search(r"(?:utc|gmt) ?[+-] ?\d+(?::\d\d)?|[a-z]+/[a-z_]{4,}", text)
@@ -196,5 +215,5 @@ def fixed_zone(hours: float) -> tzinfo:
 
 
 @cache
-def _keys() -> dict[str, str]:
+def _zone_keys() -> dict[str, str]:
     return {key.lower(): key for key in available_timezones() if key != "localtime"}

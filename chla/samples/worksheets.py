@@ -1,10 +1,9 @@
-"""Which of a file's tables hold samples, and which holds their sites."""
+"""Which of a file's tables hold samples, which holds their sites, and what their titles say of every row."""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import pandas as pd
 
@@ -12,27 +11,31 @@ from chla.errors import ChlaError
 from chla.samples.chlorophyll import has_chlorophyll
 from chla.samples.positions import has_positions
 from chla.samples.results import title_unit
-from chla.samples.terms import chlorophyll_kind
+from chla.samples.terms import measurement_named
 from chla.samples.times import has_dates
 from chla.settings import SheetSettings
 from chla.tables import roles
-from chla.tables.reading import asked_for, read_tables
+from chla.tables.reading import TableSource, asked_for, read_tables
 from chla.tables.spelling import plain
 from chla.tables.table import TEXT, Table, listed
 
 _TELLING = (*roles.DESCRIPTIVE, roles.PARAMETER, roles.VALUE, roles.POINT)
 _NOT_SURFACE = r"(bottom|hypolimnion|scum|(field )?blanks?)( samples?| water)?"
 _OF_SITES = ("lat", "lon", "easting", "northing", "site", "lake")
+_POSITION = (roles.LATITUDE, roles.LONGITUDE, roles.EASTING, roles.NORTHING)
+# A bare 'Date' or 'Depth' in a title may be that of the report, or of the lake.
+_OTHERS = (roles.CRS, roles.ZONE, roles.LAKE, roles.SITE, roles.DATE.strictly(), roles.DEPTH.strictly())
+_FULL_ROLES = {"date": roles.DATE, "depth": roles.DEPTH}
 
 
-def samples_and_sites(path: Path, settings: SheetSettings) -> tuple[Table, Table | None]:
+def samples_and_sites(source: TableSource, settings: SheetSettings) -> tuple[Table, Table | None]:
     """The table of samples, and that of sites if the settings name one or the samples need one beside them."""
-    tables = read_tables(path, _scorer(settings), "a date and chla (--column gives other names)", settings)
+    tables = read_tables(source, _scorer(settings), "a date and chla (--column gives other names)", settings, "samples")
     chosen = asked_for(tables, settings)
     if not settings.worksheet:
         for test in (has_chlorophyll, lambda table: not table.cells.empty, has_dates):
             chosen = list(filter(test, chosen)) or chosen
-    samples = _joined([with_title_columns(table) for table in chosen], asked=bool(settings.worksheet))
+    samples = _joined([_with_title_columns(table) for table in chosen], asked=bool(settings.worksheet))
     undated = [table.name for table in tables if has_chlorophyll(table) and not has_dates(table)]
     if undated and has_dates(samples) and not settings.worksheet:
         samples.notes.append(f"Not read, for lack of dates: {listed(undated)}.")
@@ -50,7 +53,7 @@ def samples_and_sites(path: Path, settings: SheetSettings) -> tuple[Table, Table
         )
     if not sites and settings.sites:
         raise ChlaError(f"{settings.sites}: has no coordinates. Head them lat and lon, or name them with --column.")
-    return _own_columns(samples) if sites else samples, next(iter(sites), None)
+    return (_own_columns(samples), sites[0]) if sites else (samples, None)
 
 
 def _scorer(settings: SheetSettings) -> Callable[[list[str]], int]:
@@ -63,7 +66,9 @@ def _scorer(settings: SheetSettings) -> Callable[[list[str]], int]:
             return cell
         if not any(map(str.isalpha, cell[:200])):
             return ""
-        return "chla" if chlorophyll_kind(cell) is not None else next((r.name for r in _TELLING if r.fits(cell)), "")
+        if measurement_named(cell) is not None:
+            return "chla"
+        return next((role.name for role in _TELLING if role.fits(cell)), "")
 
     def score(row: list[str]) -> int:
         count = len(set(map(meaning, row)) - {""})
@@ -75,16 +80,18 @@ def _scorer(settings: SheetSettings) -> Callable[[list[str]], int]:
 def _own_columns(table: Table) -> Table:
     """The table without the --column choices for sites that are meant for the other table."""
     headers = {"", *map(plain, table.cells.columns)}
-    pairs = (pair.partition("=") for pair in table.settings.column)
-    kept = tuple(
-        "".join(pair) for pair in pairs if pair[0].strip().lower() not in _OF_SITES or plain(pair[2]) in headers
-    )
-    return replace(table, settings=table.settings.model_copy(update={"column": kept}))
+    kept = []
+    for choice in table.settings.column:
+        role, _, header = choice.partition("=")
+        if role.strip().lower() not in _OF_SITES or plain(header) in headers:
+            kept.append(choice)
+    return replace(table, settings=table.settings.model_copy(update={"column": tuple(kept)}))
 
 
 def _joined(tables: list[Table], asked: bool) -> Table:
     """Worksheets with the same headers, such as one a year, as one table. Its lines read '5 of 2021'."""
-    first, names = tables[0], listed(table.name for table in tables)
+    first = tables[0]
+    names = listed(table.name for table in tables)
     if len(tables) == 1:
         return first
     if any(set(table.cells.columns) != set(first.cells.columns) for table in tables):
@@ -105,13 +112,7 @@ def _joined(tables: list[Table], asked: bool) -> Table:
     return replace(titled, cells=pd.concat(parts).astype(TEXT), name="", notes=notes)
 
 
-_POSITION = (roles.LATITUDE, roles.LONGITUDE, roles.EASTING, roles.NORTHING)
-# A bare 'Date' or 'Depth' in a title may be that of the report, or of the lake.
-_OTHERS = (roles.CRS, roles.ZONE, roles.LAKE, roles.SITE, roles.DATE.strictly(), roles.DEPTH.strictly())
-_FULL_ROLES = {"date": roles.DATE, "depth": roles.DEPTH}
-
-
-def with_title_columns(table: Table) -> Table:
+def _with_title_columns(table: Table) -> Table:
     """The table with a constant column for each thing that its title gives and its own columns do not."""
     facts = list(_facts(table.title))
     constants = {}
@@ -122,7 +123,7 @@ def with_title_columns(table: Table) -> Table:
             found = [(label, value) for label, value in facts if role.fits(label)]
             if found and len({value for label, value in found if label == found[0][0]}) == 1:
                 constants[f"{found[0][0]} (above the header)"] = found[0][1]
-    return replace(table, cells=table.cells.assign(**constants).astype(TEXT))
+    return replace(table, cells=table.cells.assign(**constants))
 
 
 def _facts(title: list[list[str]]) -> Iterator[tuple[str, str]]:

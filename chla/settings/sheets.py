@@ -2,17 +2,20 @@
 
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from chla.errors import ChlaError
 from chla.settings.base import Settings, Several
 
 #: What `column` can name.
 ROLES = (
-    *("chla", "unit", "qualifier", "limit", "limit_unit", "parameter", "value"),
+    *("chla", "unit", "qualifier", "limit", "limit_unit", "parameter", "value", "statistic", "fraction"),
     *("date", "time", "timezone", "year", "month", "day", "lat", "lon", "easting", "northing"),
     *("depth", "depth_unit", "layer", "lake", "site", "sample_id"),
 )
@@ -50,6 +53,9 @@ class TableSettings(FileSettings):
     )
     detection_limit: float | None = Field(
         default=None, gt=0, description="In mg m^-3, for zeros and non-detects that give no limit."
+    )
+    accept_code: Several[_Code] = Field(
+        default=(), description="A qualifier, statistic or fraction whose results are sound, and are to be kept."
     )
     max_depth: float = Field(default=2, ge=0, description="Deepest sample to use, in m.")
 
@@ -122,3 +128,21 @@ class MatchSettings(SheetSettings):
         default=0.3, gt=0, description="Greatest coefficient of variation at 560 nm in the window. Blooms are exempt."
     )
     min_shore_distance: float = Field(default=300, ge=0, le=5000, description="Least distance from shore, in m.")
+
+
+def in_python_terms(message: str) -> str:
+    """A message with these options as Python names them: --max-depth is settings.max_depth."""
+    for name in MatchSettings.model_fields:
+        message = re.sub(rf"--{name.replace('_', '-')}(?![\w-])", f"settings.{name}", message)
+    return message
+
+
+@contextmanager
+def errors_in_python_terms(is_wanted: bool = True) -> Iterator[None]:
+    """Reword the errors of a block, for a caller who cannot have come from the command line."""
+    try:
+        yield
+    except ChlaError as error:
+        if is_wanted and len(error.args) == 1:
+            error.args = (in_python_terms(error.args[0]),)
+        raise

@@ -1,1 +1,1 @@
-"""Tables as people type and save them: the one place where text becomes numbers and times."""
+"""Files and DataFrames to typed columns, and tables back to files. Nothing here knows what a result means."""

@@ -46,12 +46,13 @@ def parse_clock(text: str) -> Clock | None:
     text = re.sub(r"^(?:1899|1900|1904|1970)-\d\d-\d\d[t ]", "", plain(text))  # How exports pad a bare time.
     if re.fullmatch(r"0[.,](\d|[27]5|\d{3,})", text):
         return Clock(timedelta(seconds=round(86400 * float(text.replace(",", ".")))), "")
-    if not (match := _CLOCK.fullmatch(text)) or not (match["minute"] or match["half"] or match["word"]):
+    match = _CLOCK.fullmatch(text)
+    if not match or not (match["minute"] or match["half"] or match["word"]):
         return None
-    hour, minute, second = (int(match[part] or 0) for part in ("hour", "minute", "second"))
+    hour = int(match["hour"])
     if match["half"] and hour <= 12:
         hour = hour % 12 + 12 * (match["half"] == "p")
-    time = timedelta(hours=hour, minutes=minute, seconds=second)
+    time = timedelta(hours=hour, minutes=int(match["minute"] or 0), seconds=int(match["second"] or 0))
     return Clock(time, (match["zone"] or "").strip("()")) if time <= timedelta(days=1) else None
 
 
@@ -73,9 +74,9 @@ def parse_dates(
     parsed = {line: _parse(cell, order) for line, cell in spelt.items()}
     if table.typed and excel_dates != "keep":
         stored = {line: day for line, (day, _) in parsed.items() if day and _YEAR_FIRST.match(spelt[line])}
-        swapped = parsed | {
-            line: (_date(day.year, day.day, day.month) or day, parsed[line][1]) for line, day in stored.items()
-        }
+        swapped = dict(parsed)
+        for line, day in stored.items():
+            swapped[line] = (_date(day.year, day.day, day.month) or day, parsed[line][1])
         if excel_dates == "swap":
             parsed = swapped
         elif _fit_excel_swapping(stored, triples) and not _in_sequence(parsed):
@@ -144,27 +145,28 @@ def _date_order(table: Table, column: str, triples: dict[int, re.Match[str]]) ->
 
 def _could_start_with_year(triples: list[re.Match[str]]) -> bool:
     """Whether all dates fit 21/04/03 as 3 April, and hyphens or a steady first number make that likely."""
-    if not triples or not all(
-        len(m[1]) == len(m[2]) == len(m[3]) == 2 and _parse(m[0], "year-first")[0] for m in triples
-    ):
+    if not triples or any(len("".join(match.groups())) != 6 for match in triples):
         return False
-    firsts, lasts = ({match[part] for match in triples} for part in (1, 3))
+    if not all(_parse(match[0], "year-first")[0] for match in triples):
+        return False
+    firsts = {match[1] for match in triples}
+    lasts = {match[3] for match in triples}
     return len(firsts) < len(lasts) or ("-" in triples[0][0] and len(firsts) == len(lasts))
 
 
 def _parse(text: str, order: str | None) -> tuple[date | None, str]:
     if serial := _SERIAL.fullmatch(text):
         return date(1899, 12, 30) + timedelta(days=int(serial[1])), f"0.{serial[2]:0<3}" if serial[2] else ""
-    if match := _THREE_NUMBERS.match(text):
-        day, month, year = match.groups()
-        if order == "year-first":
-            year, day = day, year
-        elif order == "month-first":
-            month, day = day, month
-    elif match := next(filter(None, (spelling.match(text) for spelling in _SPELLINGS)), None):
-        year, month, day = match["year"], match["month"], match["day"]
+    match = _THREE_NUMBERS.match(text)
+    if match:
+        first, second, third = match.groups()
+        readings = {"year-first": (first, second, third), "month-first": (third, first, second)}
+        year, month, day = readings.get(order or "", (third, second, first))
     else:
-        return None, ""
+        match = next(filter(None, (spelling.match(text) for spelling in _SPELLINGS)), None)
+        if not match:
+            return None, ""
+        year, month, day = match.group("year", "month", "day")
     century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
     rest = re.sub(r"^(?:[t_]|[\s,.]*(?:at |- )?)", "", text[match.end() :])
     return _date(century + int(year), month_number(month), int(day)), rest

@@ -1,4 +1,4 @@
-"""Handing a file to the reader of its format."""
+"""Telling a file's format by what it holds, and reading workbooks, layers of points and zips."""
 
 import re
 import zipfile
@@ -12,13 +12,15 @@ from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSuppo
 from chla.errors import ChlaError
 from chla.geography import WGS84
 from chla.settings.sheets import TableSettings
-from chla.tables.grid import Grid, HeaderScore, as_text, check_archive, check_size
+from chla.tables.grid import CellGrid, HeaderScore, as_text, check_archive, check_size
 from chla.tables.text import text_grids
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".sb")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _VECTORS = (".gpkg", ".shp", ".geojson", ".json", ".kml", ".kmz", ".gml", ".fgb", ".gdb", ".sqlite", ".mif")
-_ZIP, _OLD_EXCEL, _SQLITE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"SQLite format 3"
+_ZIP = b"PK\x03\x04"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_SQLITE = b"SQLite format 3"
 _RASTERS = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"II*\0", b"II+\0", b"MM\0*")
 
 
@@ -33,11 +35,11 @@ def is_vector(path: Path) -> bool:
     return path.suffix.lower() in _VECTORS or ".shp" in _zipped_suffixes(path)
 
 
-def read_grids(path: Path, score: HeaderScore, settings: TableSettings) -> list[Grid]:
+def read_grids(path: Path, score: HeaderScore, settings: TableSettings) -> list[CellGrid]:
     """Every worksheet, layer or text table in a file."""
     try:
         if path.is_dir() and is_vector(path):
-            return vector_grids(path)
+            return _vector_grids(path)
         if path.is_dir():
             raise ChlaError(f"{path}: is a folder, where a table is needed. Check the order of the arguments.")
         check_size(path, path.stat().st_size)
@@ -46,9 +48,9 @@ def read_grids(path: Path, score: HeaderScore, settings: TableSettings) -> list[
             if start.startswith(_ZIP):
                 return _zipped_grids(path, score, settings)
             if start.startswith(_OLD_EXCEL):
-                return workbook_grids(path, settings.worksheet)
+                return _workbook_grids(path, settings.worksheet)
             if start == _SQLITE or is_vector(path):
-                return vector_grids(path)
+                return _vector_grids(path)
             if start.startswith(_RASTERS) or path.suffix == ".safetensors":
                 raise ChlaError(f"{path}: is a scene, map or model, not a table. Check the order of the arguments.")
             file.seek(0)
@@ -57,15 +59,15 @@ def read_grids(path: Path, score: HeaderScore, settings: TableSettings) -> list[
         raise ChlaError(f"{path}: cannot be read ({error.strerror or error}). Check the path.") from error
 
 
-def _zipped_grids(path: Path, score: HeaderScore, settings: TableSettings) -> list[Grid]:
+def _zipped_grids(path: Path, score: HeaderScore, settings: TableSettings) -> list[CellGrid]:
     try:
         with zipfile.ZipFile(path) as archive:
             check_archive(path, archive)
             if is_vector(path):
-                return vector_grids(path)
+                return _vector_grids(path)
             if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
-                check_extent(path, archive)
-                return workbook_grids(path, settings.worksheet)
+                _check_extent(path, archive)
+                return _workbook_grids(path, settings.worksheet)
             grids = []
             for name in _members(archive):
                 if PurePosixPath(name).suffix.lower() in _TEXT:
@@ -93,11 +95,12 @@ def _zipped_suffixes(path: Path) -> set[str]:
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]{0,200}?\br=["']([A-Z]{1,4})(\d{1,9})["'][^<>]{0,200}(?<!/)>""")
 
 
-def check_extent(path: Path, archive: zipfile.ZipFile) -> None:
+def _check_extent(path: Path, archive: zipfile.ZipFile) -> None:
     """Refuse worksheets whose filled cells span too much. One stray cell makes the reader allocate all before it."""
     cells = 0
     for member in archive.infolist():
-        rows, columns, tail = 0, 0, b""
+        rows = columns = 0
+        tail = b""
         with archive.open(member) as file:
             while chunk := file.read(1 << 20):
                 if found := _FILLED_CELL.findall(tail + chunk):
@@ -113,7 +116,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def workbook_grids(path: Path, asked_for: tuple[str, ...]) -> list[Grid]:
+def _workbook_grids(path: Path, asked_for: tuple[str, ...]) -> list[CellGrid]:
     """The worksheets that are visible or asked for. A merged cell's value is repeated over its range."""
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
@@ -129,21 +132,19 @@ def workbook_grids(path: Path, asked_for: tuple[str, ...]) -> list[Grid]:
         ) from error
 
 
-def _worksheet_grid(path: Path, book: CalamineWorkbook, name: str) -> Grid:
+def _worksheet_grid(path: Path, book: CalamineWorkbook, name: str) -> CellGrid:
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges or []
     except MergedCellsNotSupported:
-        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        merged = []
     check_size(path, rows=sheet.total_height, columns=sheet.total_width)
     rows = [[as_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     for (top, left), (bottom, right) in merged:
         for row in rows[top : bottom + 1]:
             row[left : right + 1] = rows[top][left : left + 1] * len(row[left : right + 1])
-    return Grid(dict(enumerate(rows, 1)), name, typed=True)
-
-
-_DEGREES, _UNKNOWN_CRS = ["geometry longitude", "geometry latitude"], ["geometry x", "geometry y"]
+    return CellGrid.of(dict(enumerate(rows, 1)), name, typed=True)
 
 
 def has_outlines(path: Path) -> bool:
@@ -152,17 +153,13 @@ def has_outlines(path: Path) -> bool:
 
     try:
         layers = geopandas.list_layers(path).dropna()["name"]
-        return any(
-            (
-                shapely.get_dimensions(geopandas.read_file(path, layer=layer, rows=20, on_invalid="fix").geometry) > 0
-            ).any()
-            for layer in layers
-        )
+        first_features = (geopandas.read_file(path, layer=layer, rows=20, on_invalid="fix") for layer in layers)
+        return any((shapely.get_dimensions(features.geometry) > 0).any() for features in first_features)
     except (RuntimeError, ValueError):
         return True
 
 
-def vector_grids(path: Path) -> list[Grid]:
+def _vector_grids(path: Path) -> list[CellGrid]:
     """Each layer's attributes, and the position of each feature that is one point. Lines count features."""
     import geopandas  # Slow to import, and most tables are text.
     import pyogrio
@@ -175,22 +172,32 @@ def vector_grids(path: Path) -> list[Grid]:
         # GDAL drops the zone of a GeoJSON time that has no seconds.
         options = {"DATE_AS_STRING": "YES"} if path.suffix.lower().endswith("json") else {}
         return [
-            _grid(geopandas.read_file(path, layer=layer, **options), layer if len(layers) > 1 else "")
+            _layer_grid(geopandas.read_file(path, layer=layer, **options), layer if len(layers) > 1 else "")
             for layer in layers
         ]
     except (RuntimeError, ValueError) as error:
         raise ChlaError(f"{path}: cannot be read as a layer ({error}). Export it as GeoPackage.") from error
 
 
-def _grid(features: pd.DataFrame, name: str) -> Grid:
-    frame = pd.DataFrame(features.drop(columns="geometry", errors="ignore"))
-    if "geometry" in features:
-        shapes = features.geometry
-        is_point = shapes.geom_type.isin(["Point", "MultiPoint"]) & (shapes.count_coordinates() == 1)
-        if is_point.any():
-            points = (shapes[is_point].to_crs(WGS84) if shapes.crs else shapes[is_point]).get_coordinates()
-            frame = frame.join(points.set_axis(_DEGREES if shapes.crs else _UNKNOWN_CRS, axis=1))
+def _layer_grid(features: pd.DataFrame, name: str) -> CellGrid:
+    frame = with_point_columns(features)
     # Through its shortest spelling, a float32 of 0.1 stays 0.1.
     frame = frame.apply(lambda column: column.astype(str).astype(float) if column.dtype == "float32" else column)
-    rows = [["" if pd.isna(cell) is True else as_text(cell) for cell in row] for row in frame.to_numpy(object)]
-    return Grid(dict(enumerate([list(frame.columns), *rows])), name, typed=True)
+    rows = [list(map(as_text, row)) for row in frame.to_numpy(object)]
+    return CellGrid.of(dict(enumerate([list(frame.columns), *rows])), name, typed=True)
+
+
+def with_point_columns(features: pd.DataFrame) -> pd.DataFrame:
+    """A GeoDataFrame's attributes, with the position of each feature that is one point. A DataFrame stays as it is."""
+    geometry_column = getattr(features, "active_geometry_name", None)
+    if geometry_column is None:
+        return pd.DataFrame(features)
+    shapes = features[geometry_column]
+    attributes = pd.DataFrame(features.drop(columns=geometry_column))
+    points = shapes[shapes.geom_type.isin(["Point", "MultiPoint"]) & (shapes.count_coordinates() == 1)]
+    if points.empty:
+        return attributes
+    if shapes.crs is None:
+        return attributes.join(points.get_coordinates().add_prefix("geometry "))
+    degrees = points.to_crs(WGS84).get_coordinates()
+    return attributes.join(degrees.set_axis(["geometry longitude", "geometry latitude"], axis=1))

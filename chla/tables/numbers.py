@@ -1,15 +1,17 @@
 """Numbers in cells, with either decimal mark."""
 
-import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from chla.tables.table import Table
+from chla.tables.table import TEXT, Table
 
+_PLAIN = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 _DOUBTFUL = r"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}"  # 1,234: thousands, or three decimals.
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:[{mark} '\u2019]\d{{3}})+(?:[{decimal}]\d*)?"
 _DECIMAL = re.compile(r"[+-]?(?:\d{1,3}(?:[.,]\d{3})+(?=[.,]\d{1,2}$)|\d*)([.,])\d+(?:[eE][+-]?\d+)?")
@@ -25,40 +27,48 @@ def numbers(table: Table, column: str, text: pd.Series | None = None, is_small: 
         text: Stands in for the column's cells, once signs such as < have been taken off them.
         is_small: Whether the quantity is seldom in the thousands, so that a whole column of those is in doubt.
     """
-    cells = table.cells[column] if text is None else text
+    cells = table.cells[column]
+    if cells.dtype.kind not in "fiu":
+        values = _parsed(table, column, cells if text is None else text, is_small)
+    else:
+        values = cells.astype(float) if text is None else cells.astype(float).where(text != "")
     codes = _plain_numbers([code.replace(",", ".") for code in table.settings.missing], ".")
-    if cells.dtype.kind == "f":
-        return cells.where(np.isfinite(cells) & ~np.isin(cells, codes))
-    stated = {"point": ".", "comma": ",", None: None}[table.settings.decimal_mark]
-    mark = stated or ("." if table.typed else _usual_mark(table.cells.head(50).to_numpy().ravel()))
-    values = pd.Series(_plain_numbers(cells.to_numpy(object), mark or "."), cells.index)
-    odd = cells[values.isna()]
-    if len(odd := odd[odd != ""]):
-        odd = odd.str.normalize("NFKC").str.strip().str.replace("[\u2212\u2013]", "-", regex=True)
-        if not stated:
-            mark = _settled_mark(table, column, odd, mark or _usual_mark(cells), is_small and values.isna().all())
-        for decimal, thousands in (".,", ",."):
-            grouped = odd.str.fullmatch(_GROUPED.format(mark=thousands, decimal=decimal))
-            grouped &= (mark == decimal) | ~odd.str.fullmatch(_DOUBTFUL.format(mark=thousands))
-            odd = odd.mask(grouped, odd[grouped].str.replace(f"[{thousands} '\u2019]", "", regex=True))
-        values.loc[odd.index] = _plain_numbers(odd.str.replace(",", ".").to_numpy(object), ".")
     return values.where(np.isfinite(values) & ~np.isin(values, codes))
 
 
-def _plain_numbers(cells: Sequence[str] | np.ndarray, mark: str) -> np.ndarray:
+def _parsed(table: Table, column: str, cells: pd.Series, is_small: bool) -> pd.Series:
+    stated_mark = {"point": ".", "comma": ",", None: None}[table.settings.decimal_mark]
+    mark = stated_mark or ("." if table.typed else _usual_mark(table.first_cells))
+    values = pd.Series(_plain_numbers(cells, mark or "."), cells.index)
+    unread = cells[values.isna()]
+    has_digit = pc.match_substring_regex(pa.array(unread, pa.string()), r"\p{Nd}")
+    odd = unread[has_digit.to_numpy(zero_copy_only=False)].astype(TEXT)
+    if odd.empty:
+        return values
+    odd = odd.str.normalize("NFKC").str.strip().str.replace("[\u2212\u2013]", "-", regex=True)
+    if not stated_mark:
+        mark = _settled_mark(table, column, odd, mark or _usual_mark(cells), is_small and values.isna().all())
+    for decimal, thousands in (".,", ",."):
+        grouped = odd.str.fullmatch(_GROUPED.format(mark=thousands, decimal=decimal))
+        grouped &= (mark == decimal) | ~odd.str.fullmatch(_DOUBTFUL.format(mark=thousands))
+        odd = odd.mask(grouped, odd[grouped].str.replace(f"[{thousands} '\u2019]", "", regex=True))
+    values.loc[odd.index] = _plain_numbers(odd.str.replace(",", "."), ".")
+    return values
+
+
+def _plain_numbers(cells: Iterable[str], mark: str) -> np.ndarray:
     """Cells that are digits with this decimal mark, and NaN for the rest."""
+    text = pa.array(cells, pa.string())
     if mark == ",":
-        if "." in "".join(cells):  # What a point means takes the whole column to tell.
-            return np.full(len(cells), np.nan)
-        cells = [cell.replace(",", ".") for cell in cells]
-    return np.fromiter(map(_float, cells), np.float64, len(cells))
-
-
-def _float(cell: str) -> float:
+        if pc.any(pc.match_substring(text, ".")).as_py():  # What a point means takes the whole column to tell.
+            return np.full(len(text), np.nan)
+        text = pc.replace_substring(text, ",", ".")
     try:
-        return float(cell) if cell and "_" not in cell else math.nan
-    except ValueError:
-        return math.nan
+        values = text.cast(pa.float64())
+    except pa.ArrowInvalid:  # Arrow converts all of a column or none.
+        text = pc.utf8_trim_whitespace(text)
+        values = pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None).cast(pa.float64())
+    return np.array(values)
 
 
 def _settled_mark(table: Table, column: str, cells: pd.Series, mark: str | None, is_suspect: bool) -> str | None:
@@ -78,6 +88,7 @@ def _settled_mark(table: Table, column: str, cells: pd.Series, mark: str | None,
 
 def _usual_mark(cells: Iterable[str]) -> str | None:
     """The mark that most of the first unmistakable decimals have, or None if there are none."""
-    matches = (_DECIMAL.fullmatch(cell.strip()) for cell in cells)
-    marks = list(islice((match[1] for match in matches if match and not _ANY_DOUBTFUL.fullmatch(match[0])), 1000))
+    decimals = (_DECIMAL.fullmatch(cell.strip()) for cell in cells)
+    unmistakable = (match[1] for match in decimals if match and not _ANY_DOUBTFUL.fullmatch(match[0]))
+    marks = list(islice(unmistakable, 1000))
     return max(".,", key=marks.count) if marks else None

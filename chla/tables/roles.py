@@ -41,7 +41,8 @@ _NOT_SAMPLING = (
     "(?!.*(?:anal[iy]|receiv|report|lab|updat|modif|creat|enter|end|scene|chang|prep|filter|extract|valid|sat))"
 )
 _OF_PLACE = (
-    "(?:decimal|dec|dd|gps|wgs84|site|station|sample|index|actual|location|monitoringlocation|activitylocation|geo)?"
+    "(?:decimal|dec|dd|gps|wgs84|site|station|sample|index|actual|location|monitoringlocation|activitylocation|geo"
+    "|provets)?"
 )
 _IN_DEGREES = (
     "(?:measure|standardized|dd|ddm|dms|dec|decimal|deg|degrees?|wgs|wgs84|nad83|83|[nsew]|north|south|east|west"
@@ -90,9 +91,6 @@ NORTHING = Role(
     ),
 )
 POINT = Role("position", ("wkt|wktgeom|geometry|geom|lat(?:itude)?lo?ng?(?:itude)?",), True)
-#: Where the Water Quality Portal has positions for activities too, most rows leave those blank.
-SITE_LATITUDE = Role("site's lat", ("locationlatitudestandardized", "locationlatitude"))
-SITE_LONGITUDE = Role("site's lon", ("locationlongitudestandardized", "locationlongitude"))
 CRS = Role("crs", ("epsg|epsgcode|crs|srid|coordinatesystem", ".*(?:hor|geodetic|coord).*datum(?:name)?"), True)
 
 LAKE = Role(
@@ -147,7 +145,7 @@ DAY_OF_YEAR = Role("day of year", ("doy|dayofyear|yearday|yday|sdy|julianday",),
 HOUR = Role("hour", (f"(?:hour|hr|hh){_ZONE}|stunde",), True)
 MINUTE = Role("minute", ("minutes?|min|mn",), True)
 
-_LENGTH = "(?:in)?(?:m|cm|ft|feet|meters?|metres?)?"
+_LENGTH = "(?:in)?(?:[cm]?m|ft|feet|inches|meters?|metres?)?"
 _DEPTH = "(?:tiefe|profundidade?|profondeur|profondita|diepte|djup|dyp|dybde|syvyys|glebokosc)"
 DEPTH = Role(
     "depth",
@@ -165,7 +163,7 @@ TOP_DEPTH = Role(
     "top depth",
     (
         f"(?:sample)?(?:(?:top|upper|start|from|min)depth|depth(?:top|upper|start|from|min)){_LENGTH}"
-        f"|(?:min|ovre|obere){_SAMPLING_S}?{_DEPTH}{_LENGTH}|tiefevon{_LENGTH}"
+        f"|(?:provets)?(?:min|ovre|obere){_SAMPLING_S}?{_DEPTH}{_LENGTH}|tiefevon{_LENGTH}"
         "|activitytopdepth(?:height)?measure(?:measurevalue)?",
     ),
     True,
@@ -200,14 +198,14 @@ VALUE = Role(
         "resultmeasure(?:value)?",
         "(?:numeric|final|reported|measured?|data|sample|result|resultobserved|parameter)?(?:value|result)(?:numeric)?",
         "concentration|conc|measurement|reading|amount|(?:mess)?wert|valor|valeur|valore|resultat|resultado"
-        "|(?:numerieke)?waarde|risultato|rsana|verdi|varde|wynik",
+        "|(?:numerieke)?waarde|risultato|rsana|verdi|(?:mat)?varde|wynik",
     ),
 )
 UNIT = Role(
     "unit",
     (
         "(?:result|value|parameter|reporting|measurement|determinand)?(?:measure)*(?:units?|uom)(?:code|name|label|ofmeasure)?"
-        "|einheit|unidad(?:es|e)?|unite|unita(?:dimisura)?|eenheid|enhet",
+        "|einheit|unidad(?:es|e)?|unite|unita(?:dimisura)?|eenheid|(?:mat)?enhet",
     ),
 )
 QUALIFIER = Role(
@@ -216,15 +214,18 @@ QUALIFIER = Role(
         "(?:result|value|lab|data|measure|qa|qc|quality)*(?:qualifiers?|qual|flags?|sign|symbol|operator|prefix|remark"
         "|cens?|censor|censored|censoring|detectioncondition|status|belowlimit|belowdetection|bdl|nondetect|detected|detect)"
         "(?:code|text|identifier|flag|notation|type)?|vorzeichen|signe|signo|segno|sinal|coderemarque|cdrqana"
-        "|.*below(?:loq|lod)",
+        "|.*below(?:loq|lod)|(?:qc|qaqc|qf|dataquality)(?:code)?|(?:qa|quality)code",
     ),
 )
+STATISTIC = Role("statistic", ("(?:result)?(?:stat|statistic|statisticalbase)(?:code|name|type)?",))
+FRACTION = Role("fraction", ("(?:result)?(?:sample|size)?fraction(?:text|name)?",))
 _LIMIT = (
     "(?:(?:method|lower)?(?:detection|reporting|quantitation|quantification)+limit|limitof(?:detection|quantification)"
     "|mdl|lod|loq|dl|rl|mrl|pql|nachweisgrenze|bestimmungsgrenze|limite(?:de)?(?:detection|quantification))"
 )
-LIMIT = Role("limit", (f"(?:procedure|lab|result)?{_LIMIT}(?:measure)*(?:value|a|[um]g(?:l|m3))?",))
-LIMIT_UNIT = Role("limit_unit", (f"{_LIMIT}(?:measure)*(?:units?|uom)(?:code|a)?",))
+LIMIT = Role("limit", (f"(?:procedure|lab|result)?{_LIMIT}(?:measure)*(?:value|[ab]|[um]g(?:l|m3))?",))
+LIMIT_UNIT = Role("limit_unit", (f"{_LIMIT}(?:measure)*(?:units?|uom)(?:code|[ab])?",))
+LIMIT_TYPE = Role("type of limit", (f"{_LIMIT}type(?:name|[ab])?",))
 
 #: The columns that say when, where and what, as against those that hold measurements.
 DESCRIPTIVE = (LATITUDE, LONGITUDE, EASTING, NORTHING, LAKE, SITE, SAMPLE_ID, DATE, CLOCK, YEAR, MONTH, DAY, DEPTH)

@@ -14,7 +14,6 @@ _CONCENTRATION = re.compile(
     r"|(?<![a-z])pp(?P<parts>[bm])(?![a-z])"
 )
 _UNACCENTED = str.maketrans("\u03bc\u03b1\u03b2øł", "uabol")  # Letters that Unicode does not take apart.
-_METRES = {"m": 1.0, "cm": 0.01, "ft": 0.3048, "feet": 0.3048, "foot": 0.3048, "in": 0.0254, "inches": 0.0254}
 
 
 def tidy(text: str) -> str:
@@ -25,8 +24,10 @@ def tidy(text: str) -> str:
 @lru_cache(maxsize=4096)
 def plain(text: str) -> str:
     """Text in lower case without accents: 'Clorofíla (µg L⁻¹)' is 'clorofila (ug l-1)'."""
-    letters = (letter for letter in unicodedata.normalize("NFKD", text).casefold() if not unicodedata.combining(letter))
-    return " ".join(re.sub("[\u2010-\u2015\u2212]", "-", "".join(letters).translate(_UNACCENTED)).split())
+    decomposed = unicodedata.normalize("NFKD", text).casefold()
+    unaccented = "".join(letter for letter in decomposed if not unicodedata.combining(letter)).translate(_UNACCENTED)
+    with_hyphens = re.sub("[\u2010-\u2015\u2212]", "-", unaccented)
+    return " ".join(with_hyphens.split())
 
 
 @lru_cache(maxsize=4096)
@@ -42,7 +43,8 @@ def words(text: str) -> list[str]:
 
 def concentration_unit(text: str) -> float | None:
     """How many mg m^-3 the unit of concentration in a text is, if it has one."""
-    if not (match := _CONCENTRATION.search(plain(text))):
+    match = _CONCENTRATION.search(plain(text))
+    if not match:
         return None
     if match["parts"]:
         return 1.0 if match["parts"] == "b" else 1000.0
@@ -51,9 +53,3 @@ def concentration_unit(text: str) -> float | None:
 
 def without_concentration_unit(text: str) -> str:
     return _CONCENTRATION.sub(" ", plain(text))
-
-
-def length_unit(text: str) -> float | None:
-    """How many metres the last unit of length in a text is, if it has one."""
-    found = [_METRES.get(re.sub(r"^met(er|re)s?$", "m", word)) for word in words(text)]
-    return next((metres for metres in reversed(found) if metres), None)

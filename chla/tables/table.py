@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -16,24 +17,27 @@ from chla.tables.roles import Role
 from chla.tables.spelling import normalised, plain, tidy
 from chla.tables.writing import unguarded
 
-#: The type of every column of cells. With pyarrow installed, pandas' `str` has other regular expressions.
+#: The type of a column of text. pandas' `str` may be Arrow's, which has other regular expressions.
 TEXT = object
-# Of headers that fit alike, 'Value' goes before 'Value (agency)', and degrees before their minutes.
-_ASIDES = (r"[(\[]", r"(?i)[(\[](?:min|sec)")
+# Of headers that fit alike, 'Value' goes before 'Value (agency)', decimal degrees before minutes, and start before end.
+_ASIDES = (r"[(\[]", r"(?i)[(\[](?:min|sec|d?dms?\b|end|stop|slut|fin)")
 
 
 @dataclass(frozen=True)
 class Table:
-    """The cells of a file as text, and a record of how they have been read.
+    """The cells of a file or DataFrame, and a record of how they have been read.
 
     Attributes:
-        cells: Indexed by line number. Repeats of a header are told apart by trailing spaces.
+        path: The file, or for a DataFrame the name of its argument.
+        cells: Indexed by line number, or from 0 for a DataFrame. Repeats of a header are told apart by trailing spaces.
+            Their types depend on the source, so read them with `text` or `chla.tables.numbers.numbers`.
         name: That of the worksheet or layer, if the file has such.
         title: The rows above the header.
         typed: Whether the file stores numbers and dates as such.
         empty_lines: Those among the rows that have separators but no values. `cells` leaves them out.
         uses: What each column was read as.
         notes: A sentence on each thing that had to be assumed.
+        frame_index: A DataFrame's own index.
     """
 
     path: Path | str
@@ -57,6 +61,11 @@ class Table:
         """The file and worksheet, as a message starts."""
         return f'{self.path}, "{self.name}"' if self.name else str(self.path)
 
+    @cached_property
+    def first_cells(self) -> list[str]:
+        """Those of the first rows, which show how the file writes its numbers."""
+        return self.cells.head(50).to_numpy(TEXT).ravel().tolist()
+
     def rows(self, kept: pd.Series | np.ndarray) -> "Table":
         """The same table with only the rows where `kept` is true."""
         return replace(self, cells=self.cells[kept])
@@ -69,19 +78,16 @@ class Table:
 
     def chosen(self, role: str) -> list[str] | None:
         """The columns that the settings name for a role, or None if they leave it to the usual headers."""
-        if not (headers := self.settings.headers_for(role)):
-            return None
-        columns = []
-        for header in filter(None, headers):
-            named = [c for c in self.cells.columns if c == header] or [
-                c for c in self.cells if plain(c) == plain(header)
-            ]
-            if not named:
-                raise ChlaError(
-                    f'{self.source}: has no column "{header}". Give --column {role}= one of: {listed(self.cells)}.'
-                )
-            columns.append(named[0])
-        return columns
+        headers = self.settings.headers_for(role)
+        return [self._column_headed(header, role) for header in headers if header] if headers else None
+
+    def _column_headed(self, header: str, role: str) -> str:
+        alike = [column for column in self.cells.columns if plain(column) == plain(header)]
+        if not alike:
+            raise ChlaError(
+                f'{self.source}: has no column "{header}". Give --column {role}= one of: {listed(self.cells)}.'
+            )
+        return header if header in alike else alike[0]
 
     def find_all(self, role: Role) -> list[str]:
         """Every column that fits a role."""
@@ -93,21 +99,26 @@ class Table:
         if not isinstance(role, Role):
             patterns = tuple(role)
             role = Role("", patterns, any_will_do=len(patterns) > 1)
-        if (chosen := self.chosen(role.name)) is not None:
+        chosen = self.chosen(role.name)
+        if chosen is not None:
             return chosen[0] if chosen else None
         blank = None
         for pattern in role.patterns:
             matches = [column for column in self.cells.columns if re.fullmatch(pattern, normalised(column))]
-            filled = [column for column in matches if (self.text(column) != "").any()]
+            filled = list(filter(self.is_filled, matches))
             for aside in _ASIDES:
                 filled = [column for column in filled if not re.search(aside, column)] or filled
-            if not role.any_will_do and any(not self.cells[c].equals(self.cells[filled[0]]) for c in filled[1:]):
+            if not role.any_will_do and any(not self.text(other).equals(self.text(filled[0])) for other in filled[1:]):
                 remedy = f"Choose with --column {role.name}=HEADER" if role.name else "Rename all but one"
                 raise ChlaError(f"{self.source}: {listed(filled)} could each be the {role.name or pattern}. {remedy}.")
             if filled:
                 return filled[0]
             blank = blank or next(iter(matches), None)
         return blank
+
+    def is_filled(self, column: str) -> bool:
+        """Whether any of a column's cells has something in it."""
+        return bool((self.cells[column].dropna() != "").any())
 
     def use(self, column: str | None, meaning: str) -> pd.Series:
         """Like `text`, and record what the column was read as."""
@@ -129,8 +140,9 @@ class Table:
 
 def each(text: pd.Series, convert: Callable[[str], object], dtype: type = TEXT) -> pd.Series:
     """`convert` applied to every cell, at the cost of the distinct ones."""
-    codes, distinct = pd.factorize(text.to_numpy(), use_na_sentinel=False)
-    return pd.Series(np.array([convert(cell) for cell in distinct], dtype)[codes], text.index, dtype)
+    codes, distinct = pd.factorize(text, use_na_sentinel=False)
+    converted = np.array([convert(cell) for cell in distinct.tolist()], dtype)
+    return pd.Series(converted[codes], text.index, dtype)
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
@@ -141,7 +153,8 @@ def listed(names: Iterable[object], most: int = 12) -> str:
 
 def left_out_notes(reason: pd.Series) -> list[str]:
     """A sentence for each reason for leaving rows out, from reasons by line number ('' for a row in use)."""
-    reason, notes = reason[reason != ""], []
+    reason = reason[reason != ""]
+    notes = []
     for cause, lines in reason.groupby(reason).groups.items():
         examples = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
         notes.append(f"Left out {len(lines):,} of the rows: {cause} (line {examples}).")

@@ -1,25 +1,31 @@
-"""Writing tables that spreadsheets open safely."""
+"""Writing CSV that spreadsheets open safely."""
 
 import re
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from chla.files import Output
 
-_FORMULA = r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?\s*(?:\0|$)))"  # A signed number is none.
+_ROWS_AT_ONCE = 65536
+_LIKE_A_FORMULA = r"^[\s\p{Z}]*[=@+-]"
+_SIGNED_NUMBER = r"^[\s\p{Z}]*[+-][\d.,]*(?:[eE][+-]?\d+)?\s*$"
+_NEEDS_QUOTES = r'[",\r\n]'
 
 
 def write_table(frame: pd.DataFrame, path: Path, kind: Output) -> None:
     """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    # One search of all the text, in the order that it was read, is far quicker than one of each cell.
-    texts = frame.select_dtypes(exclude="number").to_numpy(object).ravel().tolist()
-    if re.search(f"\0{_FORMULA}", "\0".join(["", *map(str, texts)])):
-        frame = frame.apply(lambda column: column.map(_guarded) if column.dtype.kind == "O" else column)
-    header = [_guarded(str(name).rstrip(" ")) for name in frame.columns]
-    with kind.writing(path) as scratch:
-        frame.to_csv(scratch, index=False, header=header, date_format="%Y-%m-%dT%H:%M:%SZ", lineterminator="\n")
+    headers = pa.array([str(name).rstrip(" ") for name in frame.columns], pa.string())
+    with kind.writing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        print(",".join(_escaped(headers).to_pylist()), file=file)
+        # Arrow's own writer would put quotation marks around all text, and so around every cell that was read.
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            rows = frame.iloc[start : start + _ROWS_AT_ONCE]
+            columns = [_cells(column) for _, column in rows.items()]
+            lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
+            print("\n".join(lines.to_pylist()), file=file)
 
 
 def unguarded(cell: str) -> str:
@@ -27,5 +33,24 @@ def unguarded(cell: str) -> str:
     return re.sub(r"^'(?=\s*[=+\-@])", "", cell) if cell.startswith("'") else cell
 
 
-def _guarded(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
+def _cells(column: pd.Series) -> pa.Array:
+    """A column as it is written, and null where it has no value."""
+    if column.dtype.kind in "fiu":
+        return pa.array(column).cast(pa.string())
+    if column.dtype.kind == "M":
+        column = column.dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+    if column.dtype.kind != "U":
+        column = column.astype("string")
+    return _escaped(pa.array(column).cast(pa.string()))
+
+
+def _escaped(text: pa.Array) -> pa.Array:
+    is_formula = pc.match_substring_regex(text, _LIKE_A_FORMULA)
+    if pc.any(is_formula).as_py():
+        is_formula = pc.and_not(is_formula, pc.match_substring_regex(text, _SIGNED_NUMBER))
+        text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
+    needs_quotes = pc.match_substring_regex(text, _NEEDS_QUOTES)
+    if pc.any(needs_quotes).as_py():
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        text = pc.if_else(needs_quotes, quoted, text)
+    return text

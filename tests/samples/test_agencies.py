@@ -63,6 +63,22 @@ Centre;@;2021-04-03;10:30;0;8;12,5
 Centre;@;2021-04-25;15:00;0,5;0,5;<0,8
 Centre;@;2021-04-25;15:00;15;15;3
 """,
+    "Sweden's marine archive": """
+Stationsnamn;Provtagningsdatum (start);Provtagningstid (start);Provtagningsdatum (slut);Provets latitud (DM);\
+Provets longitud (DM);Provets latitud (DD);Provets longitud (DD);Provets övre djup;Provets nedre djup;Parameter;\
+Mätvärde;Mätenhet
+Centre;2021-04-03;10:30;2021-04-04;47 30.00;8 15.00;@;0;10;Chlorophyll-a;12,5;ug/l
+Centre;2021-04-25;15:00;;47 30.00;8 15.00;@;0;10;Chlorophyll-a;<0,8;ug/l
+Centre;2021-04-25;15:00;;47 30.00;8 15.00;@;10;20;Chlorophyll-a;3;ug/l
+""",
+    "WQX 2, joined with its stations": """
+MonitoringLocationName,ActivityStartDate,ActivityStartTime.Time,ActivityLocation.LatitudeMeasure,\
+ActivityLocation.LongitudeMeasure,LatitudeMeasure,LongitudeMeasure,ActivityRelativeDepthName,CharacteristicName,\
+ResultMeasureValue,MeasureQualifierCode
+Centre,2021-04-03,10:30:00,@,47,8,,Chlorophyll a,12.5,DI
+Centre,2021-04-25,15:00:00,,,@,,Chlorophyll a,0.8,BRL
+Centre,2021-04-25,15:00:00,,,@,Bottom,Chlorophyll a,3,
+""",
     "Norway": """
 Vannlokalitet_navn;Lat;Lon;Tid_provetak;Øvre_dyp;Nedre_dyp;Parameter_navn;Operator;Verdi;Enhet
 Centre;@;2021-04-03 10:30:00;0;10;Klorofyll a;=;12,5;µg/l
@@ -93,7 +109,7 @@ Location_LongitudeStandardized,ActivityLocation_Latitude,ActivityLocation_Longit
 Activity_StartTime,Activity_StartTimeZone,Activity_ActivityRelativeDepth,Result_Characteristic,Result_Measure,\
 Result_MeasureUnit,Result_MeasureQualifierCode
 X-1,Centre,47,8,47,8,@,2021-04-03,09:30:00,UTC,Surface,Chlorophyll a,12.5,ug/L,
-X-2,Centre,@,@,,,2021-04-25,14:00:00,UTC,Surface,Chlorophyll a - Phytoplankton (suspended),0.8,ug/L,H;U
+X-2,Centre,@,@,,,2021-04-25,14:00:00,UTC,Surface,Chlorophyll a - Phytoplankton (suspended),0.8,ug/L,J;U
 X-2,Centre,@,@,,,2021-04-25,14:00:00,UTC,Near Bottom,Chlorophyll a,3,ug/L,
 """,
 }

@@ -74,7 +74,7 @@ def test_text_saved_in_any_way_gives_the_same_samples(read, way):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_is_asked_for_by_name(read, encoding):
-    with pytest.raises(ChlaError, match="--encoding"):
+    with pytest.raises(ChlaError, match=r"settings\.encoding"):
         read(TEXTS["German"].encode(encoding))
     assert_clean(read(TEXTS["German"].encode(encoding), encoding=encoding))
 
@@ -122,7 +122,7 @@ def test_worksheets_with_the_same_columns_are_read_together(workbook):
     assert_clean(samples)
     assert samples.attrs["left_out"] == {"3 of late": "no readable date"}
     assert chla.read_samples(path, SheetSettings(worksheet="late"))["site"].tolist() == ["B"]
-    with pytest.raises(ChlaError, match=r'--worksheet one of: "early", "late"'):
+    with pytest.raises(ChlaError, match=r'settings.worksheet one of: "early", "late"'):
         chla.read_samples(path, SheetSettings(worksheet="never"))
 
 
@@ -212,7 +212,7 @@ def test_a_water_quality_portal_export_and_its_stations(tmp_path, version):
         "MonitoringLocationIdentifier,MonitoringLocationName,LatitudeMeasure,LongitudeMeasure,"
         "HorizontalCoordinateReferenceSystemDatumName\nX-1,Mendota,43.1,-89.4,NAD83\n"
     )
-    with pytest.raises(ChlaError, match="--sites"):
+    with pytest.raises(ChlaError, match=r"settings\.sites"):
         chla.read_samples(tmp_path / "result.zip")
 
     samples = chla.read_samples(tmp_path / "result.zip", SheetSettings(sites=tmp_path / "station.csv"))
@@ -245,3 +245,27 @@ def test_inspect_says_how_each_column_was_read_and_what_was_left_out(tmp_path, c
 
     for line in ('"Long": longitude', '"Chl a": chlorophyll-a', 'Other columns: "TP"', "--max-depth, 2 m (line 3)"):
         assert line in output
+
+
+def test_a_dataframe_keeps_its_index_and_its_numbers():
+    frame = pd.DataFrame(
+        {"CHLA": [1 / 3, 2, None], "lon": 8, "lat": 47.5, "site": [7, 8, 9], "notes": [[], None, {}]},
+        index=pd.DatetimeIndex(["2021-04-03 09:30", "2021-04-03 09:30", "2021-04-05 10:00"], tz="CET", name="time"),
+    )
+
+    samples = chla.read_samples(frame)
+
+    assert samples.index.equals(frame.index[:2]) and samples["chla"].tolist() == [1 / 3, 2]
+    assert samples[["site", "time"]].values.tolist() == [[site, pd.Timestamp("2021-04-03 07:30Z")] for site in "78"]
+    assert samples.attrs["left_out"] == {frame.index[2]: "no chlorophyll value"}
+    assert frame["notes"].iloc[0] == []
+    with pytest.raises(ChlaError, match=r'^samples, row a, column "date".*settings.date_order'):
+        chla.read_samples(frame.set_axis(list("abc")).assign(date="01/02/2021"))
+
+
+def test_samples_in_any_crs_are_read_again_as_they_are(read):
+    samples = read(CLEAN + "C,2021-05-01,47,8,<2\n").set_axis([30, 10, 20])
+
+    again = chla.read_samples(samples.drop(columns=["lat", "lon"]).to_crs(3857))
+
+    pd.testing.assert_frame_equal(again.drop(columns="geometry"), samples.drop(columns="geometry"))

@@ -145,7 +145,7 @@ def test_names_stay_text_and_limits_stay_limits(known, simulated, scene_path, tm
         (f"'+{known['lake'][0]}", "0.5", "True")
     }
     assert chla.read_samples(tmp_path / "out/m.csv")["site"].tolist() == names
-    assert {path.name for path in tmp_path.rglob("*")} == {"l.gpkg", "s.csv", "out", "m.csv", "m.unmatched.csv"}
+    assert {path.name for path in tmp_path.rglob("[!.]*")} == {"l.gpkg", "s.csv", "out", "m.csv", "m.unmatched.csv"}
 
 
 @pytest.mark.parametrize(

@@ -25,10 +25,10 @@ def read(path, **settings):
     ("name", "cause"),
     [
         ("epa_nla_2012.csv", "has no dates"),
-        ("bavaria_schliersee.csv", "--encoding cp1252"),
-        ("noaa_lake_michigan.xlsx", "east or west.*--hemisphere NW"),
-        ("villarrica_la_poza.xls", "no positions.*--position"),
-        ("villarrica_pucon.xlsx", "no positions.*--position"),
+        ("bavaria_schliersee.csv", "settings.encoding cp1252"),
+        ("noaa_lake_michigan.xlsx", "east or west.*settings.hemisphere NW"),
+        ("villarrica_la_poza.xls", "no positions.*settings.position"),
+        ("villarrica_pucon.xlsx", "no positions.*settings.position"),
     ],
 )
 def test_what_a_file_does_not_say_is_asked_for(folder, name, cause):

@@ -22,7 +22,7 @@ def times(read):
 
 
 def test_a_column_has_one_order_and_iso_stays_iso(times):
-    with pytest.raises(ChlaError, match=r"line 2.*--date-order"):
+    with pytest.raises(ChlaError, match=r"line 2.*settings.date_order"):
         times("12.01.2017", "01.02.2017")
     assert times("12.01.2017", "2018-04-11", date_order="day-first") == ["2017-01-12 12:00", "2018-04-11 12:00"]
     assert times("12.01.2017", date_order="month-first") == ["2017-12-01 12:00"]
@@ -111,7 +111,7 @@ def test_dates_that_excel_swapped_are_not_believed(workbook):
     days = ["30/07/2021", "31/07/2021", date(2021, 1, 8), date(2021, 2, 8), "13/08/2021"]
     path = workbook(data=[["date", "lat", "lon", "chla"], *([day, 47, 8, 3] for day in days)])
 
-    with pytest.raises(ChlaError, match=r"line 4.*--excel-dates"):
+    with pytest.raises(ChlaError, match=r"line 4.*settings.excel_dates"):
         chla.read_samples(path)
     assert chla.read_samples(path, SheetSettings(excel_dates="swap"))["time"].dt.day.tolist() == [30, 31, 1, 2, 13]
     assert chla.read_samples(path, SheetSettings(excel_dates="keep"))["time"].dt.day.tolist() == [30, 31, 8, 8, 13]

@@ -1,9 +1,11 @@
 """Which results are chlorophyll-a of near-surface water, and how much."""
 
+import pandas as pd
 import pytest
 
+import chla
 from chla import ChlaError
-from chla.samples.terms import chlorophyll_kind
+from chla.samples.terms import LOWER_LIMITS, measurement_named
 from chla.tables.spelling import concentration_unit
 
 
@@ -27,8 +29,8 @@ def test_names_of_chlorophyll_a_and_of_other_things():
         "Chl a <20 um|Chl max depth|Chlorophyll (RFU)|Chlorophyll a+b|Chlorophyll \u03b1/β|Chl (ln)|logChla|chl_oc4me"
     )
 
-    assert [name for name in same.split("|") if chlorophyll_kind(name) is None] == []
-    assert [name for name in others.split("|") if chlorophyll_kind(name) is not None] == []
+    assert [name for name in same.split("|") if measurement_named(name) is None] == []
+    assert [name for name in others.split("|") if measurement_named(name) is not None] == []
 
 
 @pytest.mark.parametrize(
@@ -71,6 +73,25 @@ def test_units(factor, units):
         ("Chl rep 1,Chl rep 2", ["4,6", ",8"], {}, "5 8"),
         ("Chl 10m,Chl 0.5m,Chl 2m", ["1,2,3", "1,,3", "1,,"], {}, "2 3"),
         ("chl_bottom,chl_surface", ["1,2"], {}, "2"),
+        ("chla_0.5,chla_5.0,chla_10.0", ["4,9,20", "5,10,21", ",11,22"], {}, "4 5"),
+        ("Chl 10 (ug/L),Chl 2 (ug/L),Chl 1 (ug/L)", ["9,4,2", "9,4,"], {}, "2 4"),
+        ("chl_1,chl_2,chl_3", ["1,2,6"], {"column": ("chla=chl_1", "chla=chl_2", "chla=chl_3")}, "3"),
+        ("Tchl,Tot_Chl_a,MV_Chl_a", ["15,12,11"], {}, "12"),
+        ("Temp,F_Temp,ChlFluor,F_ChlFluor", ["9,<-3>,7,<0> ", "9,<0>,8,<4> (CND)", "9,<0>,410,<-3> [STS]"], {}, "7 8"),
+        ("chla,flag", ["1,XQ", "2,L", "3,1", "4,J", "5,0", "6,U;XQ", "7,BRL", "8,OK"], {}, "4 5 <7 8"),
+        ("chla,chla_qc", ["1,XQ", "2,1", "3,4", "4,H"], {"accept_code": ("1", "h")}, "2 4"),
+        ("chla,QC_chla", ["1,bad", "2,good"], {}, "2"),
+        ("chla,Remark", ["1,Calm and sunny", "2,XQ", "3,Bottle contaminated"], {}, "1"),
+        ("chla,Statistic", ["1,Mean", "2,Standard Deviation", "3,Maximum", "4,", "5,Annual mean"], {}, "1 4"),
+        (
+            "chla,Sample fraction",
+            ["1,Total", "2,Dissolved", "3,>20 um", "4,Filtered"],
+            {"accept_code": "filtered"},
+            "1 4",
+        ),
+        ("chla", ["5*", "6 J", "7"], {}, "7"),
+        ("Parameter,Value", ['"Chlorophyll a, pheophytin correction unspecified",4.5', "Calcium,40"], {}, "4.5"),
+        ("Parameter,Value", ["Chl a (probe),1", '"Chl a (probe), Xanthophyte",2', "Chl a (probe) X2,3"], {}, "1"),
         ("code,value", ["70953,4", "00010,21"], {"column": "parameter=code", "parameter": "70953"}, "4"),
     ],
 )
@@ -82,15 +103,25 @@ def test_values_units_and_limits(read, header, rows, settings, expected):
     ("header", "rows", "message"),
     [
         ("chla", ['"1,234"', '"12,500"'], "decimals or thousands"),
+        ("chl_1,chl_2,chl_3", ["1,2,3"], "replicates or depths"),
+        ("chl_2019,chl_2020", ["1,2"], "several chlorophyll columns"),
+        ("chla_10", ["2"], "no usable sample.*deeper"),
+        ("Chl (cells/mL)", ["2"], "no chlorophyll-a"),
+        ("Chl (NTU)", ["2"], "not a known concentration"),
+        ("chla", ["0.002", "0.03", "0.011", "0.6"], "look like mg/L"),
+        ("chla,flag", ["2,XQ"], 'unknown code ."XQ".; settings.accept_code'),
+        ("chla,Niskin depth", ["2,1", "3,20"], "Niskin depth.*settings.column depth="),
+        ("Parameter,Tulos", ["Chlorophyll a,2"], 'names chlorophyll.*"Tulos"'),
+        ("Parameter,Value", ["Chl a (Lorenzen),2", "Chl a (Welschmeyer),3"], "settings.parameter"),
         ("chloride", ["2"], "no chlorophyll"),
         ("chla (mg/m2)", ["2"], "unit"),
-        ("chla (?g/L)", ["2"], "--chla-unit"),
+        ("chla (?g/L)", ["2"], "settings.chla_unit"),
         ("chla", ["0.002", "0.03", "0.011"], "look like mg/L"),
         ("chla (ug/L),units", ["2,mg/L"], "another unit"),
-        ("Chl lab,Chl HPLC", ["2,3"], "--column chla="),
-        ("parameter,value", ["Chlorophyll b,2"], "--parameter"),
+        ("Chl lab,Chl HPLC", ["2,3"], "settings.column chla="),
+        ("parameter,value", ["Chlorophyll b,2"], "settings.parameter"),
         ("Chl (ug/L)", ["2", "Chl (mg/L)", "0.003"], "line 3.*another table"),
-        ("chla,depth", ["2,5"], "no usable sample.*--max-depth"),
+        ("chla,depth", ["2,5"], "no usable sample.*settings.max_depth"),
     ],
 )
 def test_what_would_be_a_guess_is_refused(read, header, rows, message):
@@ -103,11 +134,23 @@ def test_what_would_be_a_guess_is_refused(read, header, rows, message):
     [
         (
             "Depth (m)",
-            ["0", "2", "-0.5", "0-10", "0 \u2013 5 m", "surface", "integrated", "", "-999"],
-            ["2.5", "-8", "5-10"],
+            ["0", "2", "-0.5", "0-10", "0 \u2013 5 m", "surface", "integrated", "", "-9999"],
+            ["2.5", "-8", "5-10", "-99"],
         ),
-        ("Depth", ["50 cm", "1m", "6'", "--", "99"], ["bottom", "scum", "10 ft", "B-1", "7'", "5/10", "1 m off bed"]),
+        (
+            "Depth",
+            ["50 cm", "1m", "6'", "--", "-99"],
+            ["99", "bottom", "scum", "10 ft", "B-1", "7'", "5/10", "1 m off bed"],
+        ),
         ("depth_ft", ["6"], ["7"]),
+        ("Depth", ["0.5 m below surface", "0 fathoms", "900 mm", "0-9F"], ["1 fathom", "1X", "1 m asl", "999"]),
+        ("Depth (fathoms)", ["0", "1 m"], ["1"]),
+        ("Depth,Depth units", ["6,F", "70,I", "1,NA"], ["1,yd"]),
+        ("Top depth", ["1"], ["1 yd"]),
+        ("Layer,Depth", ["Surface,", "X,1"], ["X,", "Bottom,"]),
+        ("Layer", ["points_2021"], []),
+        ("Water depth,Thermocline depth", ["30,8"], []),
+        ("Activity type", ["Quality Control Sample-Field Replicate"], ["Sample-Positive Control", "Lab control"]),
         ("Depth,Depth units", ["6,feet"], ["6,m"]),
         ("Site depth,Secchi depth,Sample depth", ["30,5,1"], ["30,1,29"]),
         ("Depth,Sample type", ["8,Integrated tube", "0,Grab"], ["0,Scum", "1,Bottom", "0,Field blank", "8,Grab"]),
@@ -143,5 +186,58 @@ def test_each_unusable_row_has_its_reason(read):
     samples = read("\n".join(["date,lat,lon,chla", *rows, "2021-04-03,0,0,2", "2021-04-03,47,8,2"]))
 
     assert len(samples) == 1
-    for line, word in enumerate(["--detection-limit", "negative", "date", "no position", "degrees", "no position"], 2):
+    for line, word in enumerate(
+        ["settings.detection_limit", "negative", "date", "no position", "degrees", "no position"], 2
+    ):
         assert word in samples.attrs["left_out"][line]
+
+
+def test_unit_letters_are_inches_feet_and_metres(read):
+    samples = read(sheet("chla,Sample Depth", "1,6I", "1,0.5F", "1,3F", "1,1M", '1,"12"""', "1,20F"))
+
+    assert samples["depth"].tolist() == pytest.approx([0.1524, 0.1524, 0.9144, 1, 0.3048])
+
+
+def test_only_lower_limits_bound_a_non_detect(read):
+    limits = ",".join(
+        f"DetectionLimit_{part}{letter}" for letter in "AB" for part in ("Type", "Measure", "MeasureUnit")
+    )
+    rows = [
+        "Upper Quantitation Limit,400,ug/L,Method Detection Level,0.0005,mg/L",
+        ",,,Method Detection Level,0.7,ug/L",
+        "Water Quality Standard or Criteria,40,ug/L,,,",
+    ]
+    header = f"Result_Characteristic,Result_Measure,Result_ResultDetectionCondition,{limits}"
+
+    assert results(read(sheet(header, *(f"Chlorophyll a,,Not Detected,{row}" for row in rows)))) == ["<0.5", "<0.7"]
+
+
+#: By domain table: its header in a download, what becomes of a 3 in each class that is kept, and the exceptions.
+DOMAINS = {
+    "MeasureQualifierCode": ("MeasureQualifierCode", {"Pass": "3", "Non-Detect": "<3"}, {"LT": "<3"}),
+    "ResultDetectionCondition": ("ResultDetectionConditionText", {"Non-Detect": "<3"}, {"Not Reported": None}),
+    "ActivityType": (
+        "ActivityTypeCode",
+        dict.fromkeys(["Non_QC", "QC_duplicate", "QC_replicate", "Not Reviewed"], "3"),
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("domain", DOMAINS)
+def test_every_code_is_read_as_the_epa_classes_it(real_data, domain):
+    header, by_class, by_description = DOMAINS[domain]
+    table = pd.read_csv(real_data / "wqp" / f"WQX{domain}Ref.csv", keep_default_na=False)
+    classes = dict(zip(table.iloc[:, 2], table.iloc[:, -1], strict=True))
+    frame = pd.DataFrame({header: list(classes), "date": "2021-04-03", "lat": 47, "lon": 8}, index=list(classes))
+
+    samples = chla.read_samples(frame.assign(parameter="Chl a", value=3), chla.SheetSettings(keep_replicates=True))
+
+    expected = {code: by_class.get(name) for code, name in classes.items()} | by_description
+    assert dict(zip(samples.index, results(samples), strict=True)) == {k: v for k, v in expected.items() if v}
+
+
+def test_the_lower_limits_are_the_epas(real_data):
+    table = pd.read_csv(real_data / "wqp" / "WQXDetectionQuantitationLimitTypeRef.csv")
+
+    assert set(table.loc[table["TADA.Limit_Type"] == "Non-Detect", "Name"].str.lower()) == LOWER_LIMITS

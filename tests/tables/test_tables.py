@@ -1,4 +1,5 @@
 import csv
+import io
 
 import numpy as np
 import openpyxl
@@ -29,7 +30,7 @@ def table_of(tmp_path, text):
         ('a,b\n"1,234",47.5\n\u22122,1\n', [1234, -2]),
         ("a;b\n1.234,5;47,5\n1 234;1\n", [1234.5, 1234]),
         ("a,b\n\uff14\uff16.5,0.5\n1\u202f234,1\n", [46.5, 1234]),
-        ("a,b\nNA,1\ninf,1\n 3 ,1\n", [np.nan, np.nan, 3]),
+        ("a,b\nNA,1\n1e999,1\n 3 ,1\n+4,1\n", [np.nan, np.nan, 3, 4]),
     ],
 )
 def test_numbers_follow_the_files_own_decimal_mark(tmp_path, text, expected):
@@ -131,10 +132,34 @@ def test_repeated_headers_are_written_as_they_came(tmp_path):
     assert (tmp_path / "out.csv").read_text() == "a,b,b\n1,2,3\n"
 
 
-def test_cells_are_python_strings_so_that_pyarrow_changes_nothing(tmp_path):
-    table = table_of(tmp_path, "a,b\nx,1\n")
+@given(st.lists(st.lists(st.text('ab1 ,"\né', max_size=3).map("x{}".format), min_size=2, max_size=2), max_size=4))
+def test_cells_are_read_and_written_as_the_csv_module_does(tmp_path_factory, rows):
+    folder = tmp_path_factory.mktemp("t")
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([["a", "b"], *rows])
 
-    assert {table.cells["a"].dtype, table.text("a").dtype, table.text(None).dtype} == {np.dtype(object)}
+    for title in ("", "A title makes the rows uneven\n"):
+        cells = table_of(folder, title + text.getvalue()).cells
+        assert cells.to_numpy().tolist() == rows
+    write_table(cells, folder / "out.csv", ESTIMATES)
+    assert (folder / "out.csv").read_text("utf-8") == text.getvalue()
+
+
+def test_lines_count_blank_ones_and_those_inside_cells(tmp_path):
+    assert table_of(tmp_path, 'a,b\n1,"x\ny"\n2,z\n').cells.index.tolist() == [2, 4]
+    assert table_of(tmp_path, "a,b\n1,x\n\n2,z").cells.index.tolist() == [2, 4]
+
+
+def test_every_type_of_column_is_written_in_its_shortest_form(tmp_path):
+    times = pd.to_datetime(["2021-04-03 09:30", None], utc=True)
+    frame = pd.DataFrame({"x": [1 / 3, np.nan], "n": [7, -1], "is": [True, False], "t": times, "s": [None, "é"]})
+
+    write_table(frame.assign(short=np.float32(0.1)), tmp_path / "out.csv", ESTIMATES)
+
+    assert (tmp_path / "out.csv").read_text("utf-8").splitlines()[1:] == [
+        "0.3333333333333333,7,True,2021-04-03T09:30:00Z,,0.1",
+        ",-1,False,,é,0.1",
+    ]
 
 
 def test_names_that_look_alike_are_equal(tmp_path):
