@@ -309,6 +309,6 @@ def _map_attributes(seen: Overpass, lake: Lake | None, model: Model, estimator: 
 
 def _sampled_dates(lake: Lake, model: Model, estimator: Estimator) -> int:
     """On how many dates the samples that correct this lake's estimates were taken. Where they lay stays private."""
-    number = estimator.atlas.of_outline(lake) if estimator.tells_lakes_apart else None
+    number = estimator.lake_index.of_outline(lake) if estimator.tells_lakes_apart else None
     is_known = number is not None and 0 <= number < len(model.card.lakes)
     return model.card.lakes[number or 0].dates if is_known else 0

@@ -36,7 +36,7 @@ class Estimator:
     lake_index: LakeIndex
     processor: str
     settings: LayerSettings
-    _retrievers: dict[tuple[int | str, ...], Retriever | RetrieverPair] = field(default_factory=dict)
+    _retrievers: dict[tuple[int, tuple[str, ...]], Retriever | RetrieverPair] = field(default_factory=dict)
 
     @property
     def layers(self) -> dict[str, dict[str, str]]:
@@ -102,7 +102,7 @@ class Estimator:
         if lake is None and self.tells_lakes_apart:
             lakes = self.lake_index.at(patch.longitude[clear], patch.latitude[clear])
         else:
-            lakes = np.broadcast_to(NEW_LAKE if lake is None else lake, np.count_nonzero(clear))
+            lakes = np.broadcast_to(NEW_LAKE if lake is None else lake, int(clear.sum()))
         names = self.inputs_to_read(patch.inputs) if (lakes == FAR_AWAY).any() else self.inputs_among(patch.inputs)
         values = np.stack([patch.inputs[name][clear] for name in names])
         layers = torch.empty(len(self.layers), len(lakes), dtype=dtype).numpy()
@@ -181,7 +181,7 @@ class Estimator:
         return reading, Flag.UNFAMILIAR_SPECTRUM.value * self.region.changes_estimates
 
     def _retriever(self, networks: GlobalNetworks, names: list[str]) -> Retriever | RetrieverPair:
-        key = (id(networks), *names)
+        key = (id(networks), tuple(names))
         retriever = self._retrievers.get(key)
         if retriever is None:
             retriever = networks.at(names, self.processor)

@@ -73,6 +73,7 @@ def calibrate_model(
         scored: Whether to gather the evidence. That takes most of the time, and does not change the estimates.
     """
     pixels = pixels or Pixels()
+    rrs_bands = bands_in(labels.inputs, "Rrs")
     everything = np.arange(len(labels.rows))
     with torch_on_one_thread():
         plain, *adapted = _attempts(start.networks, labels, pixels, settings, device)
@@ -82,8 +83,7 @@ def calibrate_model(
         best = _better_of(plain, *adapted)
         region, sampled_scenes = best.region()
         variants = {WITHOUT_PIXELS: plain} if best is not plain else {}
-        has_both = bands_in(labels.inputs, "Rrs") and bands_in(labels.inputs, "rhot")
-        if has_both and region.changes_estimates:
+        if rrs_bands and bands_in(labels.inputs, "rhot") and region.changes_estimates:
             level_1 = _better_of(*_attempts(start.networks, labels.without_rrs(), pixels, settings, device))
             variants[FROM_LEVEL_1] = level_1
             region = replace(region, level_1=level_1.region()[0])
@@ -101,7 +101,7 @@ def calibrate_model(
     opening = opening if is_changed else "Checked against"
     card = ModelCard(
         origin="calibrated" if is_changed else "global",
-        bands=(region.changes_estimates and bands_in(labels.inputs, "Rrs")) or start.card.bands,
+        bands=tuple(rrs_bands) if region.changes_estimates and rrs_bands else start.card.bands,
         inputs=labels.inputs,
         processor=labels.processor,
         simulated=bool(labels.matchups["simulated"].any()),
@@ -115,7 +115,7 @@ def calibrate_model(
             *_overlap(start, labels),
         ),
         scores=scores,
-        lakes=known_lakes if region.knows_lakes else (),
+        lakes=tuple(known_lakes) if region.knows_lakes else (),
         region_cells=region_cells(labels.matchups["lon"], labels.matchups["lat"]) if is_changed else (),
         months=labels.months.dropna().agg(["min", "max"]).dropna().tolist(),
         sampled_scenes=sampled_scenes,
@@ -186,13 +186,13 @@ class _Attempt:
     def region(self) -> tuple[Region, tuple[str, ...]]:
         """The corrections from all rows, and the names of the scenes that get intervals of their own."""
         labels = self.fitter.labels
-        known = self._known and self._known.correction()
+        known = self._known.correction() if self._known else None
         if known:
             known = replace(known, posterior=known.posterior.of_lakes(np.flatnonzero(labels.has_own_offset)))
         scenes, stretch = self._sampled_scenes()
         region = Region(
             known_lakes=known,
-            new_lakes=self._new and self._new.correction(),
+            new_lakes=self._new.correction() if self._new else None,
             widening=self.fitter.widening(np.arange(len(labels.rows))) if self.validations[0].may_widen else 1.0,
             sampled_stretch=stretch,
             networks=self.fitter.networks if self.is_adapted else None,

@@ -201,9 +201,10 @@ class CrossValidation:
         """Those of some rows that a model of the other folds would correct."""
         if self.question.knows_lakes:
             return rows
-        positions = self._labels.matchups[["lon", "lat"]].to_numpy()
-        cells = region_cells(*positions[self._training_rows(left_out)].T)
-        return rows[~is_far(*positions[rows].T, cells)]
+        lon = self._labels.matchups["lon"].to_numpy()
+        lat = self._labels.matchups["lat"].to_numpy()
+        training = self._training_rows(left_out)
+        return rows[~is_far(lon[rows], lat[rows], region_cells(lon[training], lat[training]))]
 
     def _trial(self, method: Method, tests: dict[LeftOut, np.ndarray]) -> Trial:
         parts = []

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,7 @@ from chla.training.labels import Labels, labels_of
 from chla.training.places import shore_distances
 
 #: A table of matchups, as a file or in memory, or several.
-Tables = str | Path | pd.DataFrame | Iterable[str | Path | pd.DataFrame]
+Tables: TypeAlias = str | Path | pd.DataFrame | Iterable[str | Path | pd.DataFrame]
 
 
 def calibrate(
