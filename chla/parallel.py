@@ -108,8 +108,8 @@ def within_time(seconds: float, call: Callable[[], R]) -> R:
     if not (getattr(_timed, "pool", None) and _timed.pool.threads[0].is_alive()):
         _timed.pool = _DaemonPool(1)
     pool = _timed.pool
-    future = pool.submit(call)
     try:
+        future = pool.submit(call)
         if not wait([future], seconds).done:
             raise TimeLimitError
     except BaseException:

@@ -77,7 +77,7 @@ class StoredMap:
 
 
 def find_maps(paths: Sequence[Path], with_composites: bool = False) -> tuple[list[StoredMap], list[str]]:
-    """The current maps among files and at any depth of folders, in time order, and notes on what was passed over."""
+    """The maps among files and at any depth of folders, in time order, and notes on what was passed over."""
     found = []
     foreign = []
     with gdal_settings():
@@ -92,33 +92,9 @@ def find_maps(paths: Sequence[Path], with_composites: bool = False) -> tuple[lis
             f"{paths[0] if paths else 'MAPS'}: holds no map made by chla. Give the --out folder of `chla map`, not "
             "scenes or composites."
         )
-    outdated = set(_outdated_composites(found))
-    notes = _passed_over(foreign, "not a map by chla")
-    notes += _passed_over(sorted(stored.path for stored in outdated), "a composite of maps that have been replaced")
-    current = [stored for stored in found if stored not in outdated]
-    return sorted(current, key=lambda stored: (stored.time, stored.path)), notes
-
-
-def _passed_over(paths: Sequence[Path], reason: str) -> list[str]:
-    others = f", and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-    return [f"Passed over, as {reason}: {paths[0]}{others}."] if paths else []
-
-
-def _outdated_composites(found: Sequence[StoredMap]) -> Iterator[StoredMap]:
-    """Those that were made again in another format, or with a model that none of their period's maps has now."""
-    maps_by_lake = defaultdict(list)
-    newest = {}
-    for stored in sorted(found, key=lambda stored: stored.written):
-        newest[stored.path.with_suffix("")] = stored
-        if not stored.is_composite:
-            maps_by_lake[stored["lake"], stored.grid.crs].append(stored)
-    for composite in (stored for stored in found if stored.is_composite):
-        end = datetime.fromisoformat(composite["time_coverage_end"])
-        maps = maps_by_lake[composite["lake"], composite.grid.crs]
-        models = {stored["model"] for stored in maps if composite.time <= stored.time < end}
-        is_of_another_model = models and not models.issuperset(composite["model"].split())
-        if is_of_another_model or composite["made_from"] != newest[composite.path.with_suffix("")]["made_from"]:
-            yield composite
+    others = f", and {len(foreign) - 1:,} more" if len(foreign) > 1 else ""
+    notes = [f"Passed over, as not a map by chla: {foreign[0]}{others}."] if foreign else []
+    return sorted(found, key=lambda stored: (stored.time, stored.path)), notes
 
 
 def _raster_files(paths: Sequence[Path]) -> Iterator[Path]:
