@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -113,7 +114,7 @@ def test_what_a_killed_write_left_goes_with_the_next_but_a_running_ones_stays(tm
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_page_on_a_full_disk_gives_one_message(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Path("/dev/full").open("r+b", buffering=0))
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(open, "/dev/full", "r+b", buffering=0))
 
     with pytest.raises(ChlaError, match=os.strerror(errno.ENOSPC)):
         chla.make_page(STORED / "maps", tmp_path / "page", STORED / "lake.geojson")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
+import numpy as np
 import torch
 
 from chla.archive.ledger import MapRecord, Receipt
@@ -18,6 +19,7 @@ from chla.density.device import GpuError, explaining_gpu_faults, resolve_device,
 from chla.errors import ChlaError, MachineError, explained
 from chla.files import file_stem, writing_to
 from chla.flags import has
+from chla.geography import WGS84, transformer
 from chla.lakes import Lake
 from chla.maps import suffixes_of
 from chla.maps.grid import FORMAT_VERSION, MADE_BY, NOT_COVERED, Grid, MapDescription, Tile, tile_windows
@@ -297,7 +299,7 @@ def _map_attributes(seen: Overpass, lake: Lake | None, model: Model, estimator: 
         "model_origin": card.origin,
         "model_processor": card.processor,
         "model_summary": " ".join(card.summary()),
-        "sampled_dates": str(_sampled_dates(lake, model, estimator)) if lake else "",
+        "sampled_dates": str(_sampled_dates(lake, first, estimator)) if lake else "",
         "interval": str(estimator.settings.interval),
         "rejected_flags": " ".join(first.reading.reject_flag),
         "kept_flags": " ".join(first.reading.keep_flag),
@@ -307,8 +309,13 @@ def _map_attributes(seen: Overpass, lake: Lake | None, model: Model, estimator: 
     return {name: value for name, value in attributes.items() if value}
 
 
-def _sampled_dates(lake: Lake, model: Model, estimator: Estimator) -> int:
+def _sampled_dates(lake: Lake, product: Product, estimator: Estimator) -> int:
     """On how many dates the samples that correct this lake's estimates were taken. Where they lay stays private."""
-    number = estimator.lake_index.of_outline(lake) if estimator.tells_lakes_apart else None
-    is_known = number is not None and 0 <= number < len(model.card.lakes)
-    return model.card.lakes[number or 0].dates if is_known else 0
+    if not (estimator.tells_lakes_apart and estimator.calibration_for(product.inputs)):
+        return 0
+    number = estimator.lake_index.of_outline(lake)
+    if number is None:  # Positions decide, so its middle stands for it.
+        middle = lake.coarse_outline.representative_point()
+        number = int(estimator.lake_index.at(*transformer(lake.crs, WGS84).transform(*np.array(middle.xy))).item())
+    known = estimator.card.lakes
+    return known[number].dates if 0 <= number < len(known) else 0

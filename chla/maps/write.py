@@ -26,7 +26,6 @@ from chla.maps import GEOTIFF, NETCDF, QUICK_LOOK, STYLE, suffixes_of
 from chla.maps.colours import DISPLAY, DISPLAY_ATTRIBUTES, display_layer, qgis_style, remove_default_style
 from chla.maps.grid import TILE, MapDescription, Tile, TileSink, projected_crs, tile_windows
 from chla.maps.quicklook import quicklook_writer
-from chla.maps.stored import header_of
 from chla.parallel import thread_count
 from chla.progress import track
 
@@ -70,8 +69,6 @@ def write_map(
 ) -> tuple[list[Path], dict[str, int]]:
     """Write a composite, its quick look and its style. No file gets its name until all are complete.
 
-    An earlier file in another format is removed, unless it was made from the same maps and settings.
-
     Returns:
         The composite's files and quick look, and the count of cells by what their flags say.
     """
@@ -82,14 +79,10 @@ def write_map(
     paths = {suffix: path_of(suffix) for suffix in suffixes_of(formats)}
     for path in paths.values():
         COMPOSITE.check_replaceable(path)
-    made_from = description.attributes.get("made_from")
-    others = [header_of(path_of(suffix)) for suffix in (GEOTIFF, NETCDF) if suffix not in paths]
-    outdated = [other.path for other in others if other and other["made_from"] != made_from]
     with scratch_beside(path_of(suffixes_of(formats)[0])) as folder:
         drafts = {suffix: folder / f"draft{suffix}" for suffix in paths}
         counts = write_files(drafts, description, tiles)
-        COMPOSITE.remove_outdated(outdated)
-        if GEOTIFF in paths or not path_of(GEOTIFF).exists():
+        if GEOTIFF in paths:
             remove_default_style(path_of(STYLE))
         if GEOTIFF in paths and not os.path.lexists(path_of(STYLE)):
             (folder / "style").write_bytes(style_of(description))

@@ -63,8 +63,8 @@ def test_a_scene_that_stops_answering_midway_costs_only_itself(archive, model, o
 
     monkeypatch.setattr(job, "scene_estimates", estimates)
 
-    with pytest.raises(IncompleteError, match=f"{archive[0].name}: gave no answer within 3 s") as raised:
-        chla.map_scenes(archive[:2], out, model, reading=SceneSettings(scene_timeout=3))
+    with pytest.raises(IncompleteError, match=f"{archive[0].name}: gave no answer within 2 s") as raised:
+        chla.map_scenes(archive[:2], out, model, reading=SceneSettings(scene_timeout=2))
 
     assert "1 map written" in str(raised.value.outcome)
 

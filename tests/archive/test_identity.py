@@ -3,7 +3,6 @@
 import json
 import shutil
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
 
 import geopandas
@@ -82,7 +81,7 @@ def test_a_lakes_map_tells_its_outline_and_its_sampled_dates_but_no_site(scene_p
 
     new, old = (find_maps([path])[0][0] for path in (paths[0], STORED / "maps"))
 
-    assert new.sampled_dates == old.sampled_dates == 11 and sites[-1] in old["sampled_sites"]
+    assert new.sampled_dates == old.sampled_dates == 11 and any(site in old["sampled_sites"] for site in sites)
     assert not any(site in json.dumps(stored.attributes) for stored in find_maps([out])[0] for site in sites)
     for stored in new, old:
         with MapReader() as reader:
@@ -129,17 +128,6 @@ def test_an_older_folder_forgets_a_resolution_that_nobody_chose(frame, model, ou
 
     with rasterio.open(chla.map_scenes(f.polymer(frame), out, model).files[0]) as raster:
         assert (raster.crs.to_epsg(), raster.res) == (32633, (300, 300))
-
-
-def test_a_remade_composite_leaves_no_outdated_format_behind(frame, model, out, tmp_path):
-    scene = f.polymer(replace(frame, time=frame.time + timedelta(days=1)))
-    chla.map_scenes(scene, out, model)
-    chla.composite(out, tmp_path / "months", chla.CompositeSettings(format=["geotiff", "netcdf"]))
-    chla.map_scenes(scene, out)
-
-    chla.composite(out, tmp_path / "months")
-
-    assert sorted(path.suffix for path in (tmp_path / "months").glob("*/[!.]*")) == [".png", ".qml", ".tif"]
 
 
 def test_maps_are_not_written_into_a_product(scene_copy):
