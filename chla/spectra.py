@@ -11,15 +11,12 @@ import pandas as pd
 from chla.atmosphere import BAND_CONSTANTS
 from chla.bands import (
     LEVEL2_BANDS,
-    MIN_BANDS,
-    MODEL_BANDS,
     TOA_BANDS,
     band_at,
     bands_in,
     describe_bands,
     green_of,
     nearest_bands,
-    rrs_names,
 )
 from chla.errors import ChlaError
 from chla.geography import wrapped
@@ -86,13 +83,6 @@ class Spectra:
         """The inputs that the table can give to a model, named as in `chla.bands`."""
         return list(self.headers)
 
-    @property
-    def columns(self) -> dict[int, str]:
-        return {band: self.headers[f"Rrs_{band}"] for band in bands_in(self.headers, "Rrs")}
-
-    def rrs(self, bands: Sequence[int]) -> np.ndarray:
-        return self.inputs(rrs_names(bands)).to_numpy()
-
     def rows(self, kept: pd.Series | np.ndarray) -> "Spectra":
         """The same spectra with only the rows where `kept` is true."""
         return replace(self, table=self.table.rows(kept))
@@ -137,17 +127,6 @@ class Spectra:
         fallback = (default or "").strip() or f"{UNNAMED}-{checksum}"
         own = self.table.text(self.table.find(["processor"]))
         return each(own, lambda name: (name or fallback).lower())
-
-
-def usable_bands(available: Sequence[int], source: object) -> list[int]:
-    """Those of some bands, in nm, that models use. Raises if they are too few."""
-    bands = [band for band in MODEL_BANDS if band in available]
-    if len(bands) < MIN_BANDS:
-        raise ChlaError(
-            f"{source}: has {len(bands)} of OLCI's bands from 400 to 779 nm, and an estimate needs {MIN_BANDS}. "
-            "Export it again with more of them."
-        )
-    return bands
 
 
 def read_spectra(source: TableSource, settings: TableSettings | None = None, argument: str = "spectra") -> Spectra:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from chla.bands import bands_in
 from chla.errors import ChlaError
 from chla.files import ESTIMATES
 from chla.flags import count_values, tally
@@ -38,7 +39,7 @@ def predict_table(
     ESTIMATES.check(out, table, model)
     model, spectra = resolve_model(model, device), read_spectra(table, sheet)
     spectra = replace(spectra, table=spectra.table.with_empty_rows())
-    cells, bands = spectra.table.cells, list(spectra.columns)
+    cells, bands = spectra.table.cells, bands_in(spectra.input_names, "Rrs")
     if cells.empty:
         raise ChlaError(f"{table}: has a header but no spectra. Add a row for each.")
     # An empty row names no processor, and should not be reported as another one's.

@@ -16,7 +16,7 @@ from chla.tables.table import Table, left_out_notes, listed
 
 
 def describe_table(path: Path, settings: SheetSettings) -> list[str]:
-    """Lines on a table: as spectra if it has Rrs columns, else as samples."""
+    """Lines on a table: as spectra if it has columns of reflectance, else as samples."""
     try:
         return _spectra(read_spectra(path, settings))
     except NoHeaderError:
@@ -29,7 +29,9 @@ def describe_table(path: Path, settings: SheetSettings) -> list[str]:
 
 
 def _spectra(spectra: Spectra) -> list[str]:
-    table, bands, labels = spectra.table, [], []
+    table = spectra.table
+    bands = []
+    labels = []
     for name, values in spectra.inputs(spectra.input_names).items():
         known = values.dropna()
         median = f", median {known.median():.3g}" if len(known) else ""

@@ -1,4 +1,5 @@
 import csv
+import re
 from unittest import mock
 
 import geopandas
@@ -12,6 +13,7 @@ from scipy.ndimage import binary_erosion
 
 import chla
 from chla import ChlaError, Flag, MatchSettings
+from chla.bands import rhot_names, rrs_names
 from chla.samples.protocol import Match, Stage, match_window
 from chla.scenes import find
 from chla.scenes.windows import Patch
@@ -21,11 +23,15 @@ def outcome(green=0.01, edge=0.004, infrared=0.004, flags=(), position=(0, 0), *
     """Match against 9 x 9 pixels, 300 m apart on the equator. `flags` pairs an index with a flag."""
     longitude, latitude = np.meshgrid(*[np.arange(-4, 5) * 0.0027] * 2)
     rrs = np.stack([np.broadcast_to(value, (9, 9)) for value in [*[green] * 7, *[0.005] * 3, edge, *[infrared] * 2]])
-    flag = np.zeros((9, 9), np.uint16)
+    flag = np.zeros((9, 9), np.uint32)
     for index, value in flags:
         flag[index] = value
     return match_window(
-        Patch(dict(enumerate(rrs)), flag, longitude, latitude), position, 300, None, MatchSettings(**settings)
+        Patch(dict(zip(rrs_names(), rrs, strict=True)), flag, longitude, latitude),
+        position,
+        300,
+        None,
+        MatchSettings(**settings),
     )
 
 
@@ -34,13 +40,14 @@ def test_patchy_water_is_dropped_unless_it_is_a_bloom():
 
     assert outcome(patchy).stage is Stage.UNIFORMITY
     assert isinstance(outcome(patchy, max_cv=1), Match)
-    assert_allclose(outcome(patchy, edge=0.009).rrs[[5, 7, 10]], [0.01, 0.005, 0.009])
+    bloom = outcome(patchy, edge=0.009).inputs
+    assert_allclose([bloom[name] for name in rrs_names([560, 665, 709])], [0.01, 0.005, 0.009])
 
 
 def test_half_the_window_must_be_clear():
     cloud = [(np.s_[3, :], Flag.CLOUD), ((4, 3), Flag.GLINT)]
 
-    assert outcome(flags=cloud).valid_pixels == 5
+    assert len(outcome(flags=cloud).pixels) == 5
     assert outcome(flags=[*cloud, ((5, 5), Flag.CLOUD)]).detail == "4 of 9: 1 glint, 4 cloud"
 
 
@@ -59,11 +66,11 @@ def test_a_finer_export_has_the_window_of_the_sensors_own_pixels(repeats):
     axes = [(np.arange(9 * n) - 9 * n // 2) * 0.0026 / n for n in repeats]
     latitude, longitude = np.meshgrid(*axes, indexing="ij")
     rrs = np.broadcast_to(np.kron(green, np.ones(repeats)), (13, *latitude.shape))
-    patch = Patch(dict(enumerate(rrs)), np.zeros(latitude.shape, np.uint16), longitude, latitude)
+    patch = Patch(dict(zip(rrs_names(), rrs, strict=True)), np.zeros(latitude.shape, np.uint32), longitude, latitude)
 
     match = match_window(patch, (0, 0), 290 / min(repeats), None, MatchSettings())
 
-    assert match.rrs[5] == np.median(green[3:6, 3:6])
+    assert match.inputs["Rrs_560"] == np.median(green[3:6, 3:6])
     assert sorted(rrs[5][*match.pixels.T]) == sorted(green[3:6, 3:6].ravel())
 
 
@@ -204,3 +211,72 @@ def test_real_c2rcc_matchups_have_its_own_chlorophyll(north_sea, tmp_path):
     expected = [np.median(file["conc_chl"].values[r - 1 : r + 2, c - 1 : c + 2]) for r, c in centres]
     assert len(expected) > 5
     assert_allclose(pd.read_csv(tmp_path / "m.csv")["processor_chla"], expected, rtol=1e-3)
+
+
+def from_above(green, edge=0.016):
+    """Match against 3 x 3 pixels of Level 1, given as the water's reflectance, under a sky like the real one."""
+    longitude, latitude = np.meshgrid(*[np.arange(-1, 2) * 0.0027] * 2)
+    water_and_sky = {"rhot_560": 0.8 * green + 0.035, "rhot_665": 0.9 * 0.015 + 0.018, "rhot_709": 0.9 * edge + 0.014}
+    inputs = {name: np.broadcast_to(value, (3, 3)) for name, value in water_and_sky.items()}
+    patch = Patch(inputs | {"sza": np.full((3, 3), np.nan)}, np.zeros((3, 3), np.uint32), longitude, latitude)
+    return match_window(patch, (0, 0), 300, None, MatchSettings())
+
+
+def test_the_sky_hides_neither_patches_nor_blooms():
+    patchy = np.array([0.005, 0.015, 0.025])  # With the sky, these vary by only 14%.
+
+    assert from_above(patchy).stage is Stage.UNIFORMITY
+    assert from_above(patchy, edge=0.02).inputs["rhot_560"] == pytest.approx(0.047)
+
+
+def test_a_duplicated_pixel_counts_once():
+    green = np.array([[0.020, 0.0200001, 0.023], [0.021, 0.021, 0.024], [0.022, 0.022, 0.025]])
+
+    match = from_above(green)
+
+    assert len(match.pixels) == 6
+    assert match.inputs["rhot_560"] == pytest.approx(0.8 * 0.0225 + 0.035)
+
+
+def test_level_1_gives_the_top_of_the_atmosphere_and_its_conditions(simulated, tmp_path):
+    product = sorted((simulated / "level_1").iterdir())[0]
+
+    chla.match(
+        simulated / "samples.csv", product, tmp_path / "m.csv", simulated / "lakes.geojson", MatchSettings(window=1)
+    )
+
+    matched, scene = pd.read_csv(tmp_path / "m.csv"), chla.open_scene(product)
+    assert list(matched.filter(regex="^(Rrs|rhot)_")) == rhot_names()
+    assert set(matched["processor"]) == {"level-1"} and matched["simulated"].all()
+    for row in matched.head(3).itertuples():
+        apart = np.hypot((scene["longitude"] - row.lon) * np.cos(np.radians(row.lat)), scene["latitude"] - row.lat)
+        pixel = scene.isel(apart.compute().argmin(...))
+        assert_allclose([row.rhot_709, row.sza], [pixel["rhot"].sel(toa_band=709), pixel["sza"]], rtol=1e-6)
+
+
+def test_a_geodataframe_gives_the_same_matchups_with_its_index(known, simulated, scene_path, tmp_path):
+    samples = chla.read_samples(simulated / "samples.csv").rename(index="row {}".format)
+
+    chla.match(samples, scene_path, tmp_path / "m.csv", geopandas.read_file(simulated / "lakes.geojson"))
+
+    matched, unmatched = (pd.read_csv(tmp_path / name, index_col="index") for name in ("m.csv", "m.unmatched.csv"))
+    pd.testing.assert_frame_equal(matched.reset_index(drop=True), known)
+    assert pd.concat([matched, unmatched])["sample_id"].to_dict() == samples["sample_id"].to_dict()
+
+
+def test_the_advice_for_small_lakes_keeps_as_many_samples_as_it_says(tmp_path):
+    small = chla.SimulationSettings(scenes=1, rows=60, columns=60, lakes=8, lake_size_km=1.5, samples=60, cloud=0)
+    chla.simulate(tmp_path, small)
+
+    def run(**settings):
+        inputs = tmp_path / "samples.csv", tmp_path / "scenes", tmp_path / "m.csv", tmp_path / "lakes.geojson"
+        said = str(chla.match(*inputs, MatchSettings(**settings), at_least=0))
+        return len(pd.read_csv(tmp_path / "m.csv")), said
+
+    by_default, said = run()
+
+    lost, kept = map(
+        int, re.search(r"shore cost (\d+) .* --window 1 --min-shore-distance 150 would keep (\d+)", said).groups()
+    )
+    assert run(window=1, min_shore_distance=150)[0] == by_default + kept
+    assert run(window=1, min_shore_distance=0)[0] == by_default + lost

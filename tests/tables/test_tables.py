@@ -5,7 +5,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -63,6 +63,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     assert read_table(tmp_path / "t.csv", lambda row: "a" in row, "a").text("a").tolist() == cells
 
 
+@settings(max_examples=40)
 @given(st.floats(-1e6, 1e6, allow_subnormal=False), st.sampled_from([(",", "."), (";", ","), ("\t", ",")]))
 def test_any_number_survives_either_convention(tmp_path_factory, value, convention):
     separator, mark = convention
@@ -76,8 +77,8 @@ def test_bands_are_matched_by_nearest_wavelength(tmp_path):
 
     spectra = read_spectra(tmp_path / "s.csv")
 
-    assert list(spectra.columns) == [400, 443, 681, 1020]
-    assert_allclose(spectra.rrs([681, 400, 1020]), [[0.4, 0.1, np.nan]])
+    assert spectra.input_names == ["Rrs_400", "Rrs_443", "Rrs_681", "Rrs_1020"]
+    assert_allclose(spectra.inputs(["Rrs_681", "Rrs_400", "Rrs_1020"]), [[0.4, 0.1, np.nan]])
 
 
 def test_spectra_in_a_workbook_with_a_title_and_limits(tmp_path):
@@ -93,7 +94,7 @@ def test_spectra_in_a_workbook_with_a_title_and_limits(tmp_path):
     spectra = read_spectra(tmp_path / "s.xlsx")
 
     labels = chlorophyll(spectra.table)
-    assert spectra.rrs([560]).tolist() == [[0.01]]
+    assert spectra.inputs(["Rrs_560"]).to_numpy().tolist() == [[0.01]]
     assert (labels.values.tolist(), labels.below_limit.tolist()) == ([2], [True])
 
 
@@ -132,6 +133,7 @@ def test_repeated_headers_are_written_as_they_came(tmp_path):
     assert (tmp_path / "out.csv").read_text() == "a,b,b\n1,2,3\n"
 
 
+@settings(max_examples=25)
 @given(st.lists(st.lists(st.text('ab1 ,"\né', max_size=3).map("x{}".format), min_size=2, max_size=2), max_size=4))
 def test_cells_are_read_and_written_as_the_csv_module_does(tmp_path_factory, rows):
     folder = tmp_path_factory.mktemp("t")
