@@ -59,7 +59,7 @@ def summary(rows: pd.DataFrame) -> pd.Series:
 
 @click.command(help=__doc__)
 @click.option("--first", default=30, help="The first simulation's seed.")
-@click.option("--count", default=6, help="The number of simulations.")
+@click.option("--count", default=8, help="The number of simulations.")
 @click.option("--keep", type=click.Path(path_type=Path), help="A folder that keeps the simulations and maps.")
 @click.option("--model", type=click.Choice(["calibrated", "bundled"]), default="calibrated")
 def main(first: int, count: int, keep: Path | None, model: str) -> None:

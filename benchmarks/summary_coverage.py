@@ -116,7 +116,7 @@ def checks(folder: Path, model: str, scratch: Path) -> Iterator[tuple[str, pd.Da
 
 @click.command(help=__doc__)
 @click.option("--first", default=30, help="The first simulation's seed.")
-@click.option("--count", default=12, help="The number of simulations.")
+@click.option("--count", default=8, help="The number of simulations.")
 @click.option("--keep", type=click.Path(path_type=Path), help="A folder that keeps the simulations and maps.")
 @click.option("--model", type=click.Choice(["calibrated", "bundled"]), default="calibrated")
 def main(first: int, count: int, keep: Path | None, model: str) -> None:

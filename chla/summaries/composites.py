@@ -130,7 +130,7 @@ def outdated_composites(outputs: Sequence[StoredMap]) -> list[StoredMap]:
         for stored, end in ends.items():
             groups = overpasses[bisect_left(times, stored.time) : bisect_left(times, end)]
             if groups:
-                is_outdated = any(stored[name] not in ("", value) for name, value in _origin(groups).items())
+                is_outdated = not _is_made_from(stored, groups)
             elif has_one_model:
                 is_outdated = False
             else:
@@ -140,6 +140,15 @@ def outdated_composites(outputs: Sequence[StoredMap]) -> list[StoredMap]:
             if is_outdated:
                 outdated.append(stored)
     return outdated
+
+
+def _is_made_from(composite: StoredMap, overpasses: Sequence[Sequence[StoredMap]]) -> bool:
+    origin = _origin(overpasses)
+    if composite["maps_digest"]:
+        return composite["maps_digest"] == origin["maps_digest"]
+    # Up to 0.2.0, a composite gave only its models and its number of overpasses.
+    has_their_models = set(origin["model"].split()) <= set(composite["model"].split())
+    return has_their_models and len(overpasses) <= int(composite["source"].split()[0])
 
 
 def _origin(overpasses: Sequence[Sequence[StoredMap]]) -> dict[str, str]:

@@ -135,7 +135,7 @@ def describe_lakes(lakes: Sequence[Lake]) -> list[str]:
     lines = []
     small = 0
     for lake in lakes:
-        cells = Place.of_lake(lake).area_on(lake.crs, 300).offshore.sum()
+        cells = int(Place.of_lake(lake).area_on(lake.crs, 300).offshore.sum())
         area_km2 = lake.outline.area / 1e6
         line = f"{lake.name}: {area_km2:,.2f} km², mapped in {lake.crs}, {counted(cells, 'shore-free cell')}"
         if cells < least_cells(300):
