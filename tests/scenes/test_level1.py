@@ -256,3 +256,14 @@ def test_real_files_that_cannot_be_used_are_refused_with_the_cause(real_data, pa
     for path in paths:
         with pytest.raises(ChlaError, match=message):
             chla.open_scene(path, SceneSettings(scene_bands="17,21,8,6,4", scene_time="2023-06-25"))
+
+
+def test_a_simulated_err_product_is_level_1_and_says_that_it_is_simulated(tmp_path):
+    chla.simulate(
+        tmp_path / "s", chla.SimulationSettings(level=1, product="WRR", scenes=1, rows=40, columns=50, lakes=1)
+    )
+
+    (product,), *_ = find_products(tmp_path / "s/scenes")
+
+    assert product.is_level_1 and product.is_simulated and product.is_coarse
+    assert (product.open()["flag"] < 128).any()
