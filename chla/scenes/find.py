@@ -188,7 +188,9 @@ def find_products(scenes: Scenes, reading: SceneSettings | None = None, visit: V
     reading = reading or SceneSettings()
     given = listed_scenes(scenes)
     roots = [whole_product(Path(root)) for root in given if not isinstance(root, xr.Dataset)]
-    paths_below: dict[Path, list[Path]] = {root: read_in_time(root, reading.scene_timeout, partial(list, candidates(root))) for root in roots}
+    paths_below: dict[Path, list[Path]] = {
+        root: read_in_time(root, reading.scene_timeout, partial(list, candidates(root))) for root in roots
+    }
     all_paths = list(dict.fromkeys(path for paths in paths_below.values() for path in paths))
     surveys = survey_all(reading, track(all_paths, "Reading scenes"), visit)
     by_path = dict(zip(all_paths, surveys, strict=True))
