@@ -74,7 +74,7 @@ class Fitter:
         return HeldOut(observations, observations.samples, self.reading(rows).distribution).widening()
 
     def fit(self, row_sets: Sequence[np.ndarray], knows_lakes: bool, method: Method) -> list[Correction]:
-        """A correction from each set of rows, with an offset for each lake or for none."""
+        """A correction from each set of rows, for the sampled lakes or for others."""
         names = self.labels.inputs
         sets = [self.labels.rows.take(rows) for rows in row_sets]
         trained = self._trained(sets, method.gamma) if method.trains_network else [None] * len(sets)
@@ -82,7 +82,7 @@ class Fitter:
         for rows, observations, networks in zip(row_sets, sets, trained, strict=True):
             reading = networks.at(names)(as_columns(observations.inputs)) if networks else self.reading(rows)
             basis = fit_basis(reading, observations)
-            posterior = fit_posterior(basis, reading, observations, len(self.labels.lakes) if knows_lakes else 0)
+            posterior = fit_posterior(basis, reading, observations, len(self.labels.lakes), knows_lakes)
             corrections.append(Correction(tuple(bands_in(names, "Rrs")), networks, basis, posterior))
         return corrections
 

@@ -29,18 +29,16 @@ _REACH = 0.6  # Of a bump, where the features have a total variance of 1.
 _MEDIAN_SCALE = 1.5  # ln(chl) varies about this much between lakes.
 _MEDIAN_IN_BUMPS = 0.5
 _ITERATIONS = 8
-#: Prior widths, as shares of the network's typical spread: constant, median, ln spread, features and bumps.
-WIDTHS = np.array([0.35, 0.25, 0.1, 0.25, 0.45])
-#: Likewise of the lakes' offsets.
+#: Prior widths, as shares of the network's typical spread: constant, median, ln spread, each feature, and the bumps.
+WIDTHS = np.array([0.35, 0.25, 0.1, 0.09, 0.3])
+#: Likewise of the lakes' offsets, and of the weight of a lake's mean estimate.
 LAKE_WIDTH = 0.4
-_LAKE_LEVEL_WIDTH = 0.4
 _WIDTH_CONFIDENCE = 2.0  # Each default counts as this many well measured weights.
-_LAKE_CORRELATION = 0.4  # Of errors within a lake that has no offset.
 # The prior of ln(noise / the network's spread): its mean, and the widths of the leading terms' weights and of lakes.
 _NOISE_MEAN = -0.3
 _NOISE_WIDTHS = np.array([0.4, 0.15, 0.3])
 _LAKE_NOISE_WIDTH = 0.25
-_STUDENT = 8.0  # Degrees of freedom of the noise, so that one wrong label cannot bend the fit.
+_STUDENT = 5.0  # Degrees of freedom of the noise, so that one wrong label cannot bend the fit.
 
 
 def fit_basis(reading: Reading, rows: Observations) -> Basis:
@@ -93,28 +91,22 @@ def terms_of(basis: Basis, reading: Reading) -> np.ndarray:
     return terms.T.double().numpy()
 
 
-def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count: int) -> Posterior:
-    """Fit the errors of a reading of the rows. With a `lake_count` of 0, lakes get no offsets."""
+def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count: int, knows_lakes: bool) -> Posterior:
+    """Fit the errors of a reading of the rows, to predict either at their own lakes or at others."""
     deviation = reading.distribution.deviation().double().numpy()
     observed = rows.log_chla - reading.distribution.log_median.double().numpy()
     mixing, kind = _independent_terms(basis)
     terms = terms_of(basis, reading) @ mixing.T
     typical = np.median(deviation)
     default_variances = (WIDTHS * typical) ** 2
+    default_variances[LEADING_TERMS] *= len(reading.features)  # Undoes their scaling to a total variance of 1.
     default_lake_variance = (LAKE_WIDTH * typical) ** 2
     shares = rows.shares
-    members = csr_array((lake_count, len(rows)))
-    levels = np.zeros(lake_count)
-    if lake_count:
-        members = csr_array((np.ones(len(rows)), (rows.lakes, np.arange(len(rows)))), members.shape)
-        # Estimates follow the differences between lakes better than the changes within one, which haze blurs. So a
-        # lake's mean estimate is a term too. It ends up in the lake's offset.
-        levels = members @ (shares * terms[:, 1]) / (members @ shares).clip(1e-9)
-    else:
-        lake_samples = np.bincount(rows.lakes, shares)[rows.lakes]
-        shares = shares / (1 + _LAKE_CORRELATION * (lake_samples - 1))
-    design = _Design(np.column_stack([terms, members.T @ levels]), members, max(rows.sample_count // MIN_SAMPLES, 1))
-    level_variance = (_LAKE_LEVEL_WIDTH * typical) ** 2
+    members = csr_array((np.ones(len(rows)), (rows.lakes, np.arange(len(rows)))), (lake_count, len(rows)))
+    # Estimates follow the differences between lakes better than the changes within one, which haze blurs. So a lake's
+    # mean estimate, its level, is a term too.
+    levels = members @ (shares * terms[:, 1]) / (members @ shares).clip(1e-9)
+    design = _Design(np.column_stack([terms, levels[rows.lakes]]), members, max(rows.sample_count // MIN_SAMPLES, 1))
 
     variances = default_variances
     lake_variance = default_lake_variance
@@ -122,7 +114,7 @@ def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count
     error = observed
     trust = np.ones(len(rows))
     for _ in range(_ITERATIONS):
-        prior = np.append(variances[kind], level_variance)
+        prior = np.append(variances[kind], default_lake_variance)
         fit = design.solve(error, shares * trust / noise.variance, prior, lake_variance)
         error, scatter = _uncensored(observed, rows.censored, fit.fitted, noise.variance)
         squares = (error - fit.fitted) ** 2 + scatter + fit.doubt
@@ -133,23 +125,29 @@ def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count
         measured_lakes = (1 - fit.lake_doubt / lake_variance).sum()
         lake_variance = _refitted_variance(fit.offsets @ fit.offsets, measured_lakes, default_lake_variance)
 
+    # The level is not a term when mapping. A known lake's goes into its offset, and a new one's is guessed from the
+    # spectrum's own estimate.
+    to_terms = np.eye(len(prior))[:, :-1]
+    if not knows_lakes:
+        to_terms[-1, 1] = levels[rows.lakes].var() / (terms[:, 1].var() + 0.01)
     # Far from every prototype the bumps vanish, and their prior variance remains. The first term is the constant 1.
     bump_variance = prior[-2]
-    quadratic = fit.covariance[:-1, :-1] - np.diag(np.where(kind == kind[-1], bump_variance, 0))
-    quadratic[0, 0] += bump_variance
-    # A lake's whole offset is its own part plus its level's. It shares some of the weights' doubt.
+    quadratic = to_terms.T @ fit.covariance @ to_terms - np.diag(np.where(kind == kind[-1], bump_variance, 0))
+    quadratic[0, 0] += bump_variance if knows_lakes else bump_variance + lake_variance
+    # A lake's offset shares some of the weights' doubt.
     loadings = -fit.centres
     loadings[:, -1] += levels
-    lake_terms = 2 * loadings @ fit.covariance[:, :-1]
+    lake_terms = 2 * loadings @ fit.covariance @ to_terms
     lake_terms[:, 0] += 1 / fit.lake_precision + _quadratic_form(loadings, fit.covariance)
-    return Posterior(
-        weights=_tensor(fit.weights[:-1] @ mixing),
+    posterior = Posterior(
+        weights=_tensor(fit.weights @ to_terms @ mixing),
         quadratic=_tensor(mixing.T @ quadratic @ mixing),
         noise=_tensor(noise.as_normal()),
         lake_offsets=_tensor(fit.offsets + fit.weights[-1] * levels),
         lake_noise=_tensor(noise.of_lakes),
         lake_terms=_tensor(lake_terms @ mixing),
     )
+    return posterior if knows_lakes else posterior.of_lakes(np.empty(0, int))
 
 
 def _independent_terms(basis: Basis) -> tuple[np.ndarray, np.ndarray]:

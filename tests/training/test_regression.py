@@ -23,15 +23,15 @@ def test_the_posterior_is_that_of_a_gaussian_process_with_lake_effects(bundled, 
     terms = regression.terms_of(basis, reading)
     lakes = labels.rows.lakes
 
-    posterior = regression.fit_posterior(basis, reading, labels.rows, 6)
+    posterior = regression.fit_posterior(basis, reading, labels.rows, 6, knows_lakes=True)
 
     x = terms[:, 3 : len(basis.matrix)]
     widths = regression.WIDTHS**2
     bumps = np.exp(-0.5 * ((x[:, None] - x) ** 2).sum(-1) / basis.reach**2)
     levels = pd.Series(terms[:, 1]).groupby(lakes).transform("mean")
-    kernel = terms[:, :3] * widths[:3] @ terms[:, :3].T + widths[3] * x @ x.T + widths[4] * bumps
+    kernel = terms[:, :3] * widths[:3] @ terms[:, :3].T + widths[3] * 13 * x @ x.T + widths[4] * bumps
     kernel += regression.LAKE_WIDTH**2 * (lakes[:, None] == lakes)
-    kernel += regression._LAKE_LEVEL_WIDTH**2 * np.outer(levels, levels)
+    kernel += regression.LAKE_WIDTH**2 * np.outer(levels, levels)
     kernel *= np.median(spread) ** 2
     gain = kernel @ np.linalg.inv(kernel + np.diag((spread * np.exp(regression._NOISE_MEAN)) ** 2))
     shift, doubt = posterior(torch.tensor(terms.T).float(), torch.zeros(30), torch.tensor(lakes).long())

@@ -98,6 +98,8 @@ def test_the_weights_are_too_few_equations_to_solve_for_the_values(bundled, regi
     basis = regression.fit_basis(reading, labels.rows)
     draws = np.random.default_rng(0).normal(2, 1, (count + 2, count))
 
-    weights = [regression.fit_posterior(basis, reading, replace(labels.rows, log_chla=y), 0).weights for y in draws]
+    weights = [
+        regression.fit_posterior(basis, reading, replace(labels.rows, log_chla=y), 1, True).weights for y in draws
+    ]
 
     assert np.linalg.matrix_rank(np.array(weights), tol=1e-5) == count // 5
