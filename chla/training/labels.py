@@ -23,6 +23,7 @@ from chla.tables.numbers import numbers
 from chla.tables.table import Table, left_out_notes
 from chla.training.places import find_lakes, linked
 
+SCENE_DATE = ("scenetime", "scenedate")
 _INPUTS = (*rrs_names(), *rhot_names(), *CONDITIONS)
 _MIN_INPUT_SHARE = 0.8  # An input that more than a fifth of the rows lack costs more rows than it is worth.
 _PROCESSOR_CHLA = ("processorchla", "c2rccchla", "concchl", "chlnn", "chloc4me")
@@ -206,8 +207,8 @@ def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
     table = spectra.table
     chla = chlorophyll(table)
     longitude, latitude = positions(table)
-    dates = _days(table, _date_column(table))
-    scene_dates = _days(table, table.find(["scenetime", "scenedate"]))
+    dates = _days(table, date_column(table))
+    scene_dates = _days(table, table.find(SCENE_DATE))
     processors = processors_of(spectra, source)
     columns = {
         "source": table.source,
@@ -238,7 +239,7 @@ def _numbers_or_blank(table: Table, headers: Sequence[str]) -> pd.Series | float
     return numbers(table, column) if column else np.nan
 
 
-def _date_column(table: Table) -> str | None:
+def date_column(table: Table) -> str | None:
     """Matching, like many programs, writes date and time under the one header 'time'."""
     time = table.find(["time"])
     has_dates = table.text(time).str.match(r"\d+[-/.]\w+[-/.]\d").any()
