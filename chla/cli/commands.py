@@ -50,7 +50,7 @@ def match(**arguments: Any) -> object:
 
 
 @click.command(cls=Command, settings={"settings": "chla.settings:CalibrationSettings", **SHEET, **READING})
-@click.argument("table", nargs=-1, required=True, type=PATH)
+@click.argument("table", nargs=-1, type=PATH)
 @click.option(
     "--unlabelled",
     type=PATH,
@@ -65,8 +65,8 @@ def calibrate(**arguments: Any) -> object:
     """Calibrate the global model on your own samples.
 
     Each TABLE holds spectra and chlorophyll-a, as `chla match` writes them. Beside the model go NAME.report.html, which
-    says where it can be trusted, and NAME.held_out.csv. A scene that fails is listed at the end, and the exit status
-    is 1.
+    says where it can be trusted, and NAME.held_out.csv. With no TABLE, the model is only adapted to the skies of the
+    --unlabelled scenes. A scene that fails is listed at the end, and the exit status is 1.
     """
     return chla.calibrate(**arguments)
 

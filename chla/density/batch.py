@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -64,6 +64,7 @@ class Candidate:
         graph: Its nodes are scaled as the examples are.
         validation: For each member, the indices of the examples that judge it; or one array for all; or none.
         bins: Evenly spaced values of y at which WLR compares CDFs, if the schedule needs them.
+        trainable: By the name of a tensor, 1 where its weights may change and 0 elsewhere. By default all may.
     """
 
     recipe: Hyperparameters
@@ -74,6 +75,7 @@ class Candidate:
     graph: Graph | None = None
     validation: Sequence[np.ndarray] = ()
     bins: np.ndarray = field(default_factory=lambda: np.empty(0))
+    trainable: Mapping[str, Tensor] | None = None
 
     @property
     def shape(self) -> tuple:

@@ -36,6 +36,10 @@ class BatchedAdam:
         self._first_moment = torch.zeros_like(self.current)
         self._second_moment = torch.zeros_like(self.current)
         self.current.requires_grad_()
+        self._trainable = None
+        if masks := batch.candidates[0].trainable:
+            whole = [masks.get(name, torch.zeros(1)).expand(shape).flatten() for name, shape in self._shapes.items()]
+            self._trainable = torch.cat(whole).to(batch.device)
 
     def named(self, matrix: Tensor) -> dict[str, Tensor]:
         """Views of `current` or `average`, named as in an `Ensemble`."""
@@ -66,6 +70,8 @@ class BatchedAdam:
     def step(self, loss: Tensor, rate_factor: float, averaging: float) -> None:
         """One step on each member's loss. The new weights get the share `averaging` of the average."""
         (gradient,) = torch.autograd.grad(loss.sum(), self.current)
+        if self._trainable is not None:
+            gradient *= self._trainable
         self.steps += 1
         settings = self.batch.settings
         rate = settings["learning_rate"] * rate_factor

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -115,6 +115,7 @@ def train_ensemble(
     graph: Graph | None = None,
     edges_per_step: int = 64,
     power: float = 2.0,
+    trainable: Mapping[str, Tensor] | None = None,
     seed: int = 0,
     device: str | torch.device = "cpu",
     progress: Callable[[range], Iterable[int]] = iter,
@@ -127,6 +128,8 @@ def train_ensemble(
     Args:
         member_rows: For each member, the indices of the examples that it learns from. Default: all.
         graph: Its nodes are scaled as `examples.x` is.
+        trainable: For some of `start`'s tensors, 1 where each member's weights learn and 0 elsewhere. The other
+            tensors then learn nothing.
         progress: Wraps the range of rounds, as a progress bar does.
     """
     if steps < 1 or recipe.learning_rate <= 0:
@@ -138,7 +141,7 @@ def train_ensemble(
     if graph and not len(graph.edges):
         graph = None
     examples = replace(examples, weights=examples.weights / np.mean(examples.weights))
-    candidate = Candidate(recipe, start, examples, member_rows, seed, graph)
+    candidate = Candidate(recipe, start, examples, member_rows, seed, graph, trainable=trainable)
     trainer = Trainer(head, OneCycle(steps, power, batch_size, edges_per_step), resolve_device(device))
     rounds = iter(progress(range(math.ceil(steps / OneCycle.STEPS_IN_ROUND))))
     next(rounds)

@@ -60,7 +60,7 @@ class KnownLake(_Record):
 class ModelCard(_Record):
     """A model's provenance, scores and lakes."""
 
-    origin: Literal["global", "calibrated"]
+    origin: Literal["global", "adapted", "calibrated"]
     bands: tuple[int, ...] = Field(min_length=1, description="Of Rrs, in nm.")
     inputs: tuple[str, ...] = Field(default=(), description="Those of the matchups. If blank, the Rrs at `bands`.")
     processor: str = Field(default="", description="That of the matchups. Blank for the global model.")

@@ -27,6 +27,7 @@ _LINE_HEIGHTS = (
     (665, 709, 865), (709, 754, 865), (665, 779, 865), (779, 865, 1020), (865, 885, 1020), (885, 900, 1020),
 )  # fmt: skip
 _LEVELS = (412, 490, 560, 665, 709, 865, 1020)
+_SKY_BANDS = (400, 412, 865, 885, 900, 1020)  # Lakes are dark there, whatever their chlorophyll.
 _HEIGHT_KNEE = 0.001  # Reflectance. Features are linear below their knee, and logarithmic above it.
 _LEVEL_KNEE = 0.01
 _SENSOR_VARIANCE = 1e-8  # Of reflectance.
@@ -49,6 +50,11 @@ class RrsFeatures:
     @property
     def inputs(self) -> list[str]:
         return rrs_names(self.bands)
+
+    @property
+    def of_sky(self) -> list[bool]:
+        """Whether each feature tells more of the atmospheric correction than of the water."""
+        return [band in _SKY_BANDS for band in self.bands]
 
     def reader(self, names: Sequence[str]) -> FeatureReader:
         """For some of `inputs`. Each absent band takes its expected value, given the others."""
@@ -89,6 +95,12 @@ class ToaFeatures:
     @property
     def inputs(self) -> list[str]:
         return [*rhot_names(self.bands), *CONDITIONS]
+
+    @property
+    def of_sky(self) -> list[bool]:
+        """Whether each feature tells more of the sky than of the water. The last three are the geometry."""
+        heights = [middle in _SKY_BANDS for _, middle, _ in _LINE_HEIGHTS]
+        return [*heights, *(band in _SKY_BANDS for band in _LEVELS), True, True, True]
 
     def reader(self, names: Sequence[str]) -> FeatureReader:
         """For some of `inputs`. Absent bands take their expected values, and absent conditions their usual ones."""

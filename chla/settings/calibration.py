@@ -39,7 +39,7 @@ class CalibrationSettings(ValidationSettings):
         default=50_000,
         ge=1,
         le=10_000_000,
-        description="Unlabelled pixels to draw from scenes. The fit uses at most 10,000.",
+        description="Unlabelled pixels to draw from scenes.",
     )
     keep_spectra: bool = Field(
         default=False, description="Store the samples' spectra and values in the model, for anyone who has it to see."

@@ -1,8 +1,9 @@
 """Adapting the global networks to a user's pixels, without labels: a WMDN whose edges join the same water.
 
-What differs between two looks at one water is mostly their skies. WLR teaches a network to ignore that. Alone it would
-end in one answer for every pixel, so the labels' place is taken by draws from the global network's own distributions:
-for the user's pixels, which holds their level, and for simulated water, which holds what the archive has not shown.
+What differs between two looks at one water is partly their skies, and partly real change. WLR cannot tell which, and a
+network that is free to follow it flattens blooms. So only the weights that lead straight from the sky's features to the
+estimate may learn. The labels' place is taken by draws from the global network's own distributions: for the user's
+pixels, which holds their level, and for simulated water, which holds what the archive has not shown.
 """
 
 from collections.abc import Callable
@@ -24,21 +25,29 @@ from chla.training.augment import masked_features, simulated_waters, with_atmosp
 from chla.training.unlabelled import same_water
 
 #: The strength of WLR, against the mean negative log-likelihood.
-GAMMA = 12.0
+GAMMA = 10.0
 #: Fewer pairs than this teach nothing that holds beyond them.
 MIN_PAIRS = 30
-_MAX_GAP = np.log(2.2)  # Looks that differ more than this saw a real change, a cloud or another place.
-_MAX_DRIFT = 0.15  # In ln(chl). The archive's level may move this far, in its clearest, middle or greenest third.
-_EXAMPLES = 40_000  # Of each kind.
-_STEPS = 1200
+_FEW_SKIES = 15  # The pixels of a day share a sky. With only this many pairs of days, WLR has half its strength.
+_MAX_GAP = np.log(3)  # Looks that differ more than this saw a real change, a cloud or another place.
+_MAX_DRIFT = 0.08  # In ln(chl). The archive's level may move this far, in its clearest, middle or greenest third.
+_EXAMPLES = 20_000  # Of each kind.
+_STEPS = 400
 _MIN_INPUT_SHARE = 0.8
 
 
 @dataclass(frozen=True)
 class Adaptation:
-    """The adapted networks, or None if none was changed; how many pixels changed them; and sentences on why."""
+    """What came of adapting.
+
+    Attributes:
+        networks: None if none was changed.
+        inputs: Those that most pixels had.
+        pixels: How many changed the networks.
+    """
 
     networks: GlobalNetworks | None
+    inputs: list[str]
     pixels: int
     statements: list[str]
 
@@ -50,6 +59,7 @@ def adapt(networks: GlobalNetworks, pixels: pd.DataFrame, seed: int = 0, device:
         "toa": ("the top of the atmosphere", with_atmosphere),
     }
     adapted = {}
+    inputs = []
     most_pixels = 0
     statements = []
     for field, (title, spoil) in kinds.items():
@@ -57,13 +67,14 @@ def adapt(networks: GlobalNetworks, pixels: pd.DataFrame, seed: int = 0, device:
         names, own = _complete_rows(pixels, network)
         if not len(own):
             continue
+        inputs += names
         with torch_on_one_thread():
             new, used, outcome = _adapted(network, names, own, spoil, seed, device)
         statements.append(f"The network for {title} {outcome}.")
         if new:
             adapted[field] = new
             most_pixels = max(most_pixels, used)
-    return Adaptation(replace(networks, **adapted) if adapted else None, most_pixels, statements)
+    return Adaptation(replace(networks, **adapted) if adapted else None, inputs, most_pixels, statements)
 
 
 def _complete_rows(pixels: pd.DataFrame, network: SpectralNetwork) -> tuple[list[str], pd.DataFrame]:
@@ -92,6 +103,8 @@ def _adapted(
     pairs = pairs[is_sound]
     weights = weights[is_sound]
 
+    skies = len(np.unique(np.floor(pixels["day"].to_numpy())[pairs], axis=0))
+
     absent = np.array([name not in names for name in network.features.inputs], np.float32)
     nodes = np.column_stack([before.features.numpy().T, np.broadcast_to(absent, (len(pixels), len(absent)))])
     rng = np.random.default_rng(seed)
@@ -101,25 +114,38 @@ def _adapted(
         Ensemble(network.tensors),
         network.head,
         Examples(x, _own_draws(network, x, rng)),
-        Hyperparameters(learning_rate=0.002, weight_decay=0.0, gamma=GAMMA),
+        Hyperparameters(learning_rate=0.003, weight_decay=0.0, gamma=GAMMA * skies / (skies + _FEW_SKIES)),
         steps=_STEPS,
         batch_size=512,
         graph=Graph(nodes, pairs, weights / weights.mean()),
-        edges_per_step=128,
+        edges_per_step=256,
+        trainable=_sky_weights(network),
         seed=seed,
         device=device,
         progress=partial(track, description="Adapting"),
     )
-    new = replace(network, tensors=dict(ensemble.state_dict()))
+    learned = replace(network, tensors=dict(ensemble.state_dict()))
 
-    after = new.at(names)(values).distribution.log_median.numpy()
-    thirds = np.array_split(np.argsort(medians), 3)
-    if not all(abs(np.mean(after[rows] - medians[rows])) < _MAX_DRIFT for rows in thirds):
-        return None, 0, "was not adapted, as that would have moved the pixels' level, which only samples can justify"
+    # Only samples can justify a change of level, so what was learned is scaled back until there is little.
+    change = learned.at(names)(values).distribution.log_median.numpy() - medians
+    drift = max(abs(change[rows].mean()) for rows in np.array_split(np.argsort(medians), 3))
+    share = float(_MAX_DRIFT / max(drift, _MAX_DRIFT))
+    tensors = {name: tensor.lerp(learned.tensors[name], share) for name, tensor in network.tensors.items()}
+    after = medians + share * change
     used = len(np.unique(pairs))
     was, now = (np.expm1(np.sqrt(np.average(_gaps(each, pairs) ** 2, weights=weights))) for each in (medians, after))
-    effect = f"Those pairs differed by {was:.0%} before, and by {now:.0%} after"
-    return new, used, f"was adapted to {used:,} pixels, in {len(pairs):,} pairs of looks at the same water. {effect}"
+    outcome = (
+        f"was adapted to {used:,} pixels, in {len(pairs):,} pairs of looks at the same water. Those pairs differed by "
+        f"{was:.0%} before, and by {now:.0%} after"
+    )
+    return replace(network, tensors=tensors), used, outcome
+
+
+def _sky_weights(network: SpectralNetwork) -> dict[str, torch.Tensor]:
+    """1 for the weights of the linear path from the sky's features to the mixture's means, and for their biases."""
+    is_mean = torch.tensor([0.0, 1.0, 0.0]).repeat_interleave(network.head.components)[:, None]
+    is_of_sky = torch.tensor(network.features.of_sky + [False] * len(network.features.inputs))
+    return {"skip": is_mean * is_of_sky, f"biases.{len(network.tensors) // 2 - 1}": is_mean}
 
 
 def _gaps(medians: np.ndarray, pairs: np.ndarray) -> np.ndarray:

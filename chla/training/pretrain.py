@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from chla.model.network import GlobalNetworks, SpectralNetwork
 from chla.progress import track
 from chla.training.augment import Waters, masked_features, with_atmosphere, with_field_errors, with_processor_errors
 from chla.training.labels import Labels, Observations
-from chla.training.scores import HeldOut, joined
+from chla.training.scores import LEVEL, HeldOut, joined
 from chla.version import __version__
 
 METHOD_CREDIT = "Method: Graffeuille, Koh, Wicker and Lehmann, AAAI 2022."
@@ -33,7 +34,9 @@ _MEMBERS = 2  # For each set of training rows.
 _LOG_CHLA_MEAN = 2.5
 _LOG_CHLA_DEVIATION = 1.5
 _SIMULATED = 2.0  # An input that marks simulated rows, so that the simulator's bias is learned apart, then dropped.
-_MISMATCH = 0.3  # In ln(chl). However clear its spectrum, a pixel is not the bottle that was filled in it that day.
+#: In ln(chl). A pixel is not the bottle that was filled in it, and real skies hold more than simulated ones.
+_ADDED_ERRORS = [tenths / 10 for tenths in range(3, 11)]
+_SPREAD_FACTORS = [twentieths / 20 for twentieths in range(16, 41)]  # A network's own doubt is never cut by much.
 _USUAL_CORRELATION = 0.5  # Of the errors from Rrs and from the top of the atmosphere, if no matchups have both.
 _FOLDS = 5
 _MIN_LAKES = 5
@@ -87,8 +90,8 @@ def train_global_model(field: Labels, matchups: Labels, credits: str, seed: int 
     )
     waters = Waters(spectra.inputs, spectra.log_chla, spectra.lakes).completed()
     with torch_on_one_thread():
-        satellite = replace(_train([waters], PLANS["satellite"], seed), added_error=_MISMATCH)
-        toa = replace(_train([waters], PLANS["toa"], seed), added_error=_MISMATCH)
+        satellite = _train([waters], PLANS["satellite"], seed)
+        toa = _train([waters], PLANS["toa"], seed)
         in_situ, field_errors = train_field_network(spectra, card, seed)
     unsized = GlobalNetworks(satellite, in_situ, toa)
     held_out = held_out_matchups(unsized, independent, matchups.inputs, seed)
@@ -126,19 +129,33 @@ def train_field_network(field: Observations, card: ModelCard, seed: int) -> tupl
 
 
 def sized(networks: GlobalNetworks, matchups: Observations, inputs: Sequence[str]) -> GlobalNetworks:
-    """With the factors on the satellite spreads, and the correlation of errors, that some matchups call for."""
+    """With the widths of the satellite networks, and the correlation of their errors, that some matchups call for."""
     assert networks.toa
     bare = GlobalNetworks(
-        replace(networks.satellite, spread_factor=1.0), networks.field, replace(networks.toa, spread_factor=1.0)
+        replace(networks.satellite, added_error=0.0, spread_factor=1.0),
+        networks.field,
+        replace(networks.toa, added_error=0.0, spread_factor=1.0),
     )
+    # Matchups of one kind alone size both networks.
     errors = [_predicted(bare, matchups, inputs, names) for names in _input_sets(inputs).values()][:2]
+    widths = [_best_widths(each) for each in errors]
     correlation = _USUAL_CORRELATION
-    if len(errors) == 2:  # About zero, and not their means: a shared bias does not cancel.
-        first, second = (each.normal_scores for each in errors)
+    if len(errors) == 2:  # About zero, and not about their means: a shared bias does not cancel.
+        first, second = (np.nan_to_num(each.errors) for each in errors)
         correlation = round(float(first @ second / np.sqrt((first @ first) * (second @ second))), 2)
-    satellite = replace(networks.satellite, spread_factor=errors[0].stretch()[1])
-    toa = replace(networks.toa, spread_factor=errors[-1].stretch()[1])
+    satellite = replace(networks.satellite, added_error=widths[0][0], spread_factor=widths[0][1])
+    toa = replace(networks.toa, added_error=widths[-1][0], spread_factor=widths[-1][1])
     return GlobalNetworks(satellite, networks.field, toa, max(correlation, 0.0))
+
+
+def _best_widths(errors: HeldOut) -> tuple[float, float]:
+    """The added error and the factor with the least quantile loss, of those whose 90% intervals hold."""
+
+    def rank(widths: tuple[float, float]) -> tuple[float, float]:
+        widened = errors.with_(errors.distribution.widened(1.0, widths[0]).widened(widths[1]))
+        return max(LEVEL - widened.coverage(), 0), float(widened.losses.mean())
+
+    return min(product(_ADDED_ERRORS, _SPREAD_FACTORS), key=rank)
 
 
 def held_out_matchups(

@@ -28,9 +28,7 @@ _NEIGHBOUR_WEIGHT = 0.25  # Neighbours share their sky, so they teach only what 
 _EPOCH = pd.Timestamp("2000-01-01")
 
 
-def scene_pixels(
-    scene: xr.Dataset, names: Sequence[str], lakes: Sequence[Lake], count: int, seed: int
-) -> pd.DataFrame:
+def scene_pixels(scene: xr.Dataset, names: Sequence[str], lakes: Sequence[Lake], count: int, seed: int) -> pd.DataFrame:
     """At most `count` clear pixels, with their inputs, `lon`, `lat`, `day`, `scene` and `lake`.
 
     Cells are drawn by a rank that depends on their place, so scenes of the same weeks give the same places.

@@ -199,7 +199,7 @@ def _judgements(checks: Sequence[_Check], labels: Labels) -> list[Judgement]:
         objection = f"Do not use these samples to judge {check.name}: too few are known to be new to every model."
         if can_judge:
             objection = ""
-            remarks.insert(0, verdict.on_drift(held_out, card.origin == "global"))
+            remarks.insert(0, verdict.on_drift(held_out, card.origin != "calibrated"))
             remarks += [] if judgements else verdict.on_the_best(check.name, evidence)
         agreement = agreement_of([(held_out.rows, held_out.knots[2])])
         fingerprint = check.model.fingerprint
