@@ -60,6 +60,8 @@ class Output:
         path = _followed(path)
         if not os.path.exists(path) or (path.is_file() and not path.stat().st_size):
             return Ownership.ABSENT
+        if not path.is_file():
+            return Ownership.FOREIGN
         receipt = _read_receipt(path)
         if receipt.get("kind") == self.name:
             return Ownership.UNTOUCHED if checksum(path) in receipt.get("sha256", []) else Ownership.EDITED

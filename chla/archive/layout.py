@@ -32,37 +32,47 @@ _POSITION = re.compile(r" at [\d.]+[NS] [\d.]+[EW]( [0-9a-f]{6})?$")
 _ROW_NUMBER_OF_0_2 = re.compile(r"_\d+$")
 
 
-def named_for_folder(lakes: Sequence[Lake], ledger: Ledger) -> list[Lake]:
-    """The lakes, under the names that an output folder is to know them by. A name gives a subfolder.
+def named_for_folder(lakes: Sequence[Lake], ledger: Ledger) -> tuple[list[Lake], list[str]]:
+    """The lakes, under the names that an output folder is to know them by, and notes. A name gives a subfolder.
 
     A lake that has maps there keeps their name, however its namesakes have come and gone. One whose name is that of
     another place gets its position added.
     """
     with MapReader() as reader:
         examples = _example_maps(ledger)
-        by_name = defaultdict(list)
-        for folder, maps in examples.items():
-            name = _plain_name(maps[0]["lake"])
-            for key in {name, _ROW_NUMBER_OF_0_2.sub("", name)}:
-                by_name[key].append(folder)
-        names: dict[Lake, str] = {}
-
-        def carry_on(lake: Lake, folder: str) -> None:
-            is_free = lake not in names and folder in examples
-            if is_free and all(_is_same_place(lake, stored, reader) for stored in examples[folder]):
-                names[lake] = examples.pop(folder)[0]["lake"]
-
-        for lake in lakes:
-            carry_on(lake, file_stem(lake.name))
-        for lake in lakes:
-            for folder in by_name[_plain_name(lake.name)]:
-                carry_on(lake, folder)
-    taken = {folder.casefold() for folder in [*examples, *map(file_stem, names.values())]}
+        names = _names_in_use(lakes, examples, reader)
+    taken = {folder.casefold() for folder in examples}
+    notes = []
     for lake in (lake for lake in lakes if lake not in names):
         choices = [lake.name, lake.place_name, f"{lake.place_name} {digest(lake.outline.wkb_hex)[:6]}"]
         names[lake] = next((name for name in choices if file_stem(name).casefold() not in taken), choices[-1])
         taken.add(file_stem(names[lake]).casefold())
-    return [replace(lake, name=names[lake]) for lake in lakes]
+        if names[lake] != lake.name:
+            notes.append(f"{ledger.folder}: has maps of another '{lake.name}', so this one is '{names[lake]}'.")
+    return [lake if names[lake] == lake.name else replace(lake, name=names[lake]) for lake in lakes], notes
+
+
+def _names_in_use(lakes: Sequence[Lake], examples: dict[str, list[StoredMap]], reader: MapReader) -> dict[Lake, str]:
+    """The names of the lakes that have a subfolder already: one of the same place and, but for its ending, name."""
+    folders = list(examples)
+    circles = np.reshape([circle_around(maps[0].grid) for maps in examples.values()], (-1, 3))
+    centres = on_sphere(circles[:, 0], circles[:, 1])
+    candidates = []
+    for lake in lakes:
+        middle = on_sphere(*lake.footprint).mean(0)
+        for number in np.flatnonzero(np.linalg.norm(centres - middle, axis=1) < circles[:, 2]):
+            known_as = _plain_name(examples[folders[number]][0]["lake"])
+            if _plain_name(lake.name) in (known_as, _ROW_NUMBER_OF_0_2.sub("", known_as)):
+                candidates.append((lake, folders[number]))
+    candidates.sort(key=lambda pair: file_stem(pair[0].name) != pair[1])  # A lake's own name goes first.
+    names = {}
+    free = set(folders)
+    for lake, folder in candidates:
+        maps = examples[folder]
+        if lake not in names and folder in free and all(_is_same_place(lake, stored, reader) for stored in maps):
+            names[lake] = maps[0]["lake"]
+            free.remove(folder)
+    return names
 
 
 def _example_maps(ledger: Ledger) -> dict[str, list[StoredMap]]:
@@ -89,10 +99,6 @@ def _plain_name(name: str) -> str:
 
 def _is_same_place(lake: Lake, stored: StoredMap, reader: MapReader) -> bool:
     """Whether a lake and a map share half of the cells of the larger. An edited outline does, but a bay does not."""
-    *centre, radius = circle_around(stored.grid)
-    lake_size = np.hypot(*np.ptp(np.reshape(lake.outline.bounds, (2, 2)), axis=0))
-    if np.linalg.norm(on_sphere(*centre) - on_sphere(*lake.footprint)[0]) > radius + lake_size:
-        return False
     crs = stored.grid.crs
     grid = Grid.covering(lake.outline_in(crs).bounds, crs, stored.grid.cell_metres, f"Lake '{lake.name}'")
     x, y = grid.centres()

@@ -48,7 +48,10 @@ class MappingRun:
         device = request.device
         if device == "auto" and workers.is_local and model is request.model:
             device = str(model.device)  # The caller has put it where it should be.
-        lakes = [] if request.lakes is None else named_for_folder(read_lakes(request.lakes, request.lake_names), ledger)
+        lakes: list[Lake] = []
+        notes: list[str] = []
+        if request.lakes is not None:
+            lakes, notes = named_for_folder(read_lakes(request.lakes, request.lake_names), ledger)
         grids = {lake: _lake_grid(lake, settings) for lake in lakes}
         on_cpu = model.to(torch.device("cpu"))
         self._setup = JobSetup(
@@ -60,7 +63,7 @@ class MappingRun:
         self._saved_regions = len(self._lattices.regions)
         self._planner = Planner(request.recipe(model.fingerprint), grids, self._lattices, settings, ledger)
         self._sources = gather(inventory, request.reading, ledger, workers)
-        self._summary = BatchSummary(failures=self._sources.failures)
+        self._summary = BatchSummary(notes=notes, failures=self._sources.failures)
 
     def run(self) -> BatchSummary:
         """Map what is not up to date. When a product fails, its overpass is planned again without it."""
@@ -84,7 +87,7 @@ class MappingRun:
         if summary.failures:
             summary.maps = [name for name in summary.maps if self._ledger.is_intact(name, self._request.suffixes)]
         summary.failures = sorted(set(summary.failures))
-        summary.notes = [
+        summary.notes += [
             *self._sources.notes,
             *repeats,
             *cautions(kept),

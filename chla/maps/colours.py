@@ -106,7 +106,7 @@ def qgis_style(band: int) -> bytes:
     """The style of a GeoTIFF whose `DISPLAY` layer is this band. QGIS applies NAME.qml when it opens NAME.tif."""
     colours = MapColours().palette
     shades = (along_scale(np.array(_STOPS)) * (SHADES - 1)).round().astype(int)
-    stops = [(_MASKED_BLOOM, "possible surface bloom, masked", BLOOM)]
+    stops: list[tuple[float, str, int]] = [(_MASKED_BLOOM, "possible surface bloom, masked", BLOOM)]
     stops += [(stop, f"{stop} mg/m3", shade) for stop, shade in zip(_STOPS, shades, strict=True)]
     items = [
         f'          <item value="{value}" label="{label}" color="{colours[index]}" alpha="255"/>'
