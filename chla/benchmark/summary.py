@@ -109,8 +109,8 @@ def _winner(summary: pd.DataFrame) -> Iterator[str]:
     cases = leaders.groupby(["dataset", "labels"])["method"]
     outcomes = cases.agg(lambda methods: " and ".join(methods) + (" tie for best" if len(methods) > 1 else " is best"))
     counts = [f"{outcome} in {count}" for outcome, count in outcomes.value_counts().items()]
-    total = "1 case" if len(outcomes) == 1 else f"{len(outcomes)} cases"
-    yield f"By negative log-likelihood, {counts[0]} of {total}" + "".join(f"; {each}" for each in counts[1:]) + "."
+    counts[0] += f" of {len(outcomes)} cases"
+    yield f"By negative log-likelihood, {outcomes.iloc[0] if len(outcomes) == 1 else '; '.join(counts)}."
 
 
 def _against_rivals(runs: pd.DataFrame) -> Iterator[str]:

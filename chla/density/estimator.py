@@ -14,6 +14,9 @@ from chla.density.batch import Hyperparameters
 from chla.density.prediction import Prediction
 from chla.density.wlr import Graph
 
+_WILD_GAP = 10.0  # In ranges of all the other labels. No labels of the benchmark's sets come near it.
+_LABELS_TO_JUDGE_BY = 20
+
 
 class DataConversionWarning(UserWarning):
     """An argument was reshaped. scikit-learn looks for a warning of this name."""
@@ -108,7 +111,8 @@ class FitArguments:
         censored = np.zeros(len(y), bool) if censored is None else np.asarray(censored, bool)
         if censored.shape != y.shape:
             raise ValueError("censored must be true or false for every labelled row.")
-        return cls(columns, X, y, unlabelled, held_out, groups, censored, on_check, graph)
+        kept = _plausible_rows(y)
+        return cls(columns, X[kept], y[kept], unlabelled, held_out, groups[kept], censored[kept], on_check, graph)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -197,6 +201,18 @@ class DensityEstimator(ABC):
 def sample(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """At most `count` of the rows."""
     return rows if len(rows) <= count else rows[rng.choice(len(rows), count, replace=False)]
+
+
+def _plausible_rows(y: np.ndarray) -> np.ndarray:
+    """All but a label that lies far beyond every other, as a slip of units does. It would widen every interval."""
+    furthest = int(np.abs(y - np.median(y)).argmax())
+    is_other = np.arange(len(y)) != furthest
+    gap = np.abs(y[is_other] - y[furthest]).min()
+    if len(y) < _LABELS_TO_JUDGE_BY or not gap > _WILD_GAP * np.ptp(y[is_other]) > 0:
+        return np.ones(len(y), bool)
+    message = f"y[{furthest}] = {y[furthest]:g} is far beyond every other label, and is left out."
+    warnings.warn(f"{message} If it is right, fit the logarithm of y.", stacklevel=4)
+    return is_other
 
 
 # These messages hold the phrases by which scikit-learn's checks know each fault.

@@ -127,7 +127,7 @@ class LossChart:
 
     def __init__(self) -> None:
         self.plot = chart(
-            title="Loss on held-back labels",
+            title="Held-back loss",
             x_axis_label="training step",
             y_axis_label="loss",
             x_range=DataRange1d(start=0),

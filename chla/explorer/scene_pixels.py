@@ -16,7 +16,7 @@ _BLOCKS_AT_ONCE = 2  # Each takes some 400 MB, and more would mostly wait to rea
 _BINS = 90
 _TAIL = 0.001  # Of the distribution, left undrawn at each end.
 #: The largest `difference` of a similar sample. At the top of the atmosphere all waters look much alike.
-_SIMILAR = {"Rrs": 0.3, "rhot": 0.1}
+_SIMILAR = {"Rrs": 0.3, "rhot": 0.15}
 _EARTH = Geod(ellps="WGS84")
 _TERRAIN_PIXELS = 32  # Tie points ignore terrain, so a lake may lie this far from where they say.
 _POSITION = re.compile(

@@ -169,8 +169,8 @@ def runs_of(nll):
 @pytest.mark.parametrize(
     ("wmdn", "gp", "verdict", "record"),
     [
-        ([1, 2, 3], [1.1, 2.1, 3.12], "wmdn is best in 1 of 1 case.", "wins 1, ties 0"),
-        ([1, 2, 3], [1.2, 1.9, 3.1], "wmdn and gp tie for best in 1 of 1 case.", "wins 0, ties 1"),
+        ([1, 2, 3], [1.1, 2.1, 3.12], "wmdn is best.", "wins 1, ties 0"),
+        ([1, 2, 3], [1.2, 1.9, 3.1], "wmdn and gp tie for best.", "wins 0, ties 1"),
         ([1, 2, -5, -5], [0.9, 1.899], "gp is best", "ties 0 and loses 1"),  # wmdn alone ran the easy seeds.
         ([1], [2], "One seed cannot show", "One seed"),
     ],

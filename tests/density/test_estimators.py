@@ -38,6 +38,19 @@ def test_learns_a_known_density_in_the_units_of_y():
     assert_allclose(p.cdf(p.quantile([[0.01], [0.6]])), np.repeat([[0.01], [0.6]], 3000, 1), atol=1e-9)
 
 
+def test_one_label_that_is_a_thousand_times_too_large_does_not_widen_intervals():
+    x, y, _ = heteroscedastic(200, 0)
+    model = MDN.preset("single", **SMALL, max_steps=150)
+
+    def width(labels):
+        return np.ptp(model.fit(x, labels).predict_distribution(x).quantile([0.05, 0.95]), axis=0).mean()
+
+    with pytest.warns(UserWarning, match=r"y\[7\] = .* is left out"):
+        with_slip = width(np.where(np.arange(200) == 7, 1000 * y, y))
+
+    assert with_slip == pytest.approx(width(y), rel=0.1)
+
+
 def test_keeps_two_modes_apart():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(600, 2)), rng.choice([-3, 3], 600) + rng.normal(0, 0.3, 600)
