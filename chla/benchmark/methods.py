@@ -108,7 +108,7 @@ class NGBoost(DensityEstimator):
 
 
 @dataclass(frozen=True)
-class Method:
+class BenchmarkMethod:
     """How to make an estimator, and what validation may choose for it.
 
     Attributes:
@@ -137,39 +137,39 @@ def _paper(estimator: type[density.NeuralEstimator]) -> Callable[[], density.Den
 
 _ORDERS = [(2, 3), (2, 5), (3, 5)]
 METHODS = {
-    "wmdn": Method(density.WMDN, without_wlr="mdn"),
-    "mdn": Method(density.MDN),
-    "wmdn-paper": Method(
+    "wmdn": BenchmarkMethod(density.WMDN, without_wlr="mdn"),
+    "mdn": BenchmarkMethod(density.MDN),
+    "wmdn-paper": BenchmarkMethod(
         _paper(density.WMDN),
         {"gamma": _powers(-2, 1, 1), "bins": [10, 20]},
         {"gamma": _powers(-2, 2), "bins": [10, 20]},
         builds_on="mdn-paper",
         without_wlr="mdn-paper",
     ),
-    "mdn-paper": Method(
+    "mdn-paper": BenchmarkMethod(
         _paper(density.MDN), {"learning_rate": _powers(-4.5, -2.5)}, {"learning_rate": _powers(-5, -2)}
     ),
-    "umal-paper": Method(
+    "umal-paper": BenchmarkMethod(
         _paper(density.UMAL), {"learning_rate": _powers(-3.5, -2.5, 1)}, {"learning_rate": _powers(-5, -2)}
     ),
-    "coreg": Method(
+    "coreg": BenchmarkMethod(
         density.CoREG, {"neighbours": [5, 10], "orders": [(2, 5)]}, {"neighbours": [5, 10], "orders": _ORDERS}
     ),
     # The published weight of 100 holds the student to its teacher's random start, so validation may lower it.
-    "mean-teacher": Method(
+    "mean-teacher": BenchmarkMethod(
         _paper(density.MeanTeacher),
         {"learning_rate": _powers(-3, -2, 1), "consistency": [1.0, 10.0]},
         {"learning_rate": _powers(-4, -2), "consistency": [1.0, 10.0, 100.0], "input_noise": [0.1, 0.2, 0.4]},
     ),
-    "gp": Method(GaussianProcess),
-    "ngboost": Method(NGBoost),
-    "umal": Method(density.UMAL),
-    "umal-wlr": Method(partial(density.UMAL, gamma=GAMMAS), without_wlr="umal"),
-    "histogram": Method(density.Histogram),
-    "histogram-wlr": Method(partial(density.Histogram, gamma=GAMMAS), without_wlr="histogram"),
-    "flow": Method(density.Flow),
-    "flow-wlr": Method(partial(density.Flow, gamma=GAMMAS), without_wlr="flow"),
-    "linear": Method(density.LinearGaussian),
-    "kde": Method(density.ConditionalKDE),
-    "kde-silverman": Method(partial(density.ConditionalKDE, bandwidth="silverman")),
+    "gp": BenchmarkMethod(GaussianProcess),
+    "ngboost": BenchmarkMethod(NGBoost),
+    "umal": BenchmarkMethod(density.UMAL),
+    "umal-wlr": BenchmarkMethod(partial(density.UMAL, gamma=GAMMAS), without_wlr="umal"),
+    "histogram": BenchmarkMethod(density.Histogram),
+    "histogram-wlr": BenchmarkMethod(partial(density.Histogram, gamma=GAMMAS), without_wlr="histogram"),
+    "flow": BenchmarkMethod(density.Flow),
+    "flow-wlr": BenchmarkMethod(partial(density.Flow, gamma=GAMMAS), without_wlr="flow"),
+    "linear": BenchmarkMethod(density.LinearGaussian),
+    "kde": BenchmarkMethod(density.ConditionalKDE),
+    "kde-silverman": BenchmarkMethod(partial(density.ConditionalKDE, bandwidth="silverman")),
 }

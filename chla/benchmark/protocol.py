@@ -114,7 +114,7 @@ _GAMMAS = (0.01, 0.1, 1.0, 10.0, 100.0)
 
 
 @dataclass(frozen=True)
-class Trial:
+class BenchmarkTrial:
     """A method on a data set. `unlabelled` (a count of rows) and `gamma` replace the usual ones."""
 
     dataset: Dataset
@@ -130,7 +130,7 @@ class StudyEntry:
     """A trial in a study, at `level` of what the study varies."""
 
     study: str
-    trial: Trial
+    trial: BenchmarkTrial
     seeds: int
     level: float | None = None
 
@@ -159,14 +159,17 @@ def _study(study: str, dataset: Dataset, settings: BenchmarkSettings) -> Iterato
         for labels in counts:
             for method in methods:
                 seeds = settings.seeds if method in _DEFAULTS else settings.baseline_seeds or settings.seeds
-                yield StudyEntry(study, Trial(dataset, labels, method), 1 if method == TRUTH else seeds)
+                yield StudyEntry(study, BenchmarkTrial(dataset, labels, method), 1 if method == TRUTH else seeds)
     elif study == "no-validation":
         yield from (
-            StudyEntry(study, Trial(dataset, labels, "wmdn", "no-validation"), settings.seeds) for labels in counts
+            StudyEntry(study, BenchmarkTrial(dataset, labels, "wmdn", "no-validation"), settings.seeds)
+            for labels in counts
         )
     elif study == "shift":
         labels = min(counts[0], most_labels(dataset) // 3)  # Half of the rows give both labels and validation.
-        yield from (StudyEntry(study, Trial(dataset, labels, method, "shift"), settings.seeds) for method in _DEFAULTS)
+        yield from (
+            StudyEntry(study, BenchmarkTrial(dataset, labels, method, "shift"), settings.seeds) for method in _DEFAULTS
+        )
     elif study == "unlabelled":
         most = most_labels(dataset) - counts[0]
         for count in (count for count in _UNLABELLED if count < most):
@@ -185,7 +188,7 @@ def _with_and_without(study: str, dataset: Dataset, settings: BenchmarkSettings,
     seeds = settings.baseline_seeds or settings.seeds
     for method in [name for name in settings.method if _has_wlr(name)] or ["wmdn"]:
         for name in str(METHODS[method].without_wlr), method:
-            yield StudyEntry(study, Trial(dataset, labels, name), seeds, level)
+            yield StudyEntry(study, BenchmarkTrial(dataset, labels, name), seeds, level)
 
 
 def _has_wlr(method: str) -> bool:

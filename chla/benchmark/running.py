@@ -16,7 +16,7 @@ import pandas as pd
 
 from chla.benchmark.datasets import Dataset
 from chla.benchmark.methods import METHODS, TRUTH
-from chla.benchmark.protocol import Standardised, StudyEntry, Trial, mean_nll, scores, split
+from chla.benchmark.protocol import BenchmarkTrial, Standardised, StudyEntry, mean_nll, scores, split
 from chla.density import DensityEstimator, fit_together
 from chla.density.device import resolve_device, torch_on_one_thread
 from chla.files import digest, staged
@@ -88,7 +88,7 @@ class _DatasetRunner:
         words = " ".join(f"{name}={value:.3g}" for name, value in tuned.items() if isinstance(value, int | float))
         return [{**names, "seed": seed, **done[seed], "tuned": words} for seed in range(entry.seeds)]
 
-    def _scores(self, trial: Trial, tuned: Record, seeds: Sequence[int]) -> list[Record]:
+    def _scores(self, trial: BenchmarkTrial, tuned: Record, seeds: Sequence[int]) -> list[Record]:
         start = time.process_time()
         estimators = self._fitted(trial, [(tuned, seed) for seed in seeds])
         seconds = round((time.process_time() - start) / len(seeds), 3)
@@ -96,13 +96,13 @@ class _DatasetRunner:
         unit = self._data.y_scale
         return [{**scores(each.predict_distribution(X), y, unit, unit), "seconds": seconds} for each in estimators]
 
-    def _true_scores(self, trial: Trial) -> Record:
+    def _true_scores(self, trial: BenchmarkTrial) -> Record:
         assert self.dataset.truth
         test = split(self.dataset, trial.labels, 0).test
         truth = self.dataset.truth.predict_distribution(self.dataset.X[test])
         return scores(truth, self.dataset.y[test], 1.0, self._data.y_scale)
 
-    def _tuned(self, trial: Trial) -> Record:
+    def _tuned(self, trial: BenchmarkTrial) -> Record:
         """The settings with the best mean validation NLL."""
         method = METHODS[trial.method]
         fixed = self._tuned(replace(trial, method=method.builds_on)) if method.builds_on else {}
@@ -119,14 +119,14 @@ class _DatasetRunner:
         mean_by_choice = np.mean(done[: self.settings.tuning_seeds], 0)
         return choices[int(mean_by_choice.argmin())]
 
-    def _fitted(self, trial: Trial, runs: Sequence[tuple[Record, int]]) -> list[DensityEstimator]:
+    def _fitted(self, trial: BenchmarkTrial, runs: Sequence[tuple[Record, int]]) -> list[DensityEstimator]:
         """One for each pair of settings and seed. The seed alone chooses the rows, whatever the method."""
         estimators = [_estimator(trial.method, settings, seed=seed, device=self.device) for settings, seed in runs]
         splits = [split(self.dataset, trial.labels, seed, trial.protocol) for _, seed in runs]
         fit_together(estimators, [self._data.fit_arguments(rows, trial.unlabelled) for rows in splits])
         return estimators
 
-    def _path(self, kind: str, trial: Trial, settings: Record, *more: object) -> Path:
+    def _path(self, kind: str, trial: BenchmarkTrial, settings: Record, *more: object) -> Path:
         """Named by all that a result depends on, so that none outlives its data or settings."""
         estimator = _estimator(trial.method, settings)
         rows = [self.dataset.fingerprint, trial.labels, trial.protocol, trial.unlabelled]

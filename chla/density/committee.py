@@ -81,7 +81,7 @@ class Committee:
         # Mixing widens, so the spreads that suit candidates alone are moved together once more.
         options = [(own_spread[kept] + move).clip(0, len(SPREADS) - 1) for move in range(-5, 7)]
         spreads = [SPREADS[number] for number in min(options, key=fault)]
-        return cls(head, bound, [candidates[number] for number in kept], weights.tolist(), spreads)
+        return cls(head, bound, [candidates[number] for number in kept.tolist()], weights.tolist(), spreads)
 
     @cached_property
     def ensemble(self) -> Ensemble:

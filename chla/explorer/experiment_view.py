@@ -72,6 +72,7 @@ class ExperimentView:
         """Runs off the event loop, so it touches the page only through `post`."""
         start = time.perf_counter()
         draw = SimulatedDraw(experiment)
+        X, y = draw.labelled
         pair = experiment.pair(self._device)
         answers = {"Truth": draw.assess(draw.truth)}
         post(self._densities.begin, draw, answers["Truth"], list(pair))
@@ -79,7 +80,7 @@ class ExperimentView:
         for number, (name, estimator) in enumerate(pair.items()):
             post(self._show, experiment, draw, answers)
             post(self._say, f"Training {name}…")
-            estimator.fit(*draw.labelled, draw.unlabelled, on_check=partial(post, self._losses.add, number))
+            estimator.fit(X, y, draw.unlabelled, on_check=partial(post, self._losses.add, number))
             answers = answers | {name: draw.assess(estimator)}
         post(self._show, experiment, draw, answers)
         if any(answer.has_diverged for answer in answers.values()):

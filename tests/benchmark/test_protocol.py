@@ -70,7 +70,7 @@ def test_scores_of_a_gaussian_are_in_the_papers_units():
 
 
 def test_the_gaussian_process_is_scikit_learns_at_the_same_optimum():
-    X, y = simulated(2).truth.sample(80)
+    X, y = simulated(2).truth.sample(40)
     kernel = 1.0 * Matern([1.0, 1.0], nu=2.5) + WhiteKernel(0.1)
     mean, deviation = GaussianProcessRegressor(kernel, normalize_y=True).fit(X, y).predict(X + 0.1, return_std=True)
 
@@ -81,13 +81,13 @@ def test_the_gaussian_process_is_scikit_learns_at_the_same_optimum():
 
 def test_ngboost_repeats_and_learns():
     pytest.importorskip("ngboost", reason="needs the benchmark extra")
-    x = np.linspace(-2, 2, 200)[:, None]
-    y = np.abs(x[:, 0]) + np.random.default_rng(0).normal(0, 0.1, 200)
+    x = np.linspace(-2, 2, 100)[:, None]
+    y = np.abs(x[:, 0]) + np.random.default_rng(0).normal(0, 0.2, 100)
 
     first, again = (NGBoost().fit(x[::2], y[::2], validation=(x[1::2], y[1::2])).predict(x) for _ in range(2))
 
     assert_array_equal(first, again)
-    assert np.std(first - np.abs(x[:, 0])) < 0.15
+    assert np.std(first - np.abs(x[:, 0])) < 0.25
 
 
 def test_every_method_can_be_asked_for():

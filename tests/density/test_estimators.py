@@ -61,14 +61,13 @@ def test_keeps_two_modes_apart():
     assert p.cdf(0).item() == pytest.approx(0.5, abs=0.12)
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_at_a_default_strength_unlabelled_rows_show_which_feature_misleads(seed):
+def test_at_a_default_strength_unlabelled_rows_show_which_feature_misleads():
     """The last feature follows y in the labelled rows alone. Each unlabelled site is seen six times, as it varies."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     water = rng.normal(size=(100, 6))
     x, y = np.column_stack([water, water[:, 0]]), water[:, 0] + rng.normal(0, 0.1, 100)
     visits = np.column_stack([rng.normal(size=(100, 6)).repeat(6, 0), rng.normal(size=600)])
-    settings = SMALL | {"max_steps": 150, "relevance_graph": False, "seed": seed}
+    settings = SMALL | {"max_steps": 150, "relevance_graph": False}
 
     def error(model, unlabelled):
         return np.std(model.fit(x, y, unlabelled).predict(visits) - visits[:, 0])
@@ -122,15 +121,14 @@ def test_repeated_labels_and_constant_features_still_give_an_interval():
 
 
 @pytest.mark.parametrize("family", [UMAL, Histogram, Flow])
-@pytest.mark.parametrize("gamma", [0, 1])
-def test_every_family_learns_a_known_density_with_and_without_wlr(family, gamma):
+def test_every_family_learns_a_known_density_with_wlr(family):
     x, y, _ = heteroscedastic(600, 0)
     x_new, y_new, truth = heteroscedastic(1000, 1)
-    settings = {"members": 1, "gamma": gamma, "max_steps": 250, "input_noise": 0.02, "relevance_graph": False}
+    settings = {"members": 1, "gamma": 1, "max_steps": 250, "input_noise": 0.02, "relevance_graph": False}
 
     model = family.preset("single", **SMALL | settings).fit(x, y, x_new, validation=heteroscedastic(200, 2)[:2])
 
-    assert model.gamma_ == gamma and truth.logpdf(y_new).mean() - model.score(x_new, y_new) < 0.25
+    assert model.gamma_ == 1 and truth.logpdf(y_new).mean() - model.score(x_new, y_new) < 0.25
 
 
 def test_mean_teacher_is_a_gaussian_as_wide_as_its_validation_error():

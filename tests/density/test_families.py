@@ -8,8 +8,7 @@ from scipy import integrate, stats
 
 from chla.density import Prediction
 from chla.density.distributions import Blend
-from chla.density.families import AsymmetricLaplace
-from chla.density.heads import FlowHead, HistogramHead, MixtureHead, PointHead, UmalHead
+from chla.density.heads import AsymmetricLaplace, FlowHead, HistogramHead, MixtureHead, PointHead, UmalHead
 from chla.density.scaling import Unwarped, Warp
 
 HEADS = {
