@@ -20,6 +20,7 @@ from chla.bands import (
 )
 from chla.errors import ChlaError
 from chla.geography import wrapped
+from chla.settings import SourceSettings
 from chla.settings.sheets import TableSettings, errors_in_python_terms
 from chla.tables import roles
 from chla.tables.numbers import numbers
@@ -31,6 +32,13 @@ MAX_RRS = 1.0
 #: Likewise at the top of the atmosphere, where cloud and glint reach a little over 1.
 MAX_RHOT = 2.0
 UNNAMED = "unnamed"
+
+#: The processor of spectra that were measured at the water, with no atmosphere to correct.
+IN_SITU = "in-situ"
+#: That of a scene that names none. It differs from every processor, itself included.
+UNKNOWN_PROCESSOR = "unknown"
+_SATELLITE_PROCESSORS = ("acolite", "c2rcc", "eumetsat", "l2gen", "polymer", "simulated")
+_OTHER_NAMES = {"wfr": "eumetsat", "wrr": "eumetsat", "seadas": "l2gen"}
 
 _WAVELENGTH = r"[\s_.(\[-]*(\d{3,4}(?:[._,]\d+)?)[\s_]*(?:nm)?[)\]]?"
 _PER_STERADIAN = r"(?:[\s_,(\[]*(?:1?/sr|per[ _]sr|sr[\^*_ ]*[-\u2212\u207b]?[1\u00b9]?)[)\]]?)?"
@@ -127,6 +135,22 @@ class Spectra:
         fallback = (default or "").strip() or f"{UNNAMED}-{checksum}"
         own = self.table.text(self.table.find(["processor"]))
         return each(own, lambda name: (name or fallback).lower())
+
+
+def processors_of(spectra: Spectra, source: SourceSettings) -> pd.Series:
+    """Each row's processor. Spectra count as satellite ones unless the user says otherwise."""
+    processors = spectra.processors(source.processor)
+    if source.processor:
+        processors = processors.replace(UNKNOWN_PROCESSOR, source.processor.strip().lower())
+    processors = processors.replace(_OTHER_NAMES)
+    if not source.in_situ:
+        return processors
+    if named := sorted(set(processors) & set(_SATELLITE_PROCESSORS)):
+        raise ChlaError(
+            f"{spectra.table.path}: its processor column says {named[0]}, so its spectra are from a satellite. "
+            "Leave out --in-situ, which would make the intervals too narrow."
+        )
+    return pd.Series(IN_SITU, index=processors.index)
 
 
 def read_spectra(source: TableSource, settings: TableSettings | None = None, argument: str = "spectra") -> Spectra:

@@ -6,12 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from chla.bands import rrs_names
 
-#: The processor of spectra that were measured at the water, with no atmosphere to correct.
-IN_SITU = "in-situ"
 #: That of the top of the atmosphere. A calibration on it alone applies to any scene that has it.
 LEVEL_1 = "level-1"
-#: That of a scene that names none. It differs from every processor, itself included.
-UNKNOWN_PROCESSOR = "unknown"
 #: Calibration needs this many samples, and nothing in a model stands for fewer.
 MIN_SAMPLES = 5
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from chla.bands import CONDITIONS, MIN_BANDS, MODEL_BANDS, bands_in, describe_bands, rrs_names
 from chla.density.device import resolve_device
 from chla.errors import ChlaError
-from chla.model.card import IN_SITU, LEVEL_1, ModelCard
+from chla.model.card import LEVEL_1, ModelCard
 from chla.model.correction import NEW_LAKE, Region
 from chla.model.estimator import Estimator
 from chla.model.io import checksum, pack, read_model, stored_card, unpack, write_model
@@ -23,11 +23,12 @@ from chla.model.network import GlobalNetworks
 from chla.model.swath import lazy_estimates
 from chla.model.training_spectra import TrainingSpectra
 from chla.samples.chlorophyll import chlorophyll
-from chla.scenes.find import open_scene
-from chla.scenes.scene import source_of
+from chla.scenes.datasets import in_own_dimensions
+from chla.scenes.find import open_scene, steps_of
+from chla.scenes.scene import is_scene, source_of
 from chla.scenes.windows import input_names
-from chla.settings import LayerSettings
-from chla.spectra import UNNAMED, read_spectra
+from chla.settings import LayerSettings, SourceSettings
+from chla.spectra import IN_SITU, UNNAMED, Spectra, lake_names, positions, processors_of, read_spectra
 
 #: The global model that comes with chla.
 BUNDLED = Path(__file__).with_name("global.safetensors")
@@ -55,15 +56,23 @@ class Model:
     def device(self) -> torch.device:
         return self.networks.device
 
-    def predict(self, scene: xr.Dataset, settings: LayerSettings | None = None) -> xr.Dataset:
-        """Every layer and `flag` for a Scene: lazy, and still on the swath.
+    def predict(self, scene: xr.Dataset | str | Path, settings: LayerSettings | None = None) -> xr.Dataset:
+        """Every layer and `flag` for a scene: lazy, and under the dataset's own dimensions and coordinates, time too.
 
         Select pixels from the result, not from the scene: shore and bloom flags need their neighbours.
         """
-        scene = open_scene(scene)
-        self.check_inputs(input_names(scene), source_of(scene), scene.attrs.get("processor", ""))
-        result = lazy_estimates(scene, self.estimator(scene.attrs, settings))
-        return result.assign_attrs(model=self.fingerprint)
+        if not isinstance(scene, xr.Dataset):
+            scene = open_scene(scene)
+        if is_scene(scene) and (scene["flag"].ndim < 2 or not scene["flag"].size or scene["flag"].dtype.kind == "f"):
+            raise ChlaError(
+                f"{source_of(scene)}: is no longer a raster of rows and columns with integer flags. "
+                "Predict on the scene as it was opened, and select from the result."
+            )
+        results = []
+        for step in steps_of(scene):
+            self.check_inputs(input_names(step), source_of(step), step.attrs.get("processor", ""))
+            results.append(lazy_estimates(step, self.estimator(step.attrs, settings)))
+        return in_own_dimensions(scene, results).assign_attrs(model=self.fingerprint)
 
     def predict_spectra(
         self,
@@ -79,8 +88,8 @@ class Model:
         """A row of layers and `flag` for each spectrum. A row with NaNs is estimated from its other bands.
 
         Args:
-            rrs: A DataFrame with columns such as `Rrs_560` or `rhot_560`, whose index the result keeps. Or an array
-                of Rrs in 1/sr, shape (rows, bands).
+            rrs: A DataFrame with columns such as `Rrs_560` or `rhot_560`, whose index the result keeps. Its own
+                processor, lake and position are used too. Or an array of Rrs in 1/sr, shape (rows, bands).
             processor: The atmospheric correction behind the Rrs, or 'in-situ' for field spectra. A calibration
                 applies only to its own.
             bands: Of an array, in nm. By default `card.bands`.
@@ -88,16 +97,37 @@ class Model:
             longitude: In degrees, likewise.
             latitude: In degrees, likewise.
         """
-        inputs = self._named(rrs, bands)
-        self.check_inputs(inputs.columns, "The argument `rrs`", processor)
-        estimator = self.estimator({"processor": processor}, settings)
-        lakes = np.array([NEW_LAKE])
-        if estimator.tells_lakes_apart:
-            names = pd.Series(np.atleast_1d(np.asarray(lake, object))).fillna("").to_numpy(str)
-            places = np.broadcast_arrays(names, np.asarray(longitude, float), np.asarray(latitude, float))
-            lakes = self._lake_index.of_rows(*places)
-        values, flag = estimator.of_rows(inputs.to_numpy().T, list(inputs), np.broadcast_to(lakes, len(inputs)))
-        return pd.DataFrame(dict(zip(estimator.layers, values, strict=True), flag=flag), inputs.index, copy=False)
+        places = {"lake": lake, "longitude": longitude, "latitude": latitude}
+        if not isinstance(rrs, pd.DataFrame) or isinstance(rrs.columns, pd.RangeIndex):
+            inputs = self._named(rrs, bands)
+            self.check_inputs(inputs.columns, "`rrs`", processor)
+            return self._of_inputs(inputs, processor, settings, places)
+        named = rrs if any(isinstance(name, str) for name in rrs.columns) else rrs.add_prefix("Rrs_")
+        spectra = read_spectra(named, argument="rrs")
+        processors = processors_of(spectra, SourceSettings(processor=processor or None))
+        is_placed = np.any(np.asarray(lake, object) != "") or np.isfinite(np.asarray(longitude, float)).any()
+        estimates = self.predict_rows(spectra, processors, settings, places if is_placed else None)
+        return estimates.set_axis(rrs.index)
+
+    def predict_rows(
+        self,
+        spectra: Spectra,
+        processors: pd.Series,
+        settings: LayerSettings | None = None,
+        places: Mapping[str, ArrayLike] | None = None,
+    ) -> pd.DataFrame:
+        """The same of a table that has been read. `places` stand in for its own lakes and positions."""
+        inputs = spectra.inputs(spectra.input_names)
+        if places is None and (self.card.lakes or self.card.region_cells):
+            longitude, latitude = positions(spectra.table)
+            places = {"lake": lake_names(spectra.table), "longitude": longitude, "latitude": latitude}
+        parts = []
+        for processor, rows in processors.groupby(processors).indices.items():
+            self.check_inputs(spectra.input_names, spectra.table.source, str(processor))
+            own = {name: np.broadcast_to(values, len(inputs))[rows] for name, values in (places or {}).items()}
+            chosen = inputs if len(rows) == len(inputs) else inputs.iloc[rows]
+            parts.append(self._of_inputs(chosen, str(processor), settings, own))
+        return pd.concat(parts).sort_index()
 
     def similar_spectra(
         self, rrs: ArrayLike | Mapping[str, float], bands: Sequence[int] | None = None, count: int = 5
@@ -193,13 +223,20 @@ class Model:
     def _tensors(self) -> dict[str, torch.Tensor]:
         return pack(self.networks) | pack(self.region, "region")
 
+    def _of_inputs(
+        self, inputs: pd.DataFrame, processor: str, settings: LayerSettings | None, places: Mapping[str, ArrayLike]
+    ) -> pd.DataFrame:
+        estimator = self.estimator({"processor": processor}, settings)
+        lakes = np.array([NEW_LAKE])
+        if estimator.tells_lakes_apart and places:
+            names = pd.Series(np.atleast_1d(np.asarray(places["lake"], object))).fillna("").to_numpy(str)
+            position = (np.asarray(places[axis], float) for axis in ("longitude", "latitude"))
+            lakes = self._lake_index.of_rows(*np.broadcast_arrays(names, *position))
+        values, flag = estimator.of_rows(inputs.to_numpy().T, list(inputs), np.broadcast_to(lakes, len(inputs)))
+        return pd.DataFrame(dict(zip(estimator.layers, values, strict=True), flag=flag), inputs.index, copy=False)
+
     def _named(self, rrs: ArrayLike | pd.DataFrame, bands: Sequence[int] | None) -> pd.DataFrame:
-        """Spectra as a table with a column for each input."""
-        if isinstance(rrs, pd.DataFrame) and any(isinstance(name, str) for name in rrs.columns):
-            spectra = read_spectra(rrs, argument="rrs")
-            return spectra.inputs(spectra.input_names).reindex(range(len(rrs))).set_axis(rrs.index)
-        if isinstance(rrs, pd.DataFrame) and bands is None and not isinstance(rrs.columns, pd.RangeIndex):
-            return self._named(rrs.add_prefix("Rrs_"), None)
+        """An array of Rrs as a table with a column for each band."""
         values = np.asarray(rrs)
         bands = tuple(self.card.bands if bands is None else bands)
         if values.ndim != 2 or values.shape[1] != len(bands):

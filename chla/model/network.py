@@ -13,8 +13,8 @@ from chla.density.distributions import GaussianMixture
 from chla.density.heads import MixtureHead
 from chla.density.network import Ensemble, forward, merged
 from chla.lognormal import KNOT_SCORES, PiecewiseLognormal
-from chla.model.card import IN_SITU
 from chla.model.features import FeatureReader, RrsFeatures, ToaFeatures
+from chla.spectra import IN_SITU
 
 #: On a CPU, the hidden layers of this many rows stay in the second-level cache.
 ROWS_IN_CACHE = 2048

@@ -3,38 +3,16 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from chla.bands import MODEL_BANDS
-from chla.errors import ChlaError
-from chla.model.card import IN_SITU, LEVEL_1, UNKNOWN_PROCESSOR
+from chla.model.card import LEVEL_1
 from chla.model.model import Model, load_model
-from chla.settings import LayerSettings, SourceSettings
-from chla.spectra import UNNAMED, Spectra
-
-_SATELLITE_PROCESSORS = ("acolite", "c2rcc", "eumetsat", "l2gen", "polymer", "simulated")
-_OTHER_NAMES = {"wfr": "eumetsat", "wrr": "eumetsat", "seadas": "l2gen"}
+from chla.settings import LayerSettings
+from chla.spectra import UNNAMED
 
 
 def resolve_model(model: Model | str | Path | None, device: str) -> Model:
     """None is the bundled global model."""
     return model if isinstance(model, Model) else load_model(model, device)
-
-
-def processors_of(spectra: Spectra, source: SourceSettings) -> pd.Series:
-    """Each row's processor. Spectra count as satellite ones unless the user says otherwise."""
-    processors = spectra.processors(source.processor)
-    if source.processor:
-        processors = processors.replace(UNKNOWN_PROCESSOR, source.processor.strip().lower())
-    processors = processors.replace(_OTHER_NAMES)
-    if not source.in_situ:
-        return processors
-    if named := sorted(set(processors) & set(_SATELLITE_PROCESSORS)):
-        raise ChlaError(
-            f"{spectra.table.path}: its processor column says {named[0]}, so its spectra are from a satellite. "
-            "Leave out --in-situ, which would make the intervals too narrow."
-        )
-    return pd.Series(IN_SITU, index=processors.index)
 
 
 def model_notes(model: Model, processors: set[str], settings: LayerSettings) -> list[str]:
@@ -45,7 +23,9 @@ def model_notes(model: Model, processors: set[str], settings: LayerSettings) -> 
             "This is the global model, which no local sample has corrected. `chla inspect` gives its scores, and "
             "`chla calibrate` improves on it."
         ]
-    notes = ["The model was calibrated on simulated data."] if card.is_simulated else []
+    notes = [f"The model was {card.origin} on simulated data."] if card.is_simulated else []
+    if card.origin == "adapted":
+        notes.append("This model was adapted to unlabelled pixels, and no local sample has corrected it.")
     richest = card.chla_range[1]
     if processors & {card.processor, LEVEL_1} and max(settings.threshold, default=0) > richest:
         notes.append(

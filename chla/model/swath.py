@@ -11,13 +11,12 @@ import torch
 import xarray as xr
 
 from chla.density.device import torch_on_one_thread
-from chla.errors import ChlaError
 from chla.flags import flag_attributes, is_clear
 from chla.lakes import Lake
 from chla.model.estimator import Estimator
 from chla.parallel import in_threads, one_ahead
 from chla.progress import track
-from chla.scenes.scene import PIXELS, block_shape, source_of
+from chla.scenes.scene import PIXELS
 from chla.scenes.surface import REACH, with_neighbours
 from chla.scenes.windows import Patch, Window, blocks, input_names, read_patch, tiles
 
@@ -87,13 +86,6 @@ def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
 
 def lazy_estimates(scene: xr.Dataset, estimator: Estimator) -> xr.Dataset:
     """Estimates as dask arrays. Nothing is read until values are wanted."""
-    if set(scene["flag"].dims) != set(PIXELS) or scene["flag"].dtype.kind != "u" or not scene["flag"].size:
-        raise ChlaError(
-            f"{source_of(scene)}: is no longer a raster of rows and columns with integer flags. "
-            "Predict on the scene as it was opened, and select from the result."
-        )
-    if scene["flag"].dims != PIXELS:
-        scene = scene.transpose(..., *PIXELS)
     import dask.array  # Maps do without it, and it takes a tenth of a second to load.
 
     names = estimator.inputs_to_read(input_names(scene))
@@ -108,7 +100,10 @@ def lazy_estimates(scene: xr.Dataset, estimator: Estimator) -> xr.Dataset:
         stack[-1] = flag
         return stack
 
-    chunks = dask.array.core.normalize_chunks((-1, *block_shape(scene)), (len(layers) + 1, *scene["flag"].shape))
+    windows = blocks(scene)
+    heights = tuple(window.shape[0] for window in windows if window.columns.start == 0)
+    widths = tuple(window.shape[1] for window in windows if window.rows.start == 0)
+    chunks = ((len(layers) + 1,), heights, widths)
     ready = dask.delayed(lambda: _in_scene(estimator, scene), pure=False)()
     name = f"estimate-{uuid4().hex}"  # Or dask would name the task by pickling the scene.
     stack = dask.array.map_blocks(estimate, ready, chunks=chunks, meta=np.empty((0, 0, 0), np.float32), name=name)
@@ -120,8 +115,6 @@ def lazy_estimates(scene: xr.Dataset, estimator: Estimator) -> xr.Dataset:
 
 
 def _in_scene(estimator: Estimator, scene: xr.Dataset) -> Estimator:
-    return (
-        replace(estimator, lake_index=estimator.lake_index.in_scene(scene))
-        if estimator.tells_lakes_apart
-        else estimator
-    )
+    if not estimator.tells_lakes_apart:
+        return estimator
+    return replace(estimator, lake_index=estimator.lake_index.in_scene(scene))

@@ -102,6 +102,24 @@ def from_user(dataset: xr.Dataset) -> xr.Dataset:
     return dataset_of(variables, attrs, source=str(dataset.encoding.get("source") or DATASET))
 
 
+def in_own_dimensions(dataset: xr.Dataset, steps: list[xr.Dataset]) -> xr.Dataset:
+    """Results for each of a user's `time_steps`, as one, under the dataset's own dimensions and coordinates."""
+    shape = steps[0]["flag"].shape
+    rasters = []
+    for variable in dataset.data_vars.values():
+        axes = [axis for axis in variable.dims if axis not in _TIME_AXES + _BAND_AXES]
+        if tuple(variable.sizes[axis] for axis in axes) == shape:
+            rasters.append([*(axis for axis in variable.dims if axis in _TIME_AXES), *axes])
+    dims = max(rasters, key=len)
+    layers = {}
+    for name, layer in steps[0].data_vars.items():
+        values = np.stack([step[name].data for step in steps]) if len(dims) > 2 else layer.data
+        layers[name] = (dims, values, layer.attrs)
+    placing = {*dataset.coords, "lat", "lon", "latitude", "longitude", "crs"} & dataset.variables.keys()
+    own = {name: dataset.variables[name] for name in placing if set(dataset.variables[name].dims) <= set(dims)}
+    return xr.Dataset(layers, own, steps[0].attrs)
+
+
 def time_steps(dataset: xr.Dataset, first: int = 0) -> Iterator[xr.Dataset]:
     """A dataset at each time from step `first` on, with arrays split into `<name>_<label>` along their band axis."""
     labels = {axis: dataset.variables[axis].values.tolist() for axis in _axes(dataset, _BAND_AXES)}

@@ -30,6 +30,7 @@ GAMMA = 10.0
 MIN_PAIRS = 30
 _FEW_SKIES = 15  # The pixels of a day share a sky. With only this many pairs of days, WLR has half its strength.
 _MAX_GAP = np.log(3)  # Looks that differ more than this saw a real change, a cloud or another place.
+_MAX_SHARE_OF_CHANCE = 0.8  # Pairs that differ nearly as much as random ones are not the same water.
 _MAX_DRIFT = 0.08  # In ln(chl). The archive's level may move this far, in its clearest, middle or greenest third.
 _EXAMPLES = 20_000  # Of each kind.
 _STEPS = 400
@@ -100,6 +101,10 @@ def _adapted(
     if is_sound.sum() < MIN_PAIRS:
         need = f"{MIN_PAIRS} pairs of looks at one place within six days, and the pixels gave {is_sound.sum()}"
         return None, 0, f"was not adapted, as that takes {need}"
+    rng = np.random.default_rng(seed)
+    by_chance = np.median(np.abs(_gaps(rng.permutation(medians), pairs)))
+    if np.median(np.abs(_gaps(medians, pairs))) > _MAX_SHARE_OF_CHANCE * by_chance:
+        return None, 0, "was not adapted, as looks at one place agree hardly better than looks at any two places"
     pairs = pairs[is_sound]
     weights = weights[is_sound]
 
@@ -107,7 +112,6 @@ def _adapted(
 
     absent = np.array([name not in names for name in network.features.inputs], np.float32)
     nodes = np.column_stack([before.features.numpy().T, np.broadcast_to(absent, (len(pixels), len(absent)))])
-    rng = np.random.default_rng(seed)
     simulated = masked_features(spoil(simulated_waters(_EXAMPLES, rng)[0], rng), network.features, 0.15, rng)
     x = np.concatenate([nodes[rng.integers(len(nodes), size=_EXAMPLES)], simulated])
     ensemble = train_ensemble(

@@ -9,10 +9,10 @@ import torch
 
 from chla.bands import bands_in
 from chla.density import WMDN, fit_together
-from chla.model.card import IN_SITU
 from chla.model.correction import Correction
 from chla.model.features import as_columns
 from chla.model.network import GlobalNetworks, Reading, SpectralNetwork
+from chla.spectra import IN_SITU
 from chla.training.labels import Labels, Observations
 from chla.training.regression import fit_basis, fit_posterior
 from chla.training.scores import HeldOut

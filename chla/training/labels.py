@@ -13,11 +13,10 @@ from chla.atmosphere import USUAL_CONDITIONS
 from chla.bands import CONDITIONS, MIN_BANDS, MODEL_BANDS, bands_in, green_of, rhot_names, rrs_names
 from chla.errors import ChlaError
 from chla.lakes import Lake
-from chla.model.card import IN_SITU, LEVEL_1, MIN_SAMPLES, KnownLake
-from chla.model.notes import processors_of
+from chla.model.card import LEVEL_1, MIN_SAMPLES, KnownLake
 from chla.samples.chlorophyll import chlorophyll
 from chla.settings import SourceSettings
-from chla.spectra import Spectra, lake_column, lake_names, positions
+from chla.spectra import IN_SITU, Spectra, lake_column, lake_names, positions, processors_of
 from chla.tables import roles
 from chla.tables.numbers import numbers
 from chla.tables.table import Table, left_out_notes

@@ -15,13 +15,14 @@ from chla.density.device import torch_on_one_thread
 from chla.density.folds import grouped_folds
 from chla.errors import ChlaError
 from chla.lognormal import distribution_of
-from chla.model.card import IN_SITU, ModelCard
+from chla.model.card import ModelCard
 from chla.model.correction import NEW_LAKE, Region
 from chla.model.features import RrsFeatures, ToaFeatures, as_columns
 from chla.model.lake_index import LakeIndex
 from chla.model.model import Model
 from chla.model.network import GlobalNetworks, SpectralNetwork
 from chla.progress import track
+from chla.spectra import IN_SITU
 from chla.training.augment import Waters, masked_features, with_atmosphere, with_field_errors, with_processor_errors
 from chla.training.labels import Labels, Observations
 from chla.training.scores import LEVEL, HeldOut, joined

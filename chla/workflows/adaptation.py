@@ -11,12 +11,11 @@ import pandas as pd
 from chla.bands import MODEL_BANDS, rrs_names
 from chla.errors import ChlaError, IncompleteError, explained
 from chla.lakes import Lake
-from chla.model.card import IN_SITU, LEVEL_1, UNKNOWN_PROCESSOR, ModelCard
+from chla.model.card import LEVEL_1, ModelCard
 from chla.model.correction import Region
 from chla.model.lake_index import region_cells
 from chla.model.model import Model
 from chla.model.network import GlobalNetworks
-from chla.model.notes import processors_of
 from chla.outcome import Outcome, counted
 from chla.progress import track
 from chla.scenes.find import find_products
@@ -24,7 +23,7 @@ from chla.scenes.product import Product
 from chla.scenes.search import existing
 from chla.scenes.time_limit import read_in_time
 from chla.settings import CalibrationSettings, SceneSettings, TableSettings
-from chla.spectra import UNNAMED, read_spectra
+from chla.spectra import IN_SITU, UNKNOWN_PROCESSOR, UNNAMED, processors_of, read_spectra
 from chla.tables.formats import is_table
 from chla.training.adapt import adapt
 from chla.training.unlabelled import scene_pixels, table_pixels

@@ -14,12 +14,11 @@ from chla.density.device import resolve_device
 from chla.errors import ChlaError
 from chla.files import HELD_OUT, MODEL, REPORT, held_out_beside, unmatched_beside
 from chla.lakes import Outlines, read_lakes
-from chla.model.card import IN_SITU, UNKNOWN_PROCESSOR
 from chla.model.model import Model, load_model
 from chla.outcome import Outcome
 from chla.report.calibration import Judgement, Report, estimated_rows
 from chla.settings import CalibrationSettings, SceneSettings, TableSettings
-from chla.spectra import UNNAMED, Spectra, read_spectra
+from chla.spectra import IN_SITU, UNKNOWN_PROCESSOR, UNNAMED, Spectra, read_spectra
 from chla.tables.reading import NoHeaderError, read_table
 from chla.tables.writing import write_table
 from chla.training.adapt import adapt

@@ -13,7 +13,9 @@ from chla.bands import MODEL_BANDS, rrs_names
 from chla.density.network import Ensemble
 from chla.model.features import RrsFeatures, as_columns, soft_log
 from chla.model.model import BUNDLED
+from chla.training.augment import Waters, simulated_waters, with_atmosphere, with_processor_errors
 from chla.training.pretrain import PLANS, train_global_model
+from chla.workflows.pretraining import field_labels
 
 
 def log_width(result):
@@ -106,6 +108,47 @@ def test_matchups_size_the_intervals_and_stay_out_of_the_weights(region, labelle
 
 
 def test_calibrating_on_the_global_models_own_rows_says_so(real_data, calibrated):
-    table = pd.read_csv(real_data / "insitu/gloria_olci.csv").query("site == 'Garda'")
+    table = pd.read_csv(real_data / "insitu/gloria_all_olci.csv").query("site == 'Garda' and chla > 0")
 
-    assert "was trained on 48 of these rows" in " ".join(calibrated(table).card.summary())
+    model = calibrated(table)
+
+    assert f"was trained on {model.card.labelled_rows} of these rows" in " ".join(model.card.summary())
+
+
+def test_water_reflectance_keeps_its_factor_of_pi_when_some_rows_are_chosen(region, tmp_path):
+    table = region(40).assign(licence=["open", "closed"] * 20)
+    as_rhow = table.assign(**(table[rrs_names()] * np.pi)).rename(columns=lambda name: name.replace("Rrs", "rhow"))
+    as_rhow.to_csv(tmp_path / "t.csv", index=False)
+
+    rows = field_labels(tmp_path / "t.csv", only="licence=open", without=["lake=Lake 0"]).rows
+
+    assert_allclose(rows.inputs, table.query("licence == 'open' and lake != 'Lake 0'")[rrs_names()], rtol=1e-5)
+
+
+def test_blank_bands_of_field_spectra_are_completed_from_the_others():
+    rrs, log_chla = simulated_waters(600, np.random.default_rng(0))
+    gappy = rrs.copy()
+    gappy[::3, 0] = gappy[::4, -1] = np.nan
+
+    completed = Waters(gappy, log_chla, np.zeros(600, int)).completed().rrs
+
+    assert np.quantile(np.abs(completed / rrs - 1)[np.isnan(gappy)], 0.9) < 0.1
+
+
+def test_both_inputs_beat_either_and_their_intervals_hold(bundled):
+    rng = np.random.default_rng(1)
+    rrs, log_chla = simulated_waters(3000, rng)
+    top = pd.DataFrame(with_atmosphere(rrs, rng), columns=bundled.networks.toa.features.inputs)
+    water = pd.DataFrame(with_processor_errors(rrs, rng), columns=rrs_names())
+
+    results = [bundled.predict_spectra(table) for table in (top, water, top.join(water))]
+
+    *alone, both = (np.std(np.log(result["chla_median"]) - log_chla) for result in results)
+    assert both < min(alone) < 0.6 * np.std(log_chla)
+    for result in results:
+        assert np.mean((result["chla_lower"] < np.exp(log_chla)) & (np.exp(log_chla) < result["chla_upper"])) > 0.88
+
+
+def test_a_model_from_before_level_1_says_so(model, simulated):
+    with pytest.raises(ChlaError, match="Match and calibrate again"):
+        model.predict(next((simulated / "level_1").iterdir()))

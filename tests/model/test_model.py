@@ -89,7 +89,8 @@ def test_what_a_calibration_has_not_seen_gets_the_global_answer_and_a_flag(model
 
     own, other = (model.predict_spectra(rrs, processor) for processor in ("simulated", "c2rcc"))
 
-    unfamiliar, blank, plain = Flag.UNFAMILIAR_SPECTRUM, Flag.NO_REFLECTANCE, chla.load_model().predict_spectra(rrs)
+    unfamiliar, blank = Flag.UNFAMILIAR_SPECTRUM, Flag.NO_REFLECTANCE
+    plain = replace(chla.load_model(device="cpu"), networks=model.networks).predict_spectra(rrs)
     assert (own["flag"] & 0xFFDF).tolist() == [0, unfamiliar, unfamiliar, blank, blank]
     assert has(other["flag"].to_numpy()[:3], Flag.OTHER_PROCESSOR).all()
     assert_allclose(other.iloc[:, :-1], plain.iloc[:, :-1], rtol=1e-4)

@@ -102,12 +102,12 @@ def test_an_unread_depth_is_mentioned_only_if_it_could_matter(table, labelled, d
     assert any("No depth was read" in note for note in labelled(table.assign(depth=depth)).notes) == matters
 
 
-def test_unlabelled_scenes_that_lack_a_band_are_left_out_and_so_are_the_spectra_if_asked(table, scene_copy, tmp_path):
+def test_unlabelled_scenes_may_lack_a_band_and_the_spectra_stay_out(table, scene_copy, tmp_path):
     (scene_copy / "Oa12_reflectance.nc").unlink()
     table.assign(processor="simulated").to_csv(tmp_path / "t.csv", index=False)
 
     settings = chla.CalibrationSettings(omit_spectra=True)
     outcome = chla.calibrate(tmp_path / "t.csv", tmp_path / "m.safetensors", scene_copy, settings=settings)
 
-    assert "Left out 1 unlabelled scene without a band" in str(outcome)
+    assert "The unlabelled pixels did not change the model" in str(outcome)
     assert "It holds no training spectra" in str(chla.inspect(outcome.files[0]))
