@@ -29,7 +29,7 @@ _PATCH_KM2 = 5.0  # A cell's own error is shared over about this much water.
 # Standard deviations of ln(chl).
 SAMPLE_NOISE = 0.2  # Between a sample and its pixel's water.
 _UNSEEN_PART = 0.3  # Between the means of the seen and unseen parts of a lake.
-_PER_KM = 0.35  # Between a site and the water that stands for it, for each km between them.
+_PER_KM = 0.3  # Between a site and the water that stands for it, for each km between them.
 _BETWEEN_DATES = 0.4
 _BETWEEN_SEASONS = 0.6
 _PRIOR_DATES = 3  # The weight of _BETWEEN_DATES beside a period's own scatter.
