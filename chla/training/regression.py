@@ -34,9 +34,10 @@ WIDTHS = np.array([0.35, 0.25, 0.1, 0.09, 0.3])
 #: Likewise of the lakes' offsets, and of the weight of a lake's mean estimate.
 LAKE_WIDTH = 0.4
 _WIDTH_CONFIDENCE = 2.0  # Each default counts as this many well measured weights.
-# The prior of ln(noise / the network's spread): its mean, and the widths of the leading terms' weights and of lakes.
-_NOISE_MEAN = -0.3
-_NOISE_WIDTHS = np.array([0.4, 0.15, 0.3])
+# The prior of ln(noise / the network's spread), by the leading terms. Much of the noise is the gap between a bottle and
+# a pixel, which does not follow that spread.
+_NOISE_MEANS = np.array([-0.3, 0.0, -0.4])
+_NOISE_WIDTHS = np.array([0.4, 0.25, 0.4])
 _LAKE_NOISE_WIDTH = 0.25
 _STUDENT = 5.0  # Degrees of freedom of the noise, so that one wrong label cannot bend the fit.
 
@@ -226,16 +227,15 @@ class _Noise:
         self._deviation = deviation
         self._shares = shares
         self._members = members
-        self._prior_mean = np.array([_NOISE_MEAN, 0, 0])
         self._information = 2 * terms.T @ (shares[:, None] * terms) + np.diag(_NOISE_WIDTHS**-2)
-        self._weights = self._prior_mean
+        self._weights = _NOISE_MEANS
         self.of_lakes = np.zeros(members.shape[0])
         self._update()
 
     def refit(self, squares: np.ndarray) -> None:
         """One step of Fisher scoring, given each row's expected squared noise."""
         excess = self._shares * (squares / self.variance - 1)
-        slope = self._terms.T @ excess - (self._weights - self._prior_mean) / _NOISE_WIDTHS**2
+        slope = self._terms.T @ excess - (self._weights - _NOISE_MEANS) / _NOISE_WIDTHS**2
         step = np.linalg.solve(self._information, slope)
         self._weights = self._weights + step / max(1, np.abs(self._terms @ step).max())
         self._update()
