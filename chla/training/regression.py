@@ -43,15 +43,13 @@ _STUDENT = 5.0  # Degrees of freedom of the noise, so that one wrong label canno
 
 
 def fit_basis(reading: Reading, rows: Observations) -> Basis:
-    """Terms centred on these rows, with the features scaled to a total variance of at most 1."""
+    """Terms centred on these rows, with the features half whitened to a total variance of at most 1."""
     median = reading.distribution.log_median
     log_spread = reading.distribution.deviation().log()
     raw = rows.by_sample(torch.vstack([median, log_spread, reading.features]).T.double().numpy())
     feature_count = len(reading.features)
-    # The floor stops a few samples, or one uniform lake, from magnifying differences that mean nothing.
-    variance = raw[:, 2:].var(0).sum() + feature_count * (0.01 + 1 / len(raw))
     leading = [[0, 0], [1 / _MEDIAN_SCALE, 0], [0, 1], [_MEDIAN_IN_BUMPS / _MEDIAN_SCALE, 0]]
-    matrix = block_diag(leading, np.eye(feature_count) / np.sqrt(variance))
+    matrix = block_diag(leading, _half_whitening(raw[:, 2:]))
     offset = -matrix @ raw.mean(0)
     offset[0] = 1
     centres = _cluster_centres((raw @ matrix.T + offset)[:, LEADING_TERMS:])
@@ -59,6 +57,17 @@ def fit_basis(reading: Reading, rows: Observations) -> Basis:
     step = 0.5 / np.sqrt(feature_count)
     prototypes = np.unique(step * np.rint(centres / step), axis=0)
     return Basis(_tensor(matrix), _tensor(offset[:, None]), _tensor(prototypes), _REACH)
+
+
+def _half_whitening(features: np.ndarray) -> np.ndarray:
+    """The matrix that takes features, shape (samples, features), half way to being uncorrelated."""
+    variances, axes = np.linalg.eigh(np.cov(features.T, bias=True))
+    # The lesser axes are treated alike, so that the matrix tells only one axis for every five samples.
+    lesser = max(len(variances) - len(features) // MIN_SAMPLES, 1)
+    variances[:lesser] = variances[:lesser].mean()
+    # The floor stops a few samples, or one uniform lake, from magnifying differences that mean nothing.
+    variances += 0.05 * variances.mean() + 0.01 + 1 / len(features)
+    return axes * variances**-0.25 @ axes.T / np.sqrt(np.sqrt(variances).sum())
 
 
 def _cluster_centres(points: np.ndarray) -> np.ndarray:
@@ -111,16 +120,18 @@ def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count
 
     variances = default_variances
     lake_variance = default_lake_variance
-    noise = _Noise(terms[:, :LEADING_TERMS], deviation, shares, members)
+    noise = _Noise(terms[:, :LEADING_TERMS], deviation, shares, members if knows_lakes else 0 * members)
     error = observed
     trust = np.ones(len(rows))
     for _ in range(_ITERATIONS):
         prior = np.append(variances[kind], default_lake_variance)
-        fit = design.solve(error, shares * trust / noise.variance, prior, lake_variance)
+        # Rows count alike. Weighed by their noise, the clear lakes would set the slopes for the green ones too.
+        usual_noise = np.average(noise.variance, weights=shares)
+        fit = design.solve(error, shares * trust / usual_noise, prior, lake_variance)
         error, scatter = _uncensored(observed, rows.censored, fit.fitted, noise.variance)
         squares = (error - fit.fitted) ** 2 + scatter + fit.doubt
-        trust = (_STUDENT + 1) / (_STUDENT + squares / noise.variance)
-        noise.refit(trust * squares)
+        trust = _trust(squares / usual_noise)
+        noise.refit(_trust(squares / noise.variance) * squares)
         measured = np.bincount(kind, (1 - np.diag(fit.covariance) / prior)[:-1])
         variances = _refitted_variance(np.bincount(kind, fit.weights[:-1] ** 2), measured, default_variances)
         measured_lakes = (1 - fit.lake_doubt / lake_variance).sum()
@@ -254,6 +265,11 @@ class _Noise:
         unusual = (self._terms[:, 1:] @ self._weights[1:]).clip(-NOISE_RANGE, NOISE_RANGE)
         log_share = self._weights[0] + unusual + self._members.T @ self.of_lakes
         self.variance = (self._deviation * np.exp(log_share)) ** 2
+
+
+def _trust(standard_squares: np.ndarray) -> np.ndarray:
+    """The weight that Student's t gives a row, from its squared error over the noise's variance."""
+    return (_STUDENT + 1) / (_STUDENT + standard_squares)
 
 
 def _uncensored(

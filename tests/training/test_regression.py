@@ -33,7 +33,9 @@ def test_the_posterior_is_that_of_a_gaussian_process_with_lake_effects(bundled, 
     kernel += regression.LAKE_WIDTH**2 * (lakes[:, None] == lakes)
     kernel += regression.LAKE_WIDTH**2 * np.outer(levels, levels)
     kernel *= np.median(spread) ** 2
-    gain = kernel @ np.linalg.inv(kernel + np.diag((spread * np.exp(terms[:, :3] @ regression._NOISE_MEANS)) ** 2))
+    gain = kernel @ np.linalg.inv(
+        kernel + np.eye(30) * np.mean((spread * np.exp(terms[:, :3] @ regression._NOISE_MEANS)) ** 2)
+    )
     shift, doubt = posterior(torch.tensor(terms.T).float(), torch.zeros(30), torch.tensor(lakes).long())
     # The bumps sit on rounded prototypes, so they are not quite the kernel.
     assert_allclose(shift, gain @ (labels.rows.log_chla - reading.distribution.log_median.numpy()), atol=0.02)
