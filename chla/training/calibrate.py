@@ -78,8 +78,9 @@ def calibrate_model(
     with torch_on_one_thread():
         plain, *adapted = _attempts(start.networks, labels, pixels, settings, device)
         witness = plain.fitter.reading(everything)
-        familiar_medians = witness.distribution.log_median.masked_fill(witness.strangeness >= 1, np.nan)
-        notes = [] if settings.trust_labels else check_units(labels, familiar_medians.numpy())
+        uncorrected = HeldOut(labels.rows, labels.rows.samples, witness.distribution)
+        is_familiar = witness.strangeness.numpy() < 1
+        notes = [] if settings.trust_labels else check_units(labels, uncorrected.distribution, is_familiar)
         best = _better_of(plain, *adapted)
         region, sampled_scenes = best.region()
         variants = {WITHOUT_PIXELS: plain} if best is not plain else {}
@@ -87,7 +88,6 @@ def calibrate_model(
             level_1 = _better_of(*_attempts(start.networks, labels.without_rrs(), pixels, settings, device))
             variants[FROM_LEVEL_1] = level_1
             region = replace(region, level_1=level_1.region()[0])
-        uncorrected = HeldOut(labels.rows, labels.rows.samples, witness.distribution)
         evidence = best.evidence(uncorrected, variants) if scored else []
 
     uses_pixels = best.uses_pixels or (FROM_LEVEL_1 in variants and variants[FROM_LEVEL_1].uses_pixels)

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from enum import Enum, auto
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from chla.errors import ChlaError
+from chla.lognormal import PiecewiseLognormal
 from chla.training.labels import Labels, Observations
 
 _UNIT = np.log(1000)  # From mg m^-3 to mg/L, or to ng/L.
@@ -14,33 +16,36 @@ _UNIT = np.log(1000)  # From mg m^-3 to mg/L, or to ng/L.
 _REGION_LIMIT = np.log(8)
 _LAKE_LIMIT = np.log(40)
 _ROW_LIMIT = np.log(100)
+_WILD_SCORE = 3.0  # A row is not wild if the model is that unsure of it.
 _MANY_LAKES = 8
 _MAX_SCATTER = 1.15  # Median size of an error. Labels in random order scatter by about 1.5, and clean ones by 0.6.
 _STRAY_SHARE = 0.03  # Fewer wild rows than this may be samples of scum, and the fit's heavy tails cope with them.
+_MAX_NAMED = 30
 _REMEDY = (
     "Check the unit: chla expects mg m^-3, which is µg/L. If the values are right, give --trust-labels "
     "(in Python or a config, trust_labels)."
 )
 
 
-def check_units(labels: Labels, witness: np.ndarray) -> list[str]:
+def check_units(labels: Labels, witness: PiecewiseLognormal, is_familiar: np.ndarray) -> list[str]:
     """Raise if all labels, a lake's or some scattered ones are off by a unit's factor. Else give notes on strays.
 
     Args:
-        witness: The global model's ln(chl) of each row, NaN where the spectrum is too strange for it to tell.
+        witness: The global model's distribution for each row, in NumPy.
+        is_familiar: Where the spectrum is not too strange for it to tell.
     """
     rows = labels.rows
-    positions = np.flatnonzero(~rows.censored & np.isfinite(witness))
+    positions = np.flatnonzero(~rows.censored & is_familiar & np.isfinite(witness.log_median))
     if not len(positions):
         return []
-    excess = (rows.log_chla - witness)[positions]
-    lakes = rows.lakes[positions]
-    lake_excess = {lake: np.median(excess[lakes == lake]) for lake in np.unique(lakes)}
+    excess = (rows.log_chla - witness.log_median)[positions]
+    by_lake = pd.Series(excess).groupby(rows.lakes[positions])
+    lake_excess = by_lake.median()
 
     limit = _REGION_LIMIT if len(lake_excess) >= _MANY_LAKES else _LAKE_LIMIT
-    least_excess = np.quantile(list(lake_excess.values()), [0.25, 0.75])
     middle = np.median(excess)
-    if abs(middle) > limit and (least_excess * np.sign(middle) > limit / 2).all():
+    is_in_most_lakes = (lake_excess * np.sign(middle) > limit / 2).mean() >= 0.75
+    if abs(middle) > limit and is_in_most_lakes:
         raise ChlaError(f"{labels.source}: its values are {_times(middle)} than the spectra show. {_REMEDY}")
 
     # Whatever units are mixed, the errors are small once whole factors of 1000 are taken out, unless the spectra and
@@ -49,18 +54,17 @@ def check_units(labels: Labels, witness: np.ndarray) -> list[str]:
     bias = np.median(remainder)
     if np.median(np.abs(remainder - bias)) > _MAX_SCATTER:
         return []
-    is_wild = np.abs(excess - bias) > _ROW_LIMIT
-    wrong_lakes = [
-        f"{labels.lake_name(lake)} ({_times(own)})"
-        for lake, own in lake_excess.items()
-        if abs(own - bias) > (_LAKE_LIMIT if (lakes == lake).sum() >= 3 else _ROW_LIMIT)
-    ]
+    normal_scores = witness.score(rows.log_chla - bias)[positions]
+    is_wild = (np.abs(excess - bias) > _ROW_LIMIT) & (np.abs(normal_scores) > _WILD_SCORE)
+    # A lake with one row counts as a row.
+    lake_limits = np.select([by_lake.size() > 2, by_lake.size() > 1], [_LAKE_LIMIT, _ROW_LIMIT], np.inf)
+    wrong_lakes = lake_excess[(lake_excess - bias).abs() > lake_limits]
     lines = _lines(labels, positions[is_wild])
-    if wrong_lakes:
+    if len(wrong_lakes):
+        names = [f"{labels.lake_name(lake)} ({_times(own)})" for lake, own in wrong_lakes.head(_MAX_NAMED).items()]
+        listing = ", ".join(names) + ", ..." * (len(wrong_lakes) > _MAX_NAMED)
         where = f" See {lines}." if lines else ""
-        raise ChlaError(
-            f"{labels.source}: the spectra contradict the values of {', '.join(wrong_lakes)}.{where} {_REMEDY}"
-        )
+        raise ChlaError(f"{labels.source}: the spectra contradict the values of {listing}.{where} {_REMEDY}")
     problem = f"{is_wild.sum():,} of the values are over 100 times higher or lower than the spectra show ({lines})."
     if is_wild.mean() > _STRAY_SHARE:
         raise ChlaError(f"{labels.source}: {problem} {_REMEDY}")
@@ -68,16 +72,17 @@ def check_units(labels: Labels, witness: np.ndarray) -> list[str]:
 
 
 def _times(excess: float) -> str:
-    return f"about {float(f'{np.exp(abs(excess)):.1g}'):,.0f} times {'higher' if excess > 0 else 'lower'}"
+    factor = float(f"{np.exp(abs(excess)):.1g}")
+    return f"about {factor:,.0f} times {'higher' if excess > 0 else 'lower'}"
 
 
-def _lines(labels: Labels, positions: np.ndarray, most: int = 30) -> str:
+def _lines(labels: Labels, positions: np.ndarray) -> str:
     """'line 4, 17', with the tables' names if there are several."""
     has_several = labels.matchups["table"].nunique() > 1
     parts = []
-    for name, lines in labels.matchups.iloc[positions[:most]].groupby("table")["line"]:
+    for name, lines in labels.matchups.iloc[positions[:_MAX_NAMED]].groupby("table")["line"]:
         parts.append(f"{name}, " * has_several + "line " + ", ".join(map(str, lines)))
-    return "; ".join(parts) + ", ..." * (len(positions) > most)
+    return "; ".join(parts) + ", ..." * (len(positions) > _MAX_NAMED)
 
 
 class Agreement(Enum):

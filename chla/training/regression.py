@@ -120,7 +120,9 @@ def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count
 
     variances = default_variances
     lake_variance = default_lake_variance
-    noise = _Noise(terms[:, :LEADING_TERMS], deviation, shares, members if knows_lakes else 0 * members)
+    # For other lakes, the leading terms must carry all that tells a quiet lake from a noisy one.
+    noisy_members = members if knows_lakes else csr_array(members.shape)
+    noise = _Noise(terms[:, :LEADING_TERMS], deviation, shares, noisy_members)
     error = observed
     trust = np.ones(len(rows))
     for _ in range(_ITERATIONS):

@@ -12,7 +12,14 @@ from chla.config import BenchmarkJob, Job, read_config, settings_of
 from chla.errors import ChlaError, IncompleteError
 from chla.files import MATCHUPS, Ownership
 from chla.outcome import Outcome
-from chla.settings import CompositeSettings, PageSettings, SeriesSettings, SheetSettings, SiteSettings
+from chla.settings import (
+    CalibrationSettings,
+    CompositeSettings,
+    PageSettings,
+    SeriesSettings,
+    SheetSettings,
+    SiteSettings,
+)
 from chla.workflows.mapping import map_scenes
 
 
@@ -90,7 +97,7 @@ def _calibrate(steps: _Steps, job: Job, folder: Path, device: str) -> bool:
         table,
         folder / "model.safetensors",
         unlabelled=job.scenes,
-        settings=job.calibrate,
+        settings=settings_of(CalibrationSettings, job.calibrate, job.map),
         device=device,
         sheet=job.match if job.table else None,
         **shared,

@@ -70,7 +70,7 @@ def validate(
     if not settings.trust_labels:
         witness = _estimates(resolve_model(None, device), labels)
         is_familiar = ~has(witness["flag"].to_numpy(), Flag.UNFAMILIAR_SPECTRUM)
-        notes += check_units(labels, np.log(witness["chla_median"].where(is_familiar).to_numpy()))
+        notes += check_units(labels, distribution_of(witness), is_familiar)
     for check in checks:
         if check.model.card.origin != "global":
             own = model_notes(
@@ -95,7 +95,7 @@ def validate(
 
 @dataclass(frozen=True)
 class _Check:
-    """One model's estimates of all rows. `trained_on` is 'yes', 'no' or 'perhaps' for each."""
+    """One model's estimates of all rows. `trained_on` is 'yes', 'no', 'perhaps' or 'unknown' for each."""
 
     name: str
     model: Model
@@ -108,7 +108,7 @@ def _checks(sources: Sequence[ModelSource], labels: Labels, device: str) -> list
     rows = labels.rows
     # Errors are shared within dates and within lakes. The fewer of the two set how sure a finding can be.
     groupings = [groups for groups in (rows.date_groups, rows.lake_groups) if len(set(groups)) >= _MIN_GROUPS]
-    groups = min(groupings, key=lambda groups: len(set(groups)), default=rows.date_groups)
+    groups = min(groupings, key=lambda groups: len(set(groups)), default=rows.samples)
     checks: list[_Check] = []
     for source in sources:
         path = Path(source) if isinstance(source, str | Path) and str(source) != "global" else None
@@ -138,16 +138,17 @@ def _trained_on(model: Model, path: Path | None, labels: Labels) -> np.ndarray:
     """A calibrated model does not list its samples. The held-out predictions beside it do, and so do kept spectra."""
     card = model.card
     is_known = np.isin(labels.digests(), card.row_digests)
-    if not card.processor:
+    if not card.processor or not card.labelled_rows:
         return np.where(is_known, "yes", "no")
     listed = _held_out_rows(held_out_beside(path), model.fingerprint) if path else None
     if listed is None and model.training_spectra:
         listed = model.training_spectra.table()
     if listed is not None:
         return np.where(is_known | _are_among(labels, listed), "yes", "no")
-    first, last = card.months or ("", "9999")
-    is_outside = (labels.months < first) | (labels.months > last)
-    return np.where(is_outside | (card.labelled_rows == 0), "no", "perhaps")
+    if not card.months:
+        return np.full(len(labels.rows), "unknown")
+    is_in_period = labels.months.fillna("").between(*card.months)
+    return np.select([labels.months.isna(), is_in_period], ["unknown", "perhaps"], "no")
 
 
 def _held_out_rows(path: Path, fingerprint: str) -> pd.DataFrame | None:
@@ -179,12 +180,14 @@ def _judgements(checks: Sequence[_Check], labels: Labels) -> list[Judgement]:
     """Of each model on the same rows: those that all can estimate, and that none was trained on. The best is first."""
     rows = labels.rows
     is_estimated = np.all([np.isfinite(check.held_out.knots[2]) for check in checks], axis=0)
-    is_new = is_estimated & np.all([check.trained_on == "no" for check in checks], axis=0)
+    is_new = is_estimated & np.all([np.isin(check.trained_on, ["no", "unknown"]) for check in checks], axis=0)
     if not (is_estimated & ~rows.censored).any():
         raise ChlaError(f"{labels.source}: no measured row has an estimate from every model. Check its bands.")
     can_judge = np.array_equal(is_new, is_estimated) or len(set(rows.samples[is_new & ~rows.censored])) >= MIN_SAMPLES
     scored = np.flatnonzero(is_new if can_judge else is_estimated)
-    fold = grouped_folds(rows.date_groups, _FOLDS, np.random.default_rng(0))
+    fold = grouped_folds(
+        rows.date_groups if np.ptp(rows.date_groups) else rows.samples, _FOLDS, np.random.default_rng(0)
+    )
     rivals = {name: errors[scored] for name, errors in rival_errors(labels, fold, True, refit=False).items()}
     held_outs = {check.name: check.held_out.take(scored) for check in checks}
 
@@ -210,6 +213,8 @@ def _judgements(checks: Sequence[_Check], labels: Labels) -> list[Judgement]:
 def _on_training(check: _Check, can_judge: bool) -> str:
     surely = int((check.trained_on == "yes").sum())
     perhaps = int((check.trained_on == "perhaps").sum())
+    if not surely + perhaps and "unknown" in check.trained_on:
+        return "Whether it was trained on any of these rows cannot be told. If it was, that flatters the scores."
     if not surely + perhaps:
         return "It was trained on none of these rows."
     effect = "They are left out of the scores." if can_judge else "That flatters the scores below."

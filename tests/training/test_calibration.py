@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import chla
 from chla import ChlaError
+from chla.bands import TOA_BANDS, rhot_names
 from chla.training.calibrate import calibrate_model
 
 SETTINGS = chla.CalibrationSettings()
@@ -154,6 +155,29 @@ def test_several_tables_and_frames_calibrate_as_their_union_does(region, tmp_pat
     assert held_out["table"].value_counts().tolist() == [25, 15]
     rmse = np.sqrt((np.log(held_out["chla_median"] / held_out["chla"]) ** 2).mean())
     assert rmse == pytest.approx(next(iter(one.card.scores.values())).rmse, rel=1e-4)
+
+
+def test_a_table_with_both_kinds_of_reflectance_serves_level_1_too(bundled, region, calibrated, simulated, tmp_path):
+    scene = chla.open_scene(min((simulated / "level_1").glob("*.zip")))
+    top = pd.DataFrame(chla.pixel_matrix([scene], TOA_BANDS, quantity="rhot", max_pixels=60), columns=rhot_names())
+    table = region(60).join(top)
+    table["chla"] = np.e * bundled.predict_spectra(top)["chla_median"]
+    inputs = {"both": table, "rhot": top, "Rrs": table.filter(like="Rrs_")}
+
+    def outcome(model, kind, processor):
+        result = model.predict_spectra(inputs[kind], processor, lake=table["lake"])
+        is_other = (result["flag"] & chla.Flag.OTHER_PROCESSOR.value).any()
+        return "other" if is_other else round(np.log(result["chla_median"] / table["chla"]).abs().median() / 0.5)
+
+    calibrated(table).save(tmp_path / "m.safetensors")
+    both = chla.load_model(tmp_path / "m.safetensors")
+    level_1 = calibrated(table.drop(columns=inputs["Rrs"].columns))
+
+    assert outcome(both, "both", "simulated") == outcome(both, "both", "polymer") == outcome(both, "rhot", "") == 0
+    assert outcome(level_1, "rhot", "") == outcome(level_1, "both", "polymer") == 0
+    assert outcome(both, "Rrs", "polymer") == outcome(level_1, "Rrs", "simulated") == "other"
+    with pytest.raises(ChlaError, match="whose rhot the model was calibrated with"):
+        outcome(both, "Rrs", "simulated")
 
 
 def test_from_scratch_learns_what_the_global_model_would_contradict(region, calibrated, tmp_path):

@@ -76,3 +76,14 @@ def test_the_table_is_not_overwritten_by_the_rows_of_its_check(first_year, tmp_p
 
     with pytest.raises(chla.ChlaError, match="is an input"):
         chla.validate(tmp_path / "check.csv", tmp_path / "check.html")
+
+
+def test_a_bare_table_checks_an_older_model_that_cannot_tell_its_rows(region, model, tmp_path):
+    table = region(3).drop(columns=["lake", "date"])
+
+    outcome = chla.validate(
+        table, tmp_path / "check.html", model, settings=chla.ValidationSettings(processor="simulated")
+    )
+
+    assert set(pd.read_csv(outcome.files[1])["trained_on"]) == {"unknown"}
+    assert "3 measured samples are too few" in str(outcome) and "cannot be told" in str(outcome)
