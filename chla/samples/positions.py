@@ -11,7 +11,7 @@ from chla.errors import ChlaError
 from chla.geography import WGS84, transformer, wrapped
 from chla.settings import SheetSettings
 from chla.tables import roles
-from chla.tables.numbers import numbers
+from chla.tables.numbers import numbers, with_leading_minus
 from chla.tables.spelling import normalised, plain, words
 from chla.tables.table import Table, each
 
@@ -135,7 +135,7 @@ def _degrees(table: Table, column: str, text: pd.Series, letters: str, stated: s
     in_header = [letter for letter in letters if set(_SIDES[letter].split()) & set(words(column))]
     side = stated or (in_header[0] if len(in_header) == 1 else "")
     # No angle has thousands, so either mark is a decimal one.
-    values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+    values = pd.to_numeric(with_leading_minus(text).str.replace(",", "."), errors="coerce").astype(float)
     values = values.where(np.isfinite(values) & ~text.isin(table.settings.missing))
     matches = {cell: _ANGLE.fullmatch(plain(cell[:60].replace("º", "°"))) for cell in text[values.isna()].unique()}
     angles = {cell: match for cell, match in matches.items() if match and cell not in table.settings.missing}

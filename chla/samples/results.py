@@ -17,6 +17,7 @@ from chla.tables.table import Table, each, listed
 
 _MAX_CHLA = 20_000.0  # mg m^-3. Scum reaches thousands; more is a missing-value code or another unit.
 _FILL_VALUES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)
+_MISLABELLED = "chlorophyll is too high for its unit of mg/L; --chla-unit ug/L corrects the unit, and mg/L confirms it"
 _BLANK = r"|na|n/a|nan|null|none|#n/a|[-.?*]+"
 _OTHER_UNIT = (
     r"(?<![a-z])(?:.?g|[a-z]?mol|[a-z]?[fn]t?[su]u?|au|pp[a-z]|volts?|mv|counts|raw)(?![a-z])"
@@ -67,6 +68,7 @@ def read_results(table: Table, column: str, names: pd.Series | None = None) -> p
         (value.isna(), "chlorophyll is not a number"),
         (value <= 0, "chlorophyll is negative, or a missing-value code"),
         (number.isin(_FILL_VALUES), "chlorophyll is a missing-value code such as 999"),
+        (_seems_mislabelled(table, value, factor), _MISLABELLED),
         (value > _MAX_CHLA, "chlorophyll is above 20,000 mg m^-3"),
     ]
     reason = pd.Series("", text.index, object)
@@ -76,6 +78,13 @@ def read_results(table: Table, column: str, names: pd.Series | None = None) -> p
     return pd.DataFrame(
         {"value": value.where(usable), "below_limit": below & usable, "reason": reason, "unit_stated": unit_stated}
     )
+
+
+def _seems_mislabelled(table: Table, value: pd.Series, factor: pd.Series) -> pd.Series:
+    """Where a result in mg/L would be scum, or most such results would be. Exports often put mg/L for ug/L."""
+    is_confirmed = concentration_unit(table.settings.chla_unit or "") == 1000
+    in_milligrams = (factor >= 1000) & (value > 0) & (not is_confirmed)
+    return in_milligrams & ((value > 1000) | (value[in_milligrams].median() > 500))
 
 
 def _wanted(text: pd.Series, names: pd.Series | None) -> pd.Series:
@@ -113,6 +122,9 @@ def _factors(table: Table, column: str, text: pd.Series, names: pd.Series | None
     if usual and not option and not np.allclose(stated, usual):
         line = (stated - usual).abs().idxmax()
         raise table.error(column, line, "has another unit than its header. Take the unit out of the header.")
+    is_overruled = option and stated.nunique() == 1 and not (factor.isna() & ~unknown & (text != "")).any()
+    if is_overruled:  # With one unit in every row, the option can only be meant to correct it.
+        factor = factor.mask(factor.notna(), usual)
     usual = usual or title_unit(table)
     if not usual and len(stated):
         # A blank among stated units is their one unit. Among several, it is unknown.

@@ -49,7 +49,8 @@ class TableSettings(FileSettings):
     )
     parameter: Several[_Code] = Field(default=(), description="What a table with a row a result calls chlorophyll-a.")
     chla_unit: Literal["ug/L", "mg/m3", "mg/L", "g/m3"] | None = Field(
-        default=None, description="Unit of chlorophyll-a, in place of the header's. Default: ug/L."
+        default=None,
+        description="Unit of chlorophyll-a, in place of the header's or of one that all rows give. Default: ug/L.",
     )
     detection_limit: float | None = Field(
         default=None, gt=0, description="In mg m^-3, for zeros and non-detects that give no limit."

@@ -46,6 +46,8 @@ def _parsed(table: Table, column: str, cells: pd.Series, is_small: bool) -> pd.S
     if odd.empty:
         return values
     odd = odd.str.normalize("NFKC").str.strip().str.replace("[\u2212\u2013]", "-", regex=True)
+    if not is_small:  # Laboratories put brackets around an uncertain concentration.
+        odd = with_leading_minus(odd)
     if not stated_mark:
         mark = _settled_mark(table, column, odd, mark or _usual_mark(cells), is_small and values.isna().all())
     for decimal, thousands in (".,", ",."):
@@ -56,9 +58,15 @@ def _parsed(table: Table, column: str, cells: pd.Series, is_small: bool) -> pd.S
     return values
 
 
+def with_leading_minus(text: pd.Series) -> pd.Series:
+    """Cells with a spreadsheet's other ways to write a negative number, (1.5) and 1.5-, as -1.5."""
+    return text.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)
+
+
 def _plain_numbers(cells: Iterable[str], mark: str) -> np.ndarray:
     """Cells that are digits with this decimal mark, and NaN for the rest."""
     text = pa.array(cells, pa.string())
+    text = pc.if_else(pc.equal(text, ""), None, text)
     if mark == ",":
         if pc.any(pc.match_substring(text, ".")).as_py():  # What a point means takes the whole column to tell.
             return np.full(len(text), np.nan)

@@ -20,7 +20,7 @@ from chla.tables.table import TEXT, Table, listed
 TableSource = str | Path | pd.DataFrame
 
 _NOT_BLANK = r"[^\s\p{Z}]"
-_NOT_A_RULE = r"[^\s\p{Z}-]"  # Some exports draw a line of hyphens under the header.
+_NOT_A_RULE = r"[^\s\p{Z}`-]"  # Some exports draw a line of hyphens, and pasted text may bring its fence.
 
 
 class NoHeaderError(ChlaError):

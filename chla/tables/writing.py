@@ -45,12 +45,16 @@ def _cells(column: pd.Series) -> pa.Array:
 
 
 def _escaped(text: pa.Array) -> pa.Array:
-    is_formula = pc.match_substring_regex(text, _LIKE_A_FORMULA)
-    if pc.any(is_formula).as_py():
-        is_formula = pc.and_not(is_formula, pc.match_substring_regex(text, _SIGNED_NUMBER))
-        text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
-    needs_quotes = pc.match_substring_regex(text, _NEEDS_QUOTES)
-    if pc.any(needs_quotes).as_py():
+    # Most cells are digits, which are found far faster than any pattern.
+    is_number = pc.is_in(pc.ascii_rtrim(text, "0123456789."), pa.array(["", "-"]))
+    others = text.filter(pc.invert(is_number))
+    if pc.any(_is_formula(others)).as_py():
+        text = pc.if_else(_is_formula(text), pc.binary_join_element_wise("'", text, ""), text)
+    if pc.any(pc.match_substring_regex(others, _NEEDS_QUOTES)).as_py():
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-        text = pc.if_else(needs_quotes, quoted, text)
+        text = pc.if_else(pc.match_substring_regex(text, _NEEDS_QUOTES), quoted, text)
     return text
+
+
+def _is_formula(text: pa.Array) -> pa.Array:
+    return pc.and_not(pc.match_substring_regex(text, _LIKE_A_FORMULA), pc.match_substring_regex(text, _SIGNED_NUMBER))

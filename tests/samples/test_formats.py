@@ -27,6 +27,7 @@ TEXTS = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "padded with NUL": CLEAN.replace("007", "007\0\0"),
+    "accountants' minus": CLEAN.replace("-38.1", "(38.1)"),
     "old Mac": CLEAN.replace("\n", "\r"),
     "decimal commas": "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
     "title and gaps": "Lake survey, 2021\nDate:,2022-01-01,Site:,all\n\n" + CLEAN.replace("\n", "\n,,,,\n\n"),
