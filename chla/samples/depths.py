@@ -181,7 +181,8 @@ def _metres(table: Table, column: str | None) -> tuple[pd.Series, pd.Series]:
     is_fill_value = (number.abs() >= 9999) | (is_nines & ~counts_downward)
     depth = (number.abs() * factor).mask(number == 0, 0.0)
     depth = depth.where(np.isfinite(depth) & ~is_fill_value)
-    says_nothing = each(text, plain).str.fullmatch(f"{_NOT_GIVEN}|{_SURFACE}") | text.isin(table.settings.missing)
+    says_nothing = each(text, plain).str.fullmatch(rf"{_NOT_GIVEN}|(?!.*\d)(?:{_SURFACE})")
+    says_nothing |= text.isin(table.settings.missing)
     return depth, depth.isna() & ~is_fill_value & ~says_nothing
 
 
@@ -212,7 +213,7 @@ def _top(cell: str) -> str:
     text = plain(cell)
     if match := _RANGE.match(text):
         return min(match[1] or "0", match[2], key=_float)
-    if match := re.fullmatch(rf"[<~]? ?(-?{_NUMBER}) ?[a-z. ]*", text):
+    if match := re.fullmatch(rf"(?:surface[ (,]+)?[<~]? ?(-?{_NUMBER}) ?[a-z. ()]*", text):
         return match[1]
     return "0" if re.fullmatch("surface|surf|top|s", text) else text
 

@@ -58,7 +58,8 @@ class Matcher:
         self._place = np.zeros(len(rows), int)  # Each row's number in `_positions` and `_lakes`.
         self._positions, self._place[usable] = np.unique(rows.loc[usable, ["lon", "lat"]], axis=0, return_inverse=True)
         lake_or_none = [*lakes, None]
-        self._lakes = [lake_or_none[number] for number in lake_numbers(*self._positions.T, lakes)]
+        lon, lat = self._positions.T
+        self._lakes = [lake_or_none[number] for number in lake_numbers(lon, lat, lakes)]
         if lakes:
             names = np.array([lake.name if lake else "" for lake in self._lakes], object)[self._place]
             rows["lake"] = rows["lake"].mask(usable & (rows["lake"] == ""), names)
@@ -186,10 +187,11 @@ def _shore_advice(clear_near_shore: np.ndarray, lakes: pd.Series) -> list[str]:
         remedy = f"--window 1 --min-shore-distance {_HALF_PIXEL_M:g} would keep {beyond_half_a_pixel:,}"
     if 0 < beyond_half_a_pixel < is_clear.sum():
         remedy += ", and a distance of 0 all"
+    lost = counted(int(is_clear.sum()), "sample")
+    where = f" (in {names})" if names else ""
     return [
-        f"The shore cost {counted(int(is_clear.sum()), 'sample')} whose own pixel is clear"
-        + (f", in {names}" if names else "")
-        + f". {remedy}, but with light from the land in their spectra. Samples from a lake's middle match best."
+        f"The shore cost {lost} whose own pixel is clear{where}. {remedy}, but with light from the land in their "
+        "spectra. Samples from a lake's middle match best."
     ]
 
 

@@ -20,7 +20,7 @@ _FILL_VALUES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)
 _MISLABELLED = "chlorophyll is too high for its unit of mg/L; --chla-unit ug/L corrects the unit, and mg/L confirms it"
 _BLANK = r"|na|n/a|nan|null|none|#n/a|[-.?*]+"
 _OTHER_UNIT = (
-    r"(?<![a-z])(?:.?g|[a-z]?mol|[a-z]?[fn]t?[su]u?|au|pp[a-z]|volts?|mv|counts|raw)(?![a-z])"
+    r"(?<![a-z])(?:.?g|[a-z]?mol|[fn]tu|f[ns]?u|au|pp[tq]|volts?|mv|counts|raw)(?![a-z])"
     r"|g ?/|%|m\W?2|/ ?(?:[dm]?l|c?m\W?3)\b"
 )
 #: What these columns may say of a result that is the concentration in one sample's whole water.
@@ -106,7 +106,7 @@ def _factors(table: Table, column: str, text: pd.Series, names: pd.Series | None
     """mg m^-3 in one of each row's unit (NaN if it is no concentration), and whether anything stated the unit."""
     option = table.settings.chla_unit
     usual = concentration_unit(option or column)
-    if not usual and re.search(_OTHER_UNIT, re.sub(r"\d ?ft|_", " ", plain(column))):
+    if not usual and re.search(_OTHER_UNIT, plain(column).replace("_", " ")):
         raise ChlaError(
             f'{table.source}, column "{column}": its unit is not a known concentration. '
             "If it is one, name it with --chla-unit."

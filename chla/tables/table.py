@@ -141,7 +141,7 @@ class Table:
 def each(text: pd.Series, convert: Callable[[str], object], dtype: type = TEXT) -> pd.Series:
     """`convert` applied to every cell, at the cost of the distinct ones."""
     codes, distinct = pd.factorize(text, use_na_sentinel=False)
-    converted = np.array([convert(cell) for cell in distinct.tolist()], dtype)
+    converted: np.ndarray = np.array([convert(cell) for cell in distinct.tolist()], dtype)
     return pd.Series(converted[codes], text.index, dtype)
 
 

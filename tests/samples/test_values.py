@@ -149,6 +149,7 @@ def test_what_would_be_a_guess_is_refused(read, header, rows, message):
         ),
         ("depth_ft", ["6"], ["7"]),
         ("Depth", ["0.5 m below surface", "0 fathoms", "900 mm", "0-9F"], ["1 fathom", "1X", "1 m asl", "999"]),
+        ("Depth", ["Surface (0.5 m)", "1 m (surface)", "subsurface"], ["5 yd below surface", "12 m sub-surface"]),
         ("Depth (fathoms)", ["0", "1 m"], ["1"]),
         ("Depth,Depth units", ["6,F", "70,I", "1,NA"], ["1,yd"]),
         ("Top depth", ["1"], ["1 yd"]),
