@@ -224,7 +224,7 @@ def _names(source: str, features: "geopandas.GeoDataFrame", name_column: str | N
         found = [column for column in table if column.lower() == name_column.lower()]
         found.sort(key=lambda column: column != name_column)
         if not found:
-            raise ChlaError(f'{source}: has no column "{name_column}". Give --lake-names one of: {listed(table, 40)}.')
+            raise ChlaError(f'{source}: has no column "{name_column}". Take the names from: {listed(table, 40)}.')
     else:
         filled = [column for column in table if table[column].notna().any()]
         found = [column for usual in _NAME_COLUMNS for column in filled if re.fullmatch(usual, normalised(column))]

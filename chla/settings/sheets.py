@@ -131,19 +131,19 @@ class MatchSettings(SheetSettings):
     min_shore_distance: float = Field(default=300, ge=0, le=5000, description="Least distance from shore, in m.")
 
 
-def in_python_terms(message: str) -> str:
+def in_python_terms(message: str, argument: str = "settings") -> str:
     """A message with these options as Python names them: --max-depth is settings.max_depth."""
     for name in MatchSettings.model_fields:
-        message = re.sub(rf"--{name.replace('_', '-')}(?![\w-])", f"settings.{name}", message)
+        message = re.sub(rf"--{name.replace('_', '-')}(?![\w-])", f"{argument}.{name}", message)
     return message
 
 
 @contextmanager
-def errors_in_python_terms(is_wanted: bool = True) -> Iterator[None]:
+def errors_in_python_terms(is_wanted: bool = True, argument: str = "settings") -> Iterator[None]:
     """Reword the errors of a block, for a caller who cannot have come from the command line."""
     try:
         yield
     except ChlaError as error:
         if is_wanted and len(error.args) == 1:
-            error.args = (in_python_terms(error.args[0]),)
+            error.args = (in_python_terms(error.args[0], argument),)
         raise

@@ -3,8 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,14 +15,13 @@ from chla.maps.grid import Grid
 from chla.outcome import counted
 from chla.samples.positions import has_positions, read_positions
 from chla.settings import SheetSettings
+from chla.settings.sheets import errors_in_python_terms
 from chla.summaries.evidence import least_cells
 from chla.tables import roles
-from chla.tables.reading import read_table
+from chla.tables.reading import TableSource, read_table
 from chla.tables.spelling import plain
 from chla.tables.table import left_out_notes, listed
 
-#: A file of points, or the points themselves.
-Sites: TypeAlias = str | Path | pd.DataFrame
 SEARCH_M = 2000.0  # Water further than this from a beach says little about it.
 _MAX_CELLS = 50_000_000  # The Caspian Sea's grid has 8 million at 300 m.
 _NAME = roles.Role("site", (*roles.SITE.patterns, "name|beach(?:name)?|intake(?:name)?", "id|code"), any_will_do=True)
@@ -153,7 +150,7 @@ def describe_lakes(lakes: Sequence[Lake]) -> list[str]:
 
 
 def read_places(
-    lakes: Outlines | None, lake_names: str | None, sites: Sites | None, radius: float, sheet: SheetSettings
+    lakes: Outlines | None, lake_names: str | None, sites: TableSource | None, radius: float, sheet: SheetSettings
 ) -> tuple[list[Place], list[str]]:
     """The lakes, then the sites; and notes on reading them."""
     if lakes is None and sites is None:
@@ -161,7 +158,8 @@ def read_places(
     places = [] if lakes is None else [Place.of_lake(lake) for lake in read_lakes(lakes, lake_names)]
     if sites is None:
         return places, []
-    rows, notes = _read_sites(sites, sheet)
+    with errors_in_python_terms(isinstance(sites, pd.DataFrame), "sheet"):
+        rows, notes = _read_sites(sites, sheet)
     rows = _distinct(rows, radius)
     pairs = points_near(places, rows["lon"].to_numpy(), rows["lat"].to_numpy(), radius)
     # The nearest lake comes last, and so stands. Of a lake and its basin, the basin does.
@@ -174,7 +172,7 @@ def read_places(
     return places + points, notes
 
 
-def _read_sites(sites: Sites, settings: SheetSettings) -> tuple[pd.DataFrame, list[str]]:
+def _read_sites(sites: TableSource, settings: SheetSettings) -> tuple[pd.DataFrame, list[str]]:
     """The `name`, `lon` and `lat` of the rows that have a position, and notes."""
     chosen = {plain(pair.partition("=")[2]) for pair in settings.column} - {""}
 

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from chla.errors import ChlaError
 from chla.files import SERIES, writing_to
 from chla.lakes import Outlines
@@ -16,10 +14,12 @@ from chla.maps.stored import StoredMap, find_maps, gdal_settings
 from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.progress import track
 from chla.settings import CompositeSettings, PageSettings, SeriesSettings, SheetSettings, SiteSettings
+from chla.settings.sheets import errors_in_python_terms
 from chla.summaries.composites import composites_of, outdated_composites
 from chla.summaries.observations import BLOOM, Observation, observe
-from chla.summaries.places import Place, Sites, read_places
+from chla.summaries.places import Place, read_places
 from chla.summaries.series import overpass_table, period_table, write_series
+from chla.tables.reading import TableSource
 from chla.tables.table import listed
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def series(
     maps: Paths,
     out: str | Path,
     lakes: Outlines | None = None,
-    sites: Sites | None = None,
+    sites: TableSource | None = None,
     settings: SeriesSettings | None = None,
     lake_names: str | None = None,
     sheet: SiteSettings | None = None,
@@ -94,11 +94,11 @@ def make_page(
     maps: Paths,
     out: str | Path,
     lakes: Outlines | None = None,
-    samples: str | Path | pd.DataFrame | None = None,
+    samples: TableSource | None = None,
     settings: PageSettings | None = None,
     lake_names: str | None = None,
     sheet: SheetSettings | None = None,
-    sites: Sites | None = None,
+    sites: TableSource | None = None,
 ) -> Outcome:
     """Write index.html, a page for each lake and site, series.csv and a STAC catalogue into the folder `out`.
 
@@ -124,7 +124,8 @@ def make_page(
     places, notes = read_places(lakes, lake_names, sites, settings.site_radius, reading)
     measured = None
     if samples is not None:
-        sample_sheet = read_sheet(samples, sheet)
+        with errors_in_python_terms(not isinstance(samples, str | Path), "sheet"):
+            sample_sheet = read_sheet(samples, sheet)
         sample_sheet.require_samples()
         measured = sample_sheet.usable
         notes += sample_sheet.notes
