@@ -105,11 +105,11 @@ class Lake:
 
     @cached_property
     def coarse_outline(self) -> shapely.Geometry:
-        """An outline that is cheap to buffer. A detailed one is traced in squares of 100 m, or more in a vast lake."""
+        """An outline that is cheap to buffer. A detailed one is traced in squares of 200 m, or more in a vast lake."""
         if shapely.get_num_coordinates(self.outline) <= _MANY_VERTICES:
             return self.outline
         west, south, east, north = self.outline.bounds
-        side = max(100.0, np.sqrt((east - west) * (north - south)) / 500)
+        side = max(200.0, np.sqrt((east - west) * (north - south)) / 500)
         x = np.arange(west, east + side, side)
         y = np.arange(south, north + side, side)
         is_wet = shapely.contains_xy(self.outline, x, y[:, None])
@@ -263,7 +263,7 @@ def _in_degrees(shape: shapely.Geometry | None, crs: CRS, subject: str) -> shape
         if crs.is_geographic:
             outline = _unbroken(outline)
         # A long straight edge bends when it is projected.
-        outline = projected(shapely.segmentize(_mended(outline), outline.length / 200), crs.srs, WGS84)
+        outline = projected(_with_short_edges(_mended(outline), outline.length / 200), crs.srs, WGS84)
         if not (np.abs(shapely.get_coordinates(outline)) <= (360, 90)).all():
             raise ChlaError(f"{subject} has coordinates that do not fit the file's CRS. Assign the right one.")
         outline = _mended(_unbroken(outline))
@@ -279,6 +279,14 @@ def _mended(outline: shapely.Geometry) -> shapely.Geometry:
         if len(parts) == 1 or _groups_that_touch(parts).max() == len(parts) - 1:
             return outline
     return shapely.make_valid(outline, method="structure", keep_collapsed=False)
+
+
+def _with_short_edges(outline: shapely.Geometry, longest: float) -> shapely.Geometry:
+    if shapely.get_num_coordinates(outline) <= _MANY_VERTICES:
+        return shapely.segmentize(outline, longest)
+    # Ring by ring, as `segmentize` would search a polygon for twists.
+    rings, part = shapely.get_rings(shapely.get_parts(outline), return_index=True)
+    return shapely.multipolygons(shapely.polygons(shapely.segmentize(rings, longest), indices=part))
 
 
 def _joined(parts: list[tuple[int, shapely.Geometry]]) -> list[tuple[int, shapely.Geometry]]:

@@ -150,4 +150,4 @@ def test_a_rough_shore_keeps_its_exact_cells_and_distances():
     assert lake.shore_distance(degrees.x, degrees.y) == pytest.approx(distance.ravel(), abs=0.01)
     assert shapely.get_num_coordinates(lake.coarse_outline) < 1000
     assert lake.coarse_outline.buffer(1).contains(shapely.multipoints(shore.exterior.coords))
-    assert lake.coarse_outline.area == pytest.approx(shore.area, rel=0.15)
+    assert lake.coarse_outline.area == pytest.approx(shore.area, rel=0.25)
