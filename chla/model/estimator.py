@@ -18,7 +18,7 @@ from chla.model.gpu import batches, fetch, send, turn
 from chla.model.lake_index import LakeIndex
 from chla.model.network import GlobalNetworks, Reading, Retriever, RetrieverPair
 from chla.parallel import in_threads
-from chla.scenes.surface import BLOOM_INPUTS, bloom_like, mark_blooms
+from chla.scenes.screen import BLOOM_INPUTS, bloom_like, mark_blooms
 from chla.scenes.windows import Patch
 from chla.settings import LayerSettings
 from chla.spectra import MAX_RHOT, MAX_RRS

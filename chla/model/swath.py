@@ -17,7 +17,7 @@ from chla.model.estimator import Estimator
 from chla.parallel import in_threads, one_ahead
 from chla.progress import track
 from chla.scenes.scene import PIXELS
-from chla.scenes.surface import REACH, with_neighbours
+from chla.scenes.screen import REACH, with_neighbours
 from chla.scenes.windows import Patch, Window, blocks, input_names, read_patch, tiles
 
 # Half precision rounds by at most 0.05%. It halves a frame's memory, and its files compress better.

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import chla
 from chla import ChlaError, SceneSettings
 from chla.bands import LEVEL2_BANDS, MODEL_BANDS
-from chla.scenes.surface import bloom_like
+from chla.scenes.screen import bloom_like
 
 
 def test_polymer_saved_by_snaps_band_maths(real_data):

@@ -9,8 +9,7 @@ from chla import Flag
 from chla.atmosphere import Air
 from chla.bands import LEVEL1_BANDS
 from chla.flags import has, is_clear
-from chla.scenes.screen import SCREEN_INPUTS, SCREEN_REACH, screen
-from chla.scenes.surface import bloom_like
+from chla.scenes.screen import SCREEN_INPUTS, SCREEN_REACH, bloom_like, screen
 
 BANDS = [412, 490, 560, 665, 709, 754, 865, 1020]
 #: Letter -> Rayleigh-corrected reflectance at BANDS.

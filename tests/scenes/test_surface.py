@@ -4,7 +4,7 @@ import xarray as xr
 import chla
 from chla import Flag
 from chla.flags import has
-from chla.scenes.surface import mark_blooms, with_neighbours
+from chla.scenes.screen import mark_blooms, with_neighbours
 
 #: Letter -> the scene's flag, and Rrs at 665, 709 and 754 nm.
 PIXELS = {
