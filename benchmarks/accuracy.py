@@ -24,10 +24,12 @@ import chla
 from chla.density.folds import grouped_folds
 from chla.model.features import as_columns
 from chla.spectra import read_spectra
+from chla.training.adapt import adapt
 from chla.training.calibrate import Pixels, calibrate_model
 from chla.training.labels import Labels, labels_of
 from chla.training.rivals import GLOBAL_MODEL, rival_errors
 from chla.training.scores import standard_errors_ahead
+from chla.training.unlabelled import table_pixels
 
 FOLDS = 5
 SAMPLE_COUNTS = (5, 10, 30, 100)
@@ -134,7 +136,15 @@ def splits(groups: np.ndarray, repeats: int) -> Iterator[tuple[int, np.ndarray, 
             yield repeat, fold, np.flatnonzero(fold != number), np.flatnonzero(fold == number)
 
 
-def question(trials: Trials, knows_lakes: bool, repeats: int, pixels: Pixels | None) -> None:
+def own_pixels(trials: Trials) -> Pixels:
+    """The table's spectra without their labels, for want of scenes. They include those of the rows that are scored."""
+    rows = table_pixels(read_spectra(trials.table.drop(columns="chla")), len(trials.table))
+    adaptation = adapt(trials.start.networks, rows)
+    print(*adaptation.statements)
+    return Pixels(adaptation.pixels, adaptation.networks)
+
+
+def question(trials: Trials, knows_lakes: bool, repeats: int, pixels: Pixels) -> None:
     """All the other folds' matchups; then a learning curve, whose draws are whole samples."""
     labels = trials.labels
     groups = labels.rows.date_groups if knows_lakes else labels.rows.lake_groups
@@ -147,7 +157,7 @@ def question(trials: Trials, knows_lakes: bool, repeats: int, pixels: Pixels | N
             drawn = training if count == "all" else training[np.isin(labels.rows.samples[training], order[:count])]
             model = trials.calibrated(trials.table.iloc[drawn], repeat)
             curve.add(repeat, test, {str(count): trials.gaps(model, test)})
-            if pixels:
+            if count != SAMPLE_COUNTS[0]:
                 with_pixels = trials.calibrated(trials.table.iloc[drawn], repeat, pixels)
                 curve.add(repeat, test, {f"{count}, with pixels": trials.gaps(with_pixels, test)})
         full.add(repeat, test, {"chla": trials.gaps(model, test), GLOBAL_MODEL: uncorrected})
@@ -187,7 +197,7 @@ def doubted_labels(trials: Trials, count: int) -> None:
 @click.command(help=__doc__)
 @click.argument("matchups", type=Path)
 @click.option("--processor", default="c2rcc", show_default=True)
-@click.option("--repeats", default=5, show_default=True, help="Of five folds.")
+@click.option("--repeats", default=3, show_default=True, help="Of five folds.")
 @click.option("--shuffles", default=20, show_default=True, help="Of each kind of spoilt table.")
 def main(matchups: Path, processor: str, repeats: int, shuffles: int) -> None:
     torch.set_num_threads(1)
@@ -195,8 +205,9 @@ def main(matchups: Path, processor: str, repeats: int, shuffles: int) -> None:
     table = pd.read_csv(matchups)
     labels = labels_of([read_spectra(table)], chla.SourceSettings(processor=processor))
     trials = Trials(chla.load_model(device="cpu"), table.iloc[labels.matchups["line"]], labels)
+    pixels = own_pixels(trials)
     for knows_lakes in (True, False) if repeats else ():
-        question(trials, knows_lakes, repeats, None)
+        question(trials, knows_lakes, repeats, pixels)
     if shuffles:
         doubted_labels(trials, shuffles)
 

@@ -1,6 +1,6 @@
 """From matchups and pixels to a regional model, and the held-out evidence on it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,6 +27,7 @@ from chla.version import __version__
 #: The names, among the rivals, of this model when it has less to go on.
 WITHOUT_PIXELS = "This model without the pixels"
 FROM_LEVEL_1 = "This model from Level 1 alone"
+_SAMPLES_TO_PRESUME = 25
 _SAMPLES_FROM_SCRATCH = 30
 _ROWS_TO_SIZE_SAMPLED_SCENES = 50
 _ROUND_NUMBERS = np.outer(10.0 ** np.arange(-9, 10), [1, 2, 5]).ravel()
@@ -40,11 +41,13 @@ class Pixels:
         count: How many there are.
         adapted: The global networks, fine-tuned on them with WLR. None if that was not possible.
         inputs: Some of them, by input name, for networks that start from scratch.
+        statements: What came of adapting, in sentences.
     """
 
     count: int = 0
     adapted: GlobalNetworks | None = None
     inputs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    statements: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -152,8 +155,12 @@ class _Attempt:
 
     def _set_leads(self, agreement: Agreement) -> None:
         labels = self.fitter.labels
-        # The standard error of a few samples is itself unsure, so they must lead by more.
-        lead = -np.inf if self.fitter.from_scratch else CLEAR_LEAD * (1 + MIN_SAMPLES / labels.rows.sample_count)
+        count = labels.rows.sample_count
+        # A few samples must prove a correction. More get it unless they speak against it: the priors keep it small,
+        # and a bar would let through just those that were lucky.
+        lead = CLEAR_LEAD * (1 + MIN_SAMPLES / count) if count < _SAMPLES_TO_PRESUME else -CLEAR_LEAD
+        if self.fitter.from_scratch:
+            lead = -np.inf
         # Labels in the wrong order beat the global model too, by teaching it to ignore the spectra. That is harmless
         # only at the sampled water itself, and only if that is one lake or all alike.
         is_harmless = agreement is Agreement.UNSURE and (len(labels.lakes) == 1 or are_alike(labels.rows))
@@ -243,7 +250,7 @@ def _attempts(
 
 def _better_of(plain: _Attempt, adapted: _Attempt | None = None) -> _Attempt:
     """Adapting has passed its own check, which needs no labels. So it stands unless the samples speak against it."""
-    if adapted is None or plain.agreement is Agreement.NONE:
+    if adapted is None or (plain.agreement is Agreement.NONE and adapted.agreement is not Agreement.CLEAR):
         return plain
     lead = standard_errors_ahead(plain.losses() - adapted.losses(), plain.validations[0].question.groups)
     return adapted if lead > -CLEAR_LEAD else plain
@@ -275,9 +282,11 @@ def _provenance(labels: Labels, pixel_count: int, opening: str) -> str:
 
 def _on_pixels(pixels: Pixels, uses_pixels: bool, has_candidate: bool) -> list[str]:
     if uses_pixels:
-        return ["The network that learned from the pixels is used, as held-out samples do not speak against it."]
-    why = "held-out samples do not favour what they teach" if has_candidate else "no network could be adapted to them"
-    return [f"The unlabelled pixels did not change the model, as {why}."] if pixels.count else []
+        choice = "The network that learned from the pixels is used, as held-out samples do not speak against it."
+        return [choice, *pixels.statements]
+    if has_candidate and pixels.count:
+        return ["The unlabelled pixels did not change the model, as held-out samples do not favour what they teach."]
+    return ["The unlabelled pixels did not change the model.", *pixels.statements] if pixels.count else []
 
 
 def _decisions(region: Region, labels: Labels, attempt: _Attempt) -> list[str]:

@@ -74,6 +74,8 @@ def calibrate(
         found = read_unlabelled()
         model = adapted_model(start, found, settings.seed, device)
         model.save(out)
+        REPORT.remove_outdated([page])
+        HELD_OUT.remove_outdated([csv])
         messages = [*found.notes, *model.card.summary(), f"Model {model.fingerprint}: {out}"]
         return Outcome([out], messages).unless(found.failures)
     labels = labels_of(read_matchups(tables, sheet), settings, outlines)
@@ -84,7 +86,7 @@ def calibrate(
         )
     unmatched = _unmatched(tables)
     found = read_unlabelled()
-    pixels = _pixels(found, labels, start, settings.seed, device)
+    pixels = _pixels(found, labels, start, settings, device)
     calibration = calibrate_model(start, labels, settings, pixels, device)
 
     card = calibration.model.card
@@ -122,13 +124,18 @@ def read_matchups(tables: Sequence[Path | pd.DataFrame], sheet: TableSettings | 
         raise NoHeaderError(f"{error} From a sheet of samples, `chla match` makes such a table.") from None
 
 
-def _pixels(unlabelled: UnlabelledPixels, labels: Labels, start: Model, seed: int, device: str) -> Pixels:
+def _pixels(
+    unlabelled: UnlabelledPixels, labels: Labels, start: Model, settings: CalibrationSettings, device: str
+) -> Pixels:
     """What the unlabelled pixels bring to a calibration on these labels. Other inputs than theirs bring nothing."""
     rows = unlabelled.of_processor(labels.processor)
     bands = rows.filter(regex="^(Rrs|rhot)_").columns
     rows = rows.drop(columns=bands.difference(labels.inputs))
-    adapted = None if labels.processor == IN_SITU else adapt(start.networks, rows, seed, device).networks
-    return Pixels(len(rows), adapted, rows.sample(frac=1, random_state=seed))
+    shuffled = rows.sample(frac=1, random_state=settings.seed)
+    if labels.processor == IN_SITU or settings.from_scratch:
+        return Pixels(len(rows), None, shuffled)
+    adaptation = adapt(start.networks, rows, settings.seed, device)
+    return Pixels(adaptation.pixels or len(rows), adaptation.networks, shuffled, adaptation.statements)
 
 
 def _other_processors(unlabelled: UnlabelledPixels, labels: Labels) -> list[str]:

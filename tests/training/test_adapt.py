@@ -1,5 +1,7 @@
 """Adapting without labels, on simulated archives whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,11 +11,15 @@ import chla
 from chla.atmosphere import Air
 from chla.bands import CONDITIONS, rhot_names
 from chla.simulation.optics import Water, remote_sensing_reflectance
+from chla.spectra import read_spectra
 from chla.training import adapt as adapting
+from chla.training.calibrate import Pixels, calibrate_model
+from chla.training.labels import labels_of
 from chla.training.skies import seen_from_space
 from chla.training.unlabelled import same_water, scene_pixels
 
 INPUTS = [*rhot_names(), *CONDITIONS]
+SETTINGS = chla.CalibrationSettings()
 
 
 def seen(chlorophyll, seed):
@@ -121,3 +127,31 @@ def test_a_few_pixels_of_each_level_1_scene_still_pair_up_and_adapt_a_model_that
     assert len(pixels) == 80 and (days[:, 0] != days[:, 1]).sum() > 80
     assert "was adapted to" in said
     assert "1 map written" in cli("map", scenes[0], "--model", tmp_path / "m.safetensors", "--out", tmp_path / "maps")
+
+
+def test_with_a_few_samples_the_pixels_gain_through_wlr_and_the_card_says_so(bundled, tmp_path, monkeypatch):
+    monkeypatch.setattr(adapting, "_EXAMPLES", 4000)
+    table, log_chla = archive(0)
+    table = with_unknown_fault(table)
+    samples = table.assign(chla=np.exp(log_chla))[::41]
+
+    outcome = chla.calibrate(samples, tmp_path / "m.safetensors", table, device="cpu")
+
+    model = chla.load_model(tmp_path / "m.safetensors", "cpu")
+    other, truth = archive(1)
+    other = with_unknown_fault(other)
+    without_pixels = calibrate_model(
+        bundled, labels_of([read_spectra(samples)], SETTINGS), SETTINGS, scored=False
+    ).model
+    assert rmse(model, other, truth) < rmse(without_pixels, other, truth) - 0.05
+    assert "unlabelled pixels" in str(outcome) and "without the pixels" in outcome.files[1].read_text("utf-8")
+
+
+def test_an_adapted_network_that_the_samples_speak_against_is_not_used_or_claimed(bundled, region, labelled):
+    network = bundled.networks.satellite
+    spoilt = replace(bundled.networks, satellite=replace(network, log_chla_deviation=-network.log_chla_deviation))
+
+    model = calibrate_model(bundled, labelled(region(12)), SETTINGS, Pixels(500, spoilt), scored=False).model
+
+    assert model.region.networks is None and model.card.unlabelled_rows == 0
+    assert "pixels did not change the model" in " ".join(model.card.statements)

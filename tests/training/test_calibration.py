@@ -54,10 +54,11 @@ def test_samples_that_agree_with_the_global_model_leave_it_as_it_is(bundled, reg
     result, z = predicted(bundled, table), np.random.default_rng(0).standard_normal(60)
     table["chla"] *= np.exp(z * np.where(z > 0, result["spread_above"], result["spread_below"]))
 
-    model = calibrated(table)
+    few, many = calibrated(table.head(20)), calibrated(table)
 
-    assert "the global model is kept." in " ".join(model.card.summary())
-    assert_array_equal(predicted(model, table), result)
+    assert "the global model is kept" in " ".join(few.card.summary())
+    assert_array_equal(predicted(few, table)["chla_median"], result["chla_median"])
+    assert np.log(predicted(many, table)["chla_median"] / result["chla_median"]).abs().mean() < 0.25
 
 
 def test_a_lakes_correction_needs_five_samples(region, calibrated):
