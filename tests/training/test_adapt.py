@@ -45,7 +45,7 @@ def archive(seed, tripling=0.0):
 def with_unknown_fault(table):
     """An error at 709 nm that follows the viewing geometry, and that the global model has never met."""
     scattering = Air.of({name: table[name].to_numpy() for name in CONDITIONS}).scattering_cosine
-    return table.assign(rhot_709=table["rhot_709"] * (1 + 0.25 * (scattering - scattering.mean())))
+    return table.assign(rhot_709=table["rhot_709"] * (1 + 0.125 * (scattering - scattering.mean())))
 
 
 def rmse(model, table, log_chla):
