@@ -18,8 +18,8 @@ from chla.flags import Flag, has
 from chla.lognormal import PiecewiseLognormal
 from chla.summaries.periods import Span
 
-# Shares of the variance. On New Zealand's matchups (benchmarks/shared_errors.py), errors months apart correlate by 0.5
-# without samples of the lake and by 0.2 with them, and errors weeks apart by 0.6. _LAKE_WIDE is from simulation alone.
+# Shares of the variance. On New Zealand's matchups (benchmarks/shared_errors.py), errors months apart correlate by 0.2
+# to 0.4, and errors weeks apart by 0.6. Each lake there has one site, so _LAKE_WIDE is from simulation alone.
 _LASTING = 0.6  # Of the whole, at a lake that the model has no samples of.
 _LASTING_FLOOR = 0.2  # No number of samples removes this much.
 _LAKE_WIDE = 0.6  # Of the part that does not last.

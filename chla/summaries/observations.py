@@ -28,7 +28,7 @@ BARELY_SEEN = "barely seen"
 NOT_SEEN = "not seen"
 STATUSES = (BLOOM, SEEN, BARELY_SEEN, ALL_SHORE, NOT_SEEN)  # The most telling comes first.
 
-_CAUTIONS = [bit for bit in Flag if bit < Flag.MASKED_BY_USER and bit != Flag.POSSIBLE_SURFACE_BLOOM]
+_CAUTIONS = {bit.value: bit.label for bit in Flag if bit < Flag.MASKED_BY_USER and bit != Flag.POSSIBLE_SURFACE_BLOOM}
 _CAUTION_SHARE = 0.25  # Of the cells in a mean.
 
 
@@ -194,7 +194,8 @@ def _distance_to_middle(area: Area, cells: np.ndarray) -> float:
 
 def _cautions(flag: np.ndarray, guessed: np.ndarray) -> str:
     """The labels that apply to a good share of these cells."""
-    applies = {"scum_guessed": guessed} | {bit.label: has(flag, bit) for bit in _CAUTIONS}
+    present = int(np.bitwise_or.reduce(flag))
+    applies = {"scum_guessed": guessed} | {label: flag & bit for bit, label in _CAUTIONS.items() if bit & present}
     return " ".join(label for label, cells in applies.items() if np.count_nonzero(cells) > _CAUTION_SHARE * len(flag))
 
 

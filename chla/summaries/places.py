@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -176,10 +177,11 @@ def _read_sites(sites: TableSource, settings: SheetSettings) -> tuple[pd.DataFra
     """The `name`, `lon` and `lat` of the rows that have a position, and notes."""
     chosen = {plain(pair.partition("=")[2]) for pair in settings.column} - {""}
 
-    def position_headers(row: list[str]) -> int:
-        return sum(plain(cell) in chosen or any(role.fits(cell) for role in _POSITIONS) for cell in row)
+    @cache
+    def heads_a_position(cell: str) -> bool:
+        return plain(cell) in chosen or any(role.fits(cell) for role in _POSITIONS)
 
-    table = read_table(sites, position_headers, "site, lat and lon", settings, "sites")
+    table = read_table(sites, lambda row: sum(map(heads_a_position, row)), "site, lat and lon", settings, "sites")
     if not has_positions(table):
         raise ChlaError(f"{table.source}: has no coordinates. Head them lat and lon, or name them with --column.")
     rows = read_positions(table, settings).assign(name=table.text(table.find(_NAME)))
