@@ -4,6 +4,7 @@ Names load on first use, so that `chla --help` is quick and `chla.density` needs
 """
 
 from importlib import import_module
+from types import FunctionType
 from typing import Any
 
 from chla.version import __version__
@@ -56,9 +57,13 @@ __all__ = ["__version__", "density", *_MODULE_OF]
 def __getattr__(name: str) -> Any:
     if name == "density":
         return import_module("chla.density")
-    if name in _MODULE_OF:
-        return getattr(import_module(f"chla.{_MODULE_OF[name]}"), name)
-    raise AttributeError(f"module 'chla' has no attribute '{name}'")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'chla' has no attribute '{name}'")
+    value = getattr(import_module(f"chla.{_MODULE_OF[name]}"), name)
+    if isinstance(value, FunctionType):
+        value = import_module("chla.settings.python_names").naming_arguments(value)
+        value.__module__ = __name__  # Pickle finds a function by its module and name.
+    return globals().setdefault(name, value)
 
 
 def __dir__() -> list[str]:

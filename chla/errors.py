@@ -1,11 +1,18 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
 class ChlaError(Exception):
     """Bad input or an unusable environment. The message names the file, the cause and the remedy."""
+
+    #: What to call the command line's options, for a caller from Python.
+    option_names: Mapping[str, str] = {}
+
+    def __str__(self) -> str:
+        return with_options_renamed(super().__str__(), self.option_names)
 
 
 class MachineError(ChlaError):
@@ -25,7 +32,12 @@ class IncompleteError(ChlaError):
         self.failures, self.outcome = list(failures), outcome
 
     def __str__(self) -> str:
-        return "\n".join([f"{len(self.failures):,} failures:"] * (len(self.failures) > 1) + self.failures)
+        heading = [f"{len(self.failures):,} failures:"] if len(self.failures) > 1 else []
+        return with_options_renamed("\n".join(heading + self.failures), self.option_names)
+
+
+def with_options_renamed(message: str, names: Mapping[str, str]) -> str:
+    return re.sub(r"(?<![^\s(])--[a-z-]+", lambda option: names.get(option[0], option[0]), message)
 
 
 def explained(error: Exception, subject: object) -> str:

@@ -21,7 +21,7 @@ from chla.bands import (
 from chla.errors import ChlaError
 from chla.geography import wrapped
 from chla.settings import SourceSettings
-from chla.settings.sheets import TableSettings, errors_in_python_terms
+from chla.settings.sheets import TableSettings
 from chla.tables import roles
 from chla.tables.numbers import numbers
 from chla.tables.reading import TableSource, read_table
@@ -159,9 +159,8 @@ def read_spectra(source: TableSource, settings: TableSettings | None = None, arg
     Args:
         argument: What errors call a DataFrame.
     """
-    with errors_in_python_terms(isinstance(source, pd.DataFrame)):
-        table = read_table(source, _names_reflectance, "columns such as Rrs_560 or rhot_560", settings, argument)
-        return _spectra_in(table)
+    table = read_table(source, _names_reflectance, "columns such as Rrs_560 or rhot_560", settings, argument)
+    return _spectra_in(table)
 
 
 def _spectra_in(table: Table) -> Spectra:

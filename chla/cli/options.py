@@ -69,6 +69,7 @@ class Command(click.Command):
                 error.outcome.files if "out" in ctx.params else error.outcome.messages
             ):
                 click.echo(error.outcome)
+            error.option_names = {}
             raise click.ClickException(str(error)) from error
         except KeyboardInterrupt:
             click.echo("\nInterrupted. Files that were finished are kept.", err=True)

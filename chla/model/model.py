@@ -28,6 +28,7 @@ from chla.scenes.find import open_scene, steps_of
 from chla.scenes.scene import is_scene, source_of
 from chla.scenes.windows import input_names
 from chla.settings import LayerSettings, SourceSettings
+from chla.settings.python_names import naming_arguments
 from chla.spectra import IN_SITU, UNNAMED, Spectra, lake_names, positions, processors_of, read_spectra
 
 #: The global model that comes with chla.
@@ -56,6 +57,7 @@ class Model:
     def device(self) -> torch.device:
         return self.networks.device
 
+    @naming_arguments
     def predict(self, scene: xr.Dataset | str | Path, settings: LayerSettings | None = None) -> xr.Dataset:
         """Every layer and `flag` for a scene: lazy, and under the dataset's own dimensions and coordinates, time too.
 
@@ -74,6 +76,7 @@ class Model:
             results.append(lazy_estimates(step, self.estimator(step.attrs, settings)))
         return in_own_dimensions(scene, results).assign_attrs(model=self.fingerprint)
 
+    @naming_arguments
     def predict_spectra(
         self,
         rrs: ArrayLike | pd.DataFrame,
@@ -129,6 +132,7 @@ class Model:
             parts.append(self._of_inputs(chosen, str(processor), settings, own))
         return pd.concat(parts).sort_index()
 
+    @naming_arguments
     def similar_spectra(
         self, rrs: ArrayLike | Mapping[str, float], bands: Sequence[int] | None = None, count: int = 5
     ) -> pd.DataFrame:
@@ -154,6 +158,7 @@ class Model:
         spectrum = pd.Series(rrs) if is_named else self._named(np.asarray(rrs, float)[None], bands).iloc[0]
         return self.training_spectra.nearest(spectrum, count)
 
+    @naming_arguments
     def with_samples(self, table: str | Path | pd.DataFrame) -> "Model":
         """The same model, with a table of matchups as its `training_spectra`. Saving it saves them too."""
         spectra = read_spectra(table, argument="table")

@@ -1,18 +1,19 @@
 """Reading a sample sheet: a value, a place and a time for each row, with replicates averaged."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from chla.errors import ChlaError
+from chla.errors import ChlaError, with_options_renamed
 from chla.geography import WGS84
 from chla.samples.chlorophyll import Chlorophyll, chlorophyll
 from chla.samples.sites import read_places
 from chla.samples.times import sampling_times
 from chla.samples.worksheets import samples_and_sites
 from chla.settings import SheetSettings
-from chla.settings.sheets import errors_in_python_terms, in_python_terms
+from chla.settings.python_names import python_names
 from chla.tables import roles
 from chla.tables.reading import TableSource
 from chla.tables.table import Table, each, left_out_notes
@@ -65,9 +66,8 @@ def read_samples(path: TableSource, settings: SheetSettings | None = None) -> "g
     """
     import geopandas  # Slow to import, and matching does not need it.
 
-    with errors_in_python_terms():
-        sheet = read_sheet(path, settings or SheetSettings())
-        sheet.require_samples()
+    sheet = read_sheet(path, settings or SheetSettings())
+    sheet.require_samples()
     rows = sheet.rows.set_axis(sheet.table.index)
     is_usable = (rows["reason"] == "").to_numpy()
     usable = rows[is_usable].drop(columns="reason")
@@ -75,6 +75,7 @@ def read_samples(path: TableSource, settings: SheetSettings | None = None) -> "g
         usable = usable.reset_index(drop=True)
     points = geopandas.points_from_xy(usable["lon"], usable["lat"])
     samples = geopandas.GeoDataFrame(usable, geometry=points, crs=WGS84)
+    in_python_terms = partial(with_options_renamed, names=python_names(read_samples))
     samples.attrs["left_out"] = each(rows["reason"][~is_usable], in_python_terms).to_dict()
     samples.attrs["notes"] = list(map(in_python_terms, sheet.notes))
     return samples

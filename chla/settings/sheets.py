@@ -2,15 +2,12 @@
 
 import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from chla.errors import ChlaError
 from chla.settings.base import Settings, Several
 
 #: What `column` can name.
@@ -129,21 +126,3 @@ class MatchSettings(SheetSettings):
         default=0.3, gt=0, description="Greatest coefficient of variation at 560 nm in the window. Blooms are exempt."
     )
     min_shore_distance: float = Field(default=300, ge=0, le=5000, description="Least distance from shore, in m.")
-
-
-def in_python_terms(message: str, argument: str = "settings") -> str:
-    """A message with these options as Python names them: --max-depth is settings.max_depth."""
-    for name in MatchSettings.model_fields:
-        message = re.sub(rf"--{name.replace('_', '-')}(?![\w-])", f"{argument}.{name}", message)
-    return message
-
-
-@contextmanager
-def errors_in_python_terms(is_wanted: bool = True, argument: str = "settings") -> Iterator[None]:
-    """Reword the errors of a block, for a caller who cannot have come from the command line."""
-    try:
-        yield
-    except ChlaError as error:
-        if is_wanted and len(error.args) == 1:
-            error.args = (in_python_terms(error.args[0], argument),)
-        raise

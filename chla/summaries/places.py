@@ -16,7 +16,6 @@ from chla.maps.grid import Grid
 from chla.outcome import counted
 from chla.samples.positions import has_positions, read_positions
 from chla.settings import SheetSettings
-from chla.settings.sheets import errors_in_python_terms
 from chla.summaries.evidence import least_cells
 from chla.tables import roles
 from chla.tables.reading import TableSource, read_table
@@ -159,8 +158,7 @@ def read_places(
     places = [] if lakes is None else [Place.of_lake(lake) for lake in read_lakes(lakes, lake_names)]
     if sites is None:
         return places, []
-    with errors_in_python_terms(isinstance(sites, pd.DataFrame), "sheet"):
-        rows, notes = _read_sites(sites, sheet)
+    rows, notes = _read_sites(sites, sheet)
     rows = _distinct(rows, radius)
     pairs = points_near(places, rows["lon"].to_numpy(), rows["lat"].to_numpy(), radius)
     # The nearest lake comes last, and so stands. Of a lake and its basin, the basin does.

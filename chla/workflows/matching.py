@@ -15,7 +15,6 @@ from chla.samples.sheet import read_sheet
 from chla.scenes.find import Product, Scenes, find_products
 from chla.scenes.search import existing
 from chla.settings import MatchSettings, SceneSettings
-from chla.settings.sheets import errors_in_python_terms
 from chla.tables.reading import TableSource
 from chla.tables.writing import write_table
 
@@ -45,19 +44,18 @@ def match(
     UNMATCHED.check(unmatched_path, samples, settings.sites, lakes)
     scenes = existing(scenes)
     is_frame = isinstance(samples, pd.DataFrame)
-    with errors_in_python_terms(is_frame):
-        sheet = read_sheet(samples, settings)
-        sheet.require_samples()
-        outlines = read_lakes(lakes, lake_names) if lakes is not None else []
-        rows = sheet.rows.set_axis(sheet.table.index.to_flat_index())
-        matcher = Matcher(rows[rows["reason"] != OTHER_PARAMETER], outlines, settings)
-        products, notes, failures = find_products(scenes, reading, visit=matcher.visit)
-        if not products:
-            raise IncompleteError(failures, Outcome())
-        matchups = matcher.matchups(products)
-        if len(matchups.matched) < at_least:
-            too_few = f"{sheet.table.path}: {_too_few(matchups, products, at_least)}"
-            raise IncompleteError([*failures, too_few], Outcome()) if failures else ChlaError(too_few)
+    sheet = read_sheet(samples, settings)
+    sheet.require_samples()
+    outlines = read_lakes(lakes, lake_names) if lakes is not None else []
+    rows = sheet.rows.set_axis(sheet.table.index.to_flat_index())
+    matcher = Matcher(rows[rows["reason"] != OTHER_PARAMETER], outlines, settings)
+    products, notes, failures = find_products(scenes, reading, visit=matcher.visit)
+    if not products:
+        raise IncompleteError(failures, Outcome())
+    matchups = matcher.matchups(products)
+    if len(matchups.matched) < at_least:
+        too_few = f"{sheet.table.path}: {_too_few(matchups, products, at_least)}"
+        raise IncompleteError([*failures, too_few], Outcome()) if failures else ChlaError(too_few)
     write_table(matchups.unmatched.reset_index(names="index" if is_frame else "line"), unmatched_path, UNMATCHED)
     write_table(matchups.matched.reset_index(names="index", drop=not is_frame), out, MATCHUPS)
     usable = counted(len(sheet.usable), "usable sample")

@@ -14,7 +14,6 @@ from chla.maps.stored import StoredMap, find_maps, gdal_settings
 from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.progress import track
 from chla.settings import CompositeSettings, PageSettings, SeriesSettings, SheetSettings, SiteSettings
-from chla.settings.sheets import errors_in_python_terms
 from chla.summaries.composites import composites_of, outdated_composites
 from chla.summaries.observations import BLOOM, Observation, observe
 from chla.summaries.places import Place, read_places
@@ -124,8 +123,7 @@ def make_page(
     places, notes = read_places(lakes, lake_names, sites, settings.site_radius, reading)
     measured = None
     if samples is not None:
-        with errors_in_python_terms(not isinstance(samples, str | Path), "sheet"):
-            sample_sheet = read_sheet(samples, sheet)
+        sample_sheet = read_sheet(samples, sheet)
         sample_sheet.require_samples()
         measured = sample_sheet.usable
         notes += sample_sheet.notes

@@ -45,7 +45,7 @@ def test_a_full_gpu_is_left_for_the_cpu_unless_it_was_asked_for(model_path, scen
     monkeypatch.setattr(chla.Model, "to", move)
 
     assert chla.map_scenes(scene_path, tmp_path / "auto", model_path).files[0].read_bytes() == expected.read_bytes()
-    with pytest.raises(chla.ChlaError, match=r"^The GPU failed \(CUDA out of memory\).* --device cpu"):
+    with pytest.raises(chla.ChlaError, match=r"^The GPU failed \(CUDA out of memory\).* `device` cpu"):
         chla.map_scenes(scene_path, tmp_path / "cuda", model_path, device="cuda")
 
 

@@ -26,7 +26,7 @@ def band_files(gridded, tmp_path_factory):
 
 
 def test_what_the_files_do_not_say_is_asked_for_at_once(band_files):
-    with pytest.raises(ChlaError, match=r"\*\.tiff: does not say.*--scene-quantity.*--scene-time"):
+    with pytest.raises(ChlaError, match=r"\*\.tiff: does not say.*reading.scene_quantity.*reading.scene_time"):
         chla.open_scene(band_files)
 
     rho_w, rrs = (chla.open_scene(band_files, said(scene_quantity=each)) for each in ("rho_w", "rrs"))
@@ -71,7 +71,7 @@ def test_a_stack_without_names_needs_its_bands_listed(gridded, tmp_path):
     path = f.write_geotiff(tmp_path / "response.tiff", np.r_[f.masked(gridded)[::-1], gridded.rho_w[:1]], gridded)
 
     for listed in (None, "1-12"):
-        with pytest.raises(ChlaError, match=r"does not name its 17 bands.*--scene-bands"):
+        with pytest.raises(ChlaError, match=r"does not name its 17 bands.*reading.scene_bands"):
             chla.open_scene(path, said(scene_bands=listed))
     scene = chla.open_scene(path, said(scene_bands="21,18,17,16,12,11,10,9,8,7,6,5,4,3,2,B01,dataMask"))
 

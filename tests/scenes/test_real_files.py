@@ -41,7 +41,7 @@ def test_three_bands_of_another_processor_are_mapped_by_the_global_model(real_da
 def test_sentinel_hub_bands(real_data):
     folder = real_data / "scenes/sentinelhub_portodemouros"
     reading = SceneSettings(scene_quantity="rho_w", scene_time="2020-12-31T11:00")
-    with pytest.raises(ChlaError, match=r"--scene-quantity.*--scene-time"):
+    with pytest.raises(ChlaError, match=r"reading.scene_quantity.*reading.scene_time"):
         chla.open_scene(folder)
     with pytest.raises(ChlaError, match="gives one day"):
         chla.open_scene(folder, reading.model_copy(update={"scene_time": "name"}))

@@ -36,8 +36,8 @@ def only(dataset, *prefixes):
             "without Rrs",
         ),
         (lambda frame: f.polymer(frame).drop_vars("latitude"), "neither a latitude and longitude"),
-        (lambda frame: only(f.polymer(frame), "Rw443", "Rw560").drop_attrs(), "--scene-sensor olci"),
-        (lambda frame: f.wfr_subset(replace(frame, name="")), "--scene-quantity"),
+        (lambda frame: only(f.polymer(frame), "Rw443", "Rw560").drop_attrs(), "reading.scene_sensor olci"),
+        (lambda frame: f.wfr_subset(replace(frame, name="")), "reading.scene_quantity"),
         (lambda frame: f.wfr_subset(replace(frame, name=frame.name.replace("_003", "_005"))), "collection 005"),
         (lambda frame: f.polymer(frame).assign_attrs(start_time="0001-01-01 10:00"), "when no OLCI flew"),
     ],
@@ -59,7 +59,7 @@ def test_a_subset_of_collection_004_is_not_divided_by_pi(frame):
 @pytest.mark.parametrize(
     ("change", "names", "message"),
     [
-        (lambda values: values + RAYLEIGH, f.B_NAMES, "top of the atmosphere.*--scene-quantity rhot"),
+        (lambda values: values + RAYLEIGH, f.B_NAMES, "top of the atmosphere.*reading.scene_quantity rhot"),
         (lambda values: values, [*f.B_NAMES[:12], "B13", *f.B_NAMES[13:]], "darker in the blue than air"),
         (
             lambda values: values,
@@ -69,7 +69,7 @@ def test_a_subset_of_collection_004_is_not_divided_by_pi(frame):
         (lambda values: values * 1e4, f.B_NAMES, "radiance or scaled"),
         (lambda values: np.nan_to_num(values * 1e4).astype("i2"), f.B_NAMES, "int16 with no scale"),
         (lambda values: values[:13], [*f.B_NAMES[:12], "B8A"], "Sentinel-2"),
-        (lambda values: values[:4], f.B_NAMES[:4], "--scene-sensor"),
+        (lambda values: values[:4], f.B_NAMES[:4], "reading.scene_sensor"),
     ],
 )
 def test_band_rasters_that_are_not_olci_water_reflectance_are_named(gridded, tmp_path, change, names, message):

@@ -1,0 +1,33 @@
+"""An error names the arguments of whichever function was called, and on the command line the options."""
+
+import pickle
+
+import pandas as pd
+import pytest
+
+import chla
+from chla import ChlaError
+
+
+def test_one_fault_is_worded_for_each_caller(tmp_path, cli):
+    path = tmp_path / "a--encoding.csv"
+    path.write_bytes("Rrs_560,Chl (µg/L)\n0.01,3\n".encode("cp1252"))
+
+    with pytest.raises(ChlaError, match=r"a--encoding.csv: .* settings\.encoding cp1252"):
+        chla.read_samples(path)
+    with pytest.raises(chla.IncompleteError, match=r" settings\.encoding cp1252"):
+        chla.inspect([path, path])
+    with pytest.raises(ChlaError, match=r" sheet\.encoding cp1252"):
+        chla.predict_table(path, tmp_path / "out.csv")
+    assert " --encoding cp1252" in cli("predict", path, "--out", tmp_path / "out.csv", status=1)
+
+
+def test_plain_arguments_and_a_models_methods(tmp_path):
+    with pytest.raises(ChlaError, match="outlines with `lakes`, points with `sites`"):
+        chla.series(tmp_path, tmp_path / "series.csv")
+    with pytest.raises(ChlaError, match=r"TableSettings\.column chla="):
+        chla.load_model().with_samples(pd.DataFrame({"Rrs_560": [0.01]}))
+
+
+def test_a_public_function_can_be_sent_to_another_process():
+    assert pickle.loads(pickle.dumps(chla.read_samples)) is chla.read_samples
