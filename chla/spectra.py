@@ -23,9 +23,8 @@ from chla.geography import wrapped
 from chla.settings import SourceSettings
 from chla.settings.sheets import TableSettings
 from chla.tables import roles
-from chla.tables.numbers import numbers
 from chla.tables.reading import TableSource, read_table
-from chla.tables.table import Table, each
+from chla.tables.table import Table, each, numbers
 
 #: A white surface has an Rrs of 1/pi. A value beyond this is a missing-value code, or in other units.
 MAX_RRS = 1.0

@@ -14,10 +14,9 @@ from chla.density import MixtureSimulator
 from chla.errors import ChlaError
 from chla.files import staged
 from chla.settings import FileSettings, TableSettings
-from chla.tables.numbers import numbers
 from chla.tables.reading import read_table
-from chla.tables.spelling import plain
-from chla.tables.table import Table, left_out_notes, listed
+from chla.tables.table import Table, left_out_notes, listed, numbers
+from chla.tables.vocabulary import plain
 
 MIN_ROWS = 80
 _SIMULATED_ROWS = 14_000  # The protocol's 4000, and 10,000 to test on.

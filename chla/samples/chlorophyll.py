@@ -12,8 +12,8 @@ from chla.samples.results import read_results
 from chla.samples.terms import Measurement, measurement_named, mentions_chlorophyll
 from chla.tables import roles
 from chla.tables.grid import as_text
-from chla.tables.spelling import plain, without_concentration_unit
 from chla.tables.table import Table, listed
+from chla.tables.vocabulary import plain, without_concentration_unit
 
 OTHER_PARAMETER = "a result for something other than chlorophyll-a"
 _SUMMARY = r"(?:(?:grand |sub)?totals?|sum|mean|average|median|min|max|minimum|maximum|st\.? ?dev|count):?"

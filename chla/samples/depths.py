@@ -8,9 +8,8 @@ import pandas as pd
 from chla.errors import ChlaError
 from chla.samples.terms import CONTROL_SAMPLES
 from chla.tables import roles
-from chla.tables.numbers import numbers
-from chla.tables.spelling import normalised, plain, without_concentration_unit, words
-from chla.tables.table import Table, each, listed
+from chla.tables.table import Table, each, listed, numbers
+from chla.tables.vocabulary import normalised, plain, without_concentration_unit, words
 
 _BOTTOM = "a bottom or mid-water sample"
 _CONTROL = "a blank or other control"

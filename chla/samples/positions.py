@@ -11,9 +11,8 @@ from chla.errors import ChlaError
 from chla.geography import WGS84, transformer, wrapped
 from chla.settings import SheetSettings
 from chla.tables import roles
-from chla.tables.numbers import numbers, with_leading_minus
-from chla.tables.spelling import normalised, plain, words
-from chla.tables.table import Table, each
+from chla.tables.table import Table, each, numbers, with_leading_minus
+from chla.tables.vocabulary import normalised, plain, words
 
 NO_POSITION = "no position"
 _WKT_POINT = r"(?i)^point\s*z?\s*\(\s*(?P<x>\S+)\s+(?P<y>[^\s)]+)"

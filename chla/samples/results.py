@@ -10,10 +10,9 @@ import pandas as pd
 from chla.errors import ChlaError
 from chla.samples.terms import LOWER_LIMITS, Mark, mark_in_result, marks_in_qualifier, mentions_chlorophyll
 from chla.tables import roles
-from chla.tables.numbers import numbers
 from chla.tables.roles import Role
-from chla.tables.spelling import concentration_unit, normalised, plain, without_concentration_unit
-from chla.tables.table import Table, each, listed
+from chla.tables.table import Table, each, listed, numbers
+from chla.tables.vocabulary import concentration_unit, normalised, plain, without_concentration_unit
 
 _MAX_CHLA = 20_000.0  # mg m^-3. Scum reaches thousands; more is a missing-value code or another unit.
 _FILL_VALUES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)

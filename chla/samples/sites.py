@@ -11,8 +11,8 @@ from chla.geography import on_sphere, wrapped
 from chla.samples.positions import NO_POSITION, has_positions, read_positions
 from chla.settings import SheetSettings
 from chla.tables import roles
-from chla.tables.spelling import plain
 from chla.tables.table import Table, each, listed
+from chla.tables.vocabulary import plain
 
 _SAME_PLACE_M = 300.0  # A pixel.
 

@@ -6,7 +6,7 @@ from enum import IntEnum, IntFlag, auto
 from functools import lru_cache
 from importlib.resources import files
 
-from chla.tables.spelling import normalised, plain, without_concentration_unit, words
+from chla.tables.vocabulary import normalised, plain, without_concentration_unit, words
 
 _CHLOROPHYLL = re.compile(
     r"(?:tot|total|t|mean|avg|lab)?(?:chl|chlora|chloro|chloroph|(?:ch|c|k)loro(?:ph|f)[yi]l{0,2}[aeis]?|cphl|chlf|kfyll)[ax]?"

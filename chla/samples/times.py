@@ -12,8 +12,8 @@ from chla.errors import ChlaError
 from chla.settings import SheetSettings
 from chla.tables import roles
 from chla.tables.dates import Clock, parse_clock, parse_dates
-from chla.tables.spelling import plain
 from chla.tables.table import Table, each, listed
+from chla.tables.vocabulary import plain
 
 _NO_ZONE = ("", "local", "local time", "lt", "lst", "na", "n/a", "unknown")
 _FROM_TO = r"^((\d\d?):\d\d) ?- ?(\d\d?):\d\d$"  # 10:00-10:30 is a span, not an offset from UTC.

@@ -16,8 +16,8 @@ from chla.samples.times import has_dates
 from chla.settings import SheetSettings
 from chla.tables import roles
 from chla.tables.reading import TableSource, asked_for, read_tables
-from chla.tables.spelling import plain
 from chla.tables.table import TEXT, Table, listed
+from chla.tables.vocabulary import plain
 
 _TELLING = (*roles.DESCRIPTIVE, roles.PARAMETER, roles.VALUE, roles.POINT)
 _NOT_SURFACE = r"(bottom|hypolimnion|scum|(field )?blanks?)( samples?| water)?"

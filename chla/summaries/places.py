@@ -19,8 +19,8 @@ from chla.settings import SheetSettings
 from chla.summaries.evidence import least_cells
 from chla.tables import roles
 from chla.tables.reading import TableSource, read_table
-from chla.tables.spelling import plain
 from chla.tables.table import left_out_notes, listed
+from chla.tables.vocabulary import plain
 
 SEARCH_M = 2000.0  # Water further than this from a beach says little about it.
 _MAX_CELLS = 50_000_000  # The Caspian Sea's grid has 8 million at 300 m.

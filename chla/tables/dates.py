@@ -7,8 +7,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from chla.errors import ChlaError
-from chla.tables.spelling import plain
 from chla.tables.table import Table
+from chla.tables.vocabulary import plain
 
 # How months start in English, German, French, Spanish, Portuguese, Italian and Dutch.
 _MONTHS = (

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from chla.errors import ChlaError
-from chla.tables.spelling import concentration_unit, plain
+from chla.tables.vocabulary import concentration_unit, plain
 
 MAX_BYTES = 512 << 20
 MAX_ROWS = 2_000_000

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from chla.tables.spelling import normalised
+from chla.tables.vocabulary import normalised
 
 
 @dataclass(frozen=True)

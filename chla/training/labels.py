@@ -18,8 +18,7 @@ from chla.samples.chlorophyll import chlorophyll
 from chla.settings import SourceSettings
 from chla.spectra import IN_SITU, Spectra, lake_column, lake_names, positions, processors_of
 from chla.tables import roles
-from chla.tables.numbers import numbers
-from chla.tables.table import Table, left_out_notes
+from chla.tables.table import Table, left_out_notes, numbers
 from chla.training.places import find_lakes, linked
 
 SCENE_DATE = ("scenetime", "scenedate")

@@ -15,7 +15,7 @@ from chla.outcome import Outcome, Paths, as_paths
 from chla.scenes.find import Product, find_products
 from chla.settings import SceneSettings, SheetSettings
 from chla.summaries.places import describe_lakes
-from chla.tables.formats import has_outlines, is_table, is_vector
+from chla.tables.reading import has_outlines, is_table, is_vector
 from chla.workflows.scene_description import describe_scene
 from chla.workflows.table_description import describe_table
 

@@ -6,7 +6,7 @@ import pytest
 import chla
 from chla import ChlaError
 from chla.samples.terms import LOWER_LIMITS, measurement_named
-from chla.tables.spelling import concentration_unit
+from chla.tables.vocabulary import concentration_unit
 
 
 def sheet(header, *rows):

@@ -13,8 +13,8 @@ from chla import ChlaError
 from chla.files import ESTIMATES
 from chla.samples.chlorophyll import chlorophyll
 from chla.spectra import read_spectra
-from chla.tables.numbers import numbers
 from chla.tables.reading import read_table
+from chla.tables.table import numbers
 from chla.tables.writing import write_table
 
 
