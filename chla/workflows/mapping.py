@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from chla.archive.ledger import open_ledger
 from chla.archive.request import MANY_SCENES, BatchSummary, Inventory, Request
-from chla.archive.workers import workers_for
 from chla.errors import ChlaError
 from chla.files import digest
 from chla.outcome import Outcome
@@ -59,6 +58,8 @@ def map_scenes(
         is_repeat = last.get("stamp") == digest(asked, inventory.stamp())
         if is_repeat and all(ledger.is_intact(name, request.suffixes) for name in last["maps"]):
             return BatchSummary(last["maps"], last["notes"]).outcome(out, request.suffixes)
+
+        from chla.archive.workers import workers_for
 
         with workers_for(scheduler, workers, ledger.work, is_whole=lakes is None) as pool:
             if workers != 1 and len(inventory.unknown) >= (2 if workers else MANY_SCENES):

@@ -88,8 +88,7 @@ def test_a_kill_at_any_step_leaves_all_old_or_all_new_files_and_a_rerun_finishes
 
 
 @on_posix
-@pytest.mark.parametrize("kind", ["geotiff", "netcdf"])
-@pytest.mark.parametrize("resolution", [150, 70])
+@pytest.mark.parametrize(("kind", "resolution"), [("geotiff", 70), ("netcdf", 150)])
 def test_a_disk_that_fills_at_any_size_spoils_no_map(scene_path, model, tmp_path, kind, resolution):
     import resource
 

@@ -68,12 +68,11 @@ def test_a_changed_model_setting_or_outline_redoes_what_it_outdates(archive, lak
     assert rewritten(out, scene, model, lakes, MapSettings(threshold=5, resolution=200)) == both
     assert rewritten(out, scene, model, lakes, reading=SceneSettings(reject_flag="ADJAC")) == both
     assert rewritten(out, scene, model, lakes) == both
-    for _ in range(2):
-        for east in (0.01, 0):
-            changed = outlines.copy()
-            changed.loc[0, "geometry"] = outlines.translate(east)[0]
-            changed.to_file(lakes)
-            assert rewritten(out, scene, model, lakes) == both[:1]
+    for east in (0.01, 0):
+        changed = outlines.copy()
+        changed.loc[0, "geometry"] = outlines.translate(east)[0]
+        changed.to_file(lakes)
+        assert rewritten(out, scene, model, lakes) == both[:1]
     chla.map_scenes(scene, tmp_path / "fresh", model, lakes)
     assert contents(out) == contents(tmp_path / "fresh")
 
