@@ -3,7 +3,9 @@
 import ctypes
 import gc
 import os
+import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, wait
@@ -113,13 +115,25 @@ def within_time(seconds: float, call: Callable[[], R]) -> R:
         if not wait([future], seconds).done:
             raise TimeLimitError
     except BaseException:
-        # This stops a call that is merely slow. One that is stuck in the system stays there, and is left behind.
         _timed.pool = None
         pool.close()
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(pool.threads[0].ident), ctypes.py_object(SystemExit))
-        pool.threads[0].join(min(seconds, _SECONDS_TO_STOP))
+        _stop(pool.threads[0], min(seconds, _SECONDS_TO_STOP))
         raise
     return future.result()
+
+
+def _stop(thread: threading.Thread, seconds: float) -> None:
+    """End a thread that is merely slow. One that is stuck in the system is left behind after these seconds."""
+    deadline = time.monotonic() + seconds
+    ident = thread.ident or 0
+    while thread.is_alive() and time.monotonic() < deadline:
+        frame = sys._current_frames().get(ident)
+        # A thread that is stopped as it takes or gives back a lock would leave it taken for good.
+        if frame and frame.f_code.co_name not in ("__enter__", "__exit__", "acquire", "release"):
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(ident), ctypes.py_object(SystemExit))
+            break
+        time.sleep(0.01)
+    thread.join(deadline - time.monotonic())
 
 
 @contextmanager
