@@ -110,10 +110,13 @@ def within_time(seconds: float, call: Callable[[], R]) -> R:
     if not (getattr(_timed, "pool", None) and _timed.pool.threads[0].is_alive()):
         _timed.pool = _DaemonPool(1)
     pool = _timed.pool
+    deadline = time.monotonic() + seconds
     try:
         future = pool.submit(call)
-        if not wait([future], seconds).done:
-            raise TimeLimitError
+        # A long wait can miss Ctrl-C, and on Windows always does.
+        while not wait([future], min(seconds, 0.2)).done:
+            if time.monotonic() > deadline:
+                raise TimeLimitError
     except BaseException:
         _timed.pool = None
         pool.close()

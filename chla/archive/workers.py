@@ -118,7 +118,7 @@ class Workers:
                 while waiting and len(running) < at_once:
                     future = send(waiting[0])
                     running[future] = waiting.popleft()
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                for future in wait(running, 0.5, FIRST_COMPLETED).done:  # A long wait can miss Ctrl-C.
                     result = self._result_of(future)
                     yield running.pop(future), result
                     if isinstance(result, StuckError):
