@@ -19,7 +19,7 @@ PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/pyt
 CPU_TORCH = ["torch==2.13.0+cpu", "--retries", "1", "--extra-index-url", "https://download.pytorch.org/whl/cpu"]
 #: Task -> what to install, and what to run.
 TASKS = {
-    "quickstart": (".[explore]", [["chla", "run", "configs/regional_calibration.toml"]]),
+    "quickstart": (".[explore]", [["chla", "run", "configs/quickstart.toml"]]),
     "test": (".[test]", [["pytest"]]),
     "lint": (".[lint]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
     "docs": (".[docs]", [["sphinx-build", "--fresh-env", "--fail-on-warning", "-c", "docs", ".", "build/manual"]]),
