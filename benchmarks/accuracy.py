@@ -21,7 +21,7 @@ from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from sklearn.linear_model import RidgeCV
 
 import chla
-from chla.density.folds import grouped_folds
+from chla.density.base import grouped_folds
 from chla.model.features import as_columns
 from chla.spectra import read_spectra
 from chla.training.adapt import adapt

@@ -12,7 +12,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 import chla
 from chla.atmosphere import Air
 from chla.bands import CONDITIONS, TOA_BANDS, rhot_names, rrs_names
-from chla.density.folds import grouped_folds
+from chla.density.base import grouped_folds
 from chla.spectra import read_spectra
 from chla.training.augment import Waters, with_atmosphere
 from chla.training.labels import labels_of

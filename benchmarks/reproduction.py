@@ -13,7 +13,7 @@ import pandas as pd
 
 from chla.benchmark.datasets import read_arrays
 from chla.benchmark.methods import METHODS
-from chla.benchmark.protocol import Standardised, mean_nll, split
+from chla.benchmark.protocol import BenchmarkTrial, mean_nll
 from chla.benchmark.summary import is_reproduced
 from chla.density import fit_together
 
@@ -25,12 +25,11 @@ def main(folder: Path, summary: Path) -> None:
     cells = pd.read_csv(summary).query("metric == 'nll' and method in ('mdn-paper', 'wmdn-paper')")
     cells = cells.dropna(subset="published")
     for cell in cells[~is_reproduced(cells)].itertuples():
-        data = Standardised(read_arrays(folder / f"{cell.dataset}.npz"))
+        trial = BenchmarkTrial("main", read_arrays(folder / f"{cell.dataset}.npz"), cell.labels, cell.method)
         seeds = range(50 if cell.method == "mdn-paper" else cell.seeds)
-        splits = [split(data.dataset, cell.labels, seed) for seed in seeds]
         models = [METHODS[cell.method].make().set_params(learning_rate=LEARNING_RATE, seed=seed) for seed in seeds]
-        fit_together(models, [data.fit_arguments(rows) for rows in splits])
-        X, y = data.take(splits[0].test)
+        fit_together(models, [trial.fit_arguments(seed) for seed in seeds])
+        X, y = trial.dataset.standardised(trial.split(0).test)
         nll = [mean_nll(model.predict_distribution(X).log_prob(y)) for model in models]
         print(
             f"{cell.method} {cell.dataset} {cell.labels}: published {cell.published:.2f}, "

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from chla.density import MixtureSimulator
+from chla.density.scaling import Scale
 from chla.errors import ChlaError
 from chla.files import staged
 from chla.settings import FileSettings, TableSettings
@@ -20,6 +21,8 @@ from chla.tables.vocabulary import plain
 
 MIN_ROWS = 80
 _SIMULATED_ROWS = 14_000  # The protocol's 4000, and 10,000 to test on.
+_LEAST_SHARE = 0.8  # A column with fewer numbers is text, or would cost more rows than it is worth.
+INSTALL_EXTRA = 'In chla\'s folder, run: pip install ".[benchmark]"'
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,14 @@ class Dataset:
             return cls(name, X, y)
         raise ChlaError(f"{source}: {problem}.")
 
+    def standardised(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """X and y as estimators see them: standardised over the whole set, as in the paper."""
+        return self._x_scale(self.X[rows]), Scale.of(self.y)(self.y[rows])
+
+    @cached_property
+    def _x_scale(self) -> Scale:
+        return Scale.of(self.X)
+
     @cached_property
     def fingerprint(self) -> str:
         return hashlib.sha256(self.X.tobytes() + self.y.tobytes()).hexdigest()
@@ -69,9 +80,6 @@ def read_arrays(path: Path) -> Dataset:
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise ChlaError(f"{path}: cannot be read ({error}). Write it with numpy.savez(path, X=X, y=y).") from error
     return Dataset.checked(path.stem, X, y, path)
-
-
-INSTALL_EXTRA = 'In chla\'s folder, run: pip install ".[benchmark]"'
 
 
 @dataclass(frozen=True)
@@ -104,7 +112,25 @@ PUBLIC_SETS = {
     "protein": PublicSet((45_730, 9), "OpenML", 44963, "RMSD", log_offset=1),
     "song_year": PublicSet((515_345, 90), "OpenML", 44027, "year"),
 }
-DOWNLOADABLE = [name for name, each in PUBLIC_SETS.items() if each.repository]
+_DOWNLOADABLE = [name for name, each in PUBLIC_SETS.items() if each.repository]
+_SIMULATED = {"simulated_1d": 1, "simulated_8d": 8}
+
+
+def named_sets(names: tuple[str, ...], folder: Path | None, downloads: Path) -> list[Dataset]:
+    """Sets by name. With no names, all in the folder, or with no folder the simulated ones."""
+    paths = {path.stem: path for path in sorted(folder.glob("*.npz"))} if folder else {}
+    if folder and not paths:
+        raise ChlaError(f"{folder}: is not a folder of .npz files. Give one whose files each hold arrays X and y.")
+    known = list(dict.fromkeys([*paths, *_DOWNLOADABLE, *_SIMULATED]))
+    if unknown := [name for name in names if name not in known]:
+        raise ChlaError(f"There is no set '{unknown[0]}'. Give --data a folder with it, or use: {', '.join(known)}.")
+    datasets = []
+    for name in dict.fromkeys(names or paths or _SIMULATED):
+        path = paths.get(name, downloads / f"{name}.npz")
+        if name in _DOWNLOADABLE and not path.exists():
+            download(name, path)
+        datasets.append(simulated(_SIMULATED[name]) if name in _SIMULATED and name not in paths else read_arrays(path))
+    return datasets
 
 
 def download(name: str, path: Path) -> None:
@@ -135,9 +161,6 @@ def _fetch(public: PublicSet) -> pd.DataFrame:
     from sklearn.datasets import fetch_openml
 
     return fetch_openml(data_id=public.number, as_frame=True).frame
-
-
-_LEAST_SHARE = 0.8  # A column with fewer numbers is text, or would cost more rows than it is worth.
 
 
 def read_dataset(path: Path, target: str, ignore: Sequence[str], settings: FileSettings) -> tuple[Dataset, list[str]]:

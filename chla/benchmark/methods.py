@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,9 @@ from torch import Tensor
 
 from chla import density
 from chla.density import DensityEstimator, Prediction
-from chla.density.estimator import FitArguments
-from chla.density.neural import GAMMAS
-from chla.density.scaling import spread
+from chla.density.base import FitArguments
+from chla.density.estimators import GAMMAS
+from chla.density.scaling import Scale
 
 TuningGrid = Mapping[str, Sequence[Any]]
 
@@ -28,18 +27,15 @@ class GaussianProcess(DensityEstimator):
 
     Adam climbs the marginal likelihood. Validation rows choose where to stop, and rescale the variance.
     scikit-learn's process reaches the same optimum, but too slowly for a benchmark: see benchmarks/batching.py.
-
-    Attributes:
-        log_parameters_: The lengths, then the deviations of signal and noise.
+    `log_parameters_` are of the lengths, then of the deviations of signal and noise.
     """
 
     steps: int = 80
 
     def _fit(self, data: FitArguments) -> None:
-        self.y_offset_ = data.y.mean()
-        self.y_scale_ = float(spread(data.y))
+        self.y_scale_ = Scale.of(data.y)
         self.x_ = torch.as_tensor(data.X)
-        self.y_ = torch.as_tensor((data.y - self.y_offset_) / self.y_scale_)
+        self.y_ = torch.as_tensor(self.y_scale_(data.y))
         self.widening_ = 1.0
         features = data.X.shape[1]
         current = self.x_.new_tensor([np.log(features) / 2] * features + [0.0, -1.0], requires_grad=True)
@@ -70,7 +66,7 @@ class GaussianProcess(DensityEstimator):
         solved = torch.linalg.solve_triangular(factor, torch.column_stack([self.y_, cross]), upper=False)
         variance = (2 * parameters[-2]).exp() + _noise(parameters) - solved[:, 1:].square().sum(0)
         mean = solved[:, 0] @ solved[:, 1:]
-        return self.y_offset_ + self.y_scale_ * mean.numpy(), self.y_scale_ * variance.sqrt().numpy()
+        return self.y_scale_.restore(mean.numpy()), self.y_scale_.deviation * variance.sqrt().numpy()
 
     def _predict(self, X: np.ndarray) -> Prediction:
         mean, deviation = self._moments(X)
@@ -116,22 +112,18 @@ class BenchmarkMethod:
         without_wlr: The method that differs only in that.
     """
 
-    make: Callable[[], density.DensityEstimator]
+    make: Callable[[], DensityEstimator]
     coarse: TuningGrid = field(default_factory=dict)
     full: TuningGrid = field(default_factory=dict)
     builds_on: str | None = None
     without_wlr: str | None = None
-
-    def choices(self, full: bool) -> list[dict[str, Any]]:
-        grid = self.full if full else self.coarse
-        return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
 def _powers(first: float, last: float, step: float = 0.5) -> list[float]:
     return [10 ** (first + step * count) for count in range(round((last - first) / step) + 1)]
 
 
-def _paper(estimator: type[density.NeuralEstimator]) -> Callable[[], density.DensityEstimator]:
+def _paper(estimator: type[density.NeuralEstimator]) -> Callable[[], DensityEstimator]:
     return partial(estimator.preset, "paper", scaling="none")  # The protocol has standardised the rows.
 
 

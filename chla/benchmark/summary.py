@@ -42,7 +42,7 @@ def published() -> pd.DataFrame:
 
 def findings(summary: pd.DataFrame, runs: pd.DataFrame) -> list[str]:
     """The first says which method won. Each is given only where the run holds what it needs."""
-    parts = [_winner(summary), _against_rivals(runs), _against_the_paper(summary), _coverage(summary), _wlr(summary)]
+    parts = [_winner(summary), _against_rivals(runs), _against_the_paper(summary), _wmdn_by_study(summary)]
     return [sentence for part in parts for sentence in part]
 
 
@@ -145,15 +145,11 @@ def _against_the_paper(summary: pd.DataFrame) -> Iterator[str]:
             yield f"Its mean NLL at {few} labels is {new:.3f}; the paper's on those sets at {many} is {old:.3f}."
 
 
-def _coverage(summary: pd.DataFrame) -> Iterator[str]:
+def _wmdn_by_study(summary: pd.DataFrame) -> Iterator[str]:
     for study, words in _STUDY_WORDS.items():
         coverage = _cases(summary, "wmdn", "coverage", study)["mean"]
         if len(coverage):
             yield f"wmdn's 95% intervals cover {coverage.min():.1f} to {coverage.max():.1f}%{words}."
-
-
-def _wlr(summary: pd.DataFrame) -> Iterator[str]:
-    for study, words in _STUDY_WORDS.items():
         gain = _cases(summary, "wmdn", GAIN, study)
         if gain.empty:
             continue

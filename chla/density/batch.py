@@ -2,10 +2,9 @@
 
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,8 +13,12 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from chla.density.distributions import Distribution
+from chla.density.heads import Head
 from chla.density.network import Ensemble
 from chla.density.wlr import Graph
+
+#: A candidate's checks so far, as (steps taken, validation NLL).
+History = list[tuple[int, float]]
 
 
 @dataclass(frozen=True)
@@ -39,86 +42,58 @@ class Hyperparameters:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Labelled rows, scaled as the networks see them.
-
-    Attributes:
-        x: Shape (rows, features).
-        y: Shape (rows,).
-        censored: True where y is only an upper limit, shape (rows,).
-        weights: How much each row counts, shape (rows,). Only their ratios matter.
-    """
+    """Rows x (rows, features) and labels y (rows,), as networks see them. A `censored` label is an upper limit."""
 
     x: np.ndarray
     y: np.ndarray
     censored: np.ndarray | bool = False
-    weights: np.ndarray | float = 1.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Candidate:
     """Networks that share their settings and stop together: one member's validation rows are too few to stop by.
 
     Attributes:
+        ensemble: The first weights, which training replaces with those that it keeps.
         training: For each member, the indices of the examples that it learns from.
         seed: Candidates with one seed get the same rows and noise, so that they differ by their settings alone.
-        graph: Its nodes are scaled as the examples are.
+        on_check: Told of each entry of `history` as it is made.
         validation: For each member, the indices of the examples that judge it; or one array for all; or none.
-        bins: Evenly spaced values of y at which WLR compares CDFs, if the schedule needs them.
+        bins: Evenly spaced values of y at which WLR compares CDFs.
         trainable: By the name of a tensor, 1 where its weights may change and 0 elsewhere. By default all may.
     """
 
     recipe: Hyperparameters
-    start: Ensemble
+    ensemble: Ensemble
     examples: Examples
     training: Sequence[np.ndarray]
     seed: int
+    on_check: Callable[[int, float], object]
     graph: Graph | None = None
     validation: Sequence[np.ndarray] = ()
-    bins: np.ndarray = field(default_factory=lambda: np.empty(0))
+    bins: Sequence[float] = ()
     trainable: Mapping[str, Tensor] | None = None
-
-    @property
-    def shape(self) -> tuple:
-        """Candidates of one shape can share tensors."""
-        weights = tuple((name, tensor.shape) for name, tensor in self.start.state_dict().items())
-        return weights, self.start.activation, len(self.validation), self.graph is None, len(self.bins)
+    history: History = field(default_factory=list)
 
 
-class MemberRows(NamedTuple):
-    """Some examples for each member. x has shape (members, features, rows); the rest, (members, rows)."""
+class Batch:
+    """The examples, settings, graphs and random numbers of candidates of one shape.
 
-    x: Tensor
-    y: Tensor
-    censored: Tensor
-    weights: Tensor
-
-
-class RandomDraws:
-    """Random numbers for each step. They are stored once for each seed, and given to every member that has it."""
-
-    def __init__(self, values: Tensor, slot_of_member: Tensor) -> None:
-        self._values = values
-        self._slot_of_member = slot_of_member
-
-    def __getitem__(self, step: int) -> Tensor:
-        return self._values[step].index_select(0, self._slot_of_member)
-
-
-class CandidateBatch:
-    """The examples, settings and random numbers of candidates of one shape."""
+    Examples are named by indices of shape (members, n). Those in `training` are repeated up to the longest member's
+    count, and `training_count` says how many are real.
+    """
 
     def __init__(self, candidates: Sequence[Candidate], device: torch.device) -> None:
         self.candidates = candidates
         self.device = device
-        self.members_each = candidates[0].start.members
+        self.members_each = candidates[0].ensemble.members
         examples = [candidate.examples for candidate in candidates]
-        self.features = examples[0].x.shape[1]
-        self._has_censored = any(np.any(each.censored) for each in examples)
         self._x = self.tensor(np.concatenate([each.x for each in examples]))
-        labels = [np.column_stack(np.broadcast_arrays(each.y, each.censored, each.weights)) for each in examples]
-        self._labels = self.tensor(np.concatenate(labels))
-        self._training, self.training_count = self.padded([candidate.training for candidate in candidates])
-        self.most_training_rows = self._training.shape[1]
+        self._y = self.tensor(np.concatenate([each.y for each in examples])).float()
+        censored = np.concatenate([np.broadcast_to(each.censored, len(each.y)) for each in examples])
+        self._censored = self.tensor(censored).bool() if censored.any() else None
+        self.features = self._x.shape[1]
+        self.training, self.training_count = self._padded([candidate.training for candidate in candidates])
 
         self._seeds, seed_numbers = np.unique([candidate.seed for candidate in candidates], return_inverse=True)
         slots = seed_numbers[:, None] * self.members_each + np.arange(self.members_each)
@@ -140,7 +115,66 @@ class CandidateBatch:
     def per_member(self, per_candidate: ArrayLike) -> Tensor:
         return self.tensor(np.repeat(per_candidate, self.members_each, 0))
 
-    def padded(self, row_sets: Sequence[Sequence[np.ndarray]]) -> tuple[Tensor, Tensor]:
+    def x(self, rows: Tensor) -> Tensor:
+        """Shape (members, features, n)."""
+        return _take_rows(self._x, rows)
+
+    def log_likelihood(self, distribution: Distribution, rows: Tensor, noise: Tensor | None = None) -> Tensor:
+        """Of each label plus its noise. That of an upper limit is the probability below it."""
+        y = self._y[rows] if noise is None else self._y[rows] + noise
+        log_density = distribution.log_prob(y)
+        if self._censored is None:
+            return log_density
+        return torch.where(self._censored[rows], (distribution.cdf(y) + 1e-30).log(), log_density)
+
+    def log_cdf(self, distribution: Distribution, rows: Tensor) -> Tensor:
+        return distribution.cdf(self._y[rows]).log()
+
+    @torch.no_grad()
+    def held_out(
+        self, head: Head, outputs: Callable[[Tensor], Tensor], spreads: Sequence[float], log_value: Callable
+    ) -> Tensor:
+        """`log_likelihood` or `log_cdf` at the validation rows, shape (spreads, candidates, rows), padded with NaN.
+
+        Rows that all of a candidate's members held out judge their mixture.
+        """
+        rows, count = self._validation
+        raw = outputs(self.x(rows).contiguous())
+        values = torch.stack([log_value(head.distribution(raw, spread), rows) for spread in spreads])
+        is_padding = torch.arange(rows.shape[1], device=self.device) >= count
+        values = values.nan_to_num(-1e4, neginf=-1e4).masked_fill(is_padding, math.nan)
+        by_candidate = values.unflatten(1, (-1, self.members_each))
+        if len(self.candidates[0].validation) > 1:
+            return by_candidate.flatten(2)
+        return by_candidate.logsumexp(2) - math.log(self.members_each)
+
+    def begin_round(self, number: int, steps: int) -> None:
+        """Allow `steps` draws for each purpose. Making them all at once spares a GPU from waiting at each step."""
+        self._round = number
+        self._steps = steps
+        self._draws: dict[str, Iterator[Tensor]] = {}
+
+    def draw(self, purpose: str, *shape: int, normal: bool = False) -> Tensor:
+        """The next uniform or normal numbers, shape (members, *shape). They depend on a candidate's seed alone."""
+        if purpose not in self._draws:
+            blocks = []
+            for seed in self._seeds:
+                rng = np.random.default_rng([seed, zlib.crc32(purpose.encode()), self._round])
+                method = rng.standard_normal if normal else rng.random
+                blocks.append(method((self._steps, self.members_each, *shape), np.float32))
+            self._draws[purpose] = iter(self.tensor(np.concatenate(blocks, 1)))
+        return next(self._draws[purpose]).index_select(0, self._slot_of_member)
+
+    @cached_property
+    def graphs(self) -> "GraphBatch | None":
+        graphs = [candidate.graph for candidate in self.candidates if candidate.graph]
+        return GraphBatch(self, graphs) if graphs else None
+
+    @cached_property
+    def _validation(self) -> tuple[Tensor, Tensor]:
+        return self._padded([candidate.validation for candidate in self.candidates])
+
+    def _padded(self, row_sets: Sequence[Sequence[np.ndarray]]) -> tuple[Tensor, Tensor]:
         """Each candidate's sets of rows as one index tensor (members, longest), and their lengths (members, 1)."""
         indices = []
         first_row = 0
@@ -150,65 +184,6 @@ class CandidateBatch:
         lengths = np.array([len(rows) for rows in indices])
         padded = np.stack([np.resize(rows, lengths.max()) for rows in indices])
         return self.tensor(padded), self.tensor(lengths[:, None])
-
-    def rows(self, indices: Tensor) -> MemberRows:
-        """The examples at indices from `padded`."""
-        return MemberRows(_take_rows(self._x, indices), *_take_rows(self._labels, indices).unbind(1))
-
-    def training_rows(self, positions: Tensor) -> MemberRows:
-        """From positions among each member's own training rows, shape (members, rows)."""
-        return self.rows(self._training.gather(1, positions))
-
-    def random(self, kind: str, purpose: str, round_: int, steps: int, *shape: int) -> RandomDraws:
-        """'random' (uniform) or 'standard_normal' numbers of shape (members, *shape) for each step.
-
-        They depend on a candidate's seed alone, not on the other candidates or the device.
-        """
-        draws = []
-        for seed in self._seeds:
-            rng = np.random.default_rng([seed, zlib.crc32(purpose.encode()), round_])
-            draws.append(getattr(rng, kind)((steps, self.members_each, *shape), np.float32))
-        return RandomDraws(self.tensor(np.concatenate(draws, 1)), self._slot_of_member)
-
-    def log_likelihood(self, distribution: Distribution, y: Tensor, censored: Tensor) -> Tensor:
-        """Of each label. That of an upper limit is the probability below it."""
-        log_density = distribution.log_prob(y)
-        if not self._has_censored:
-            return log_density
-        log_below = (distribution.cdf(y) + 1e-30).log()
-        return torch.where(censored > 0, log_below, log_density)
-
-    @cached_property
-    def validation(self) -> "ValidationRows":
-        return ValidationRows(self)
-
-    @cached_property
-    def graphs(self) -> "GraphBatch | None":
-        graphs = [candidate.graph for candidate in self.candidates if candidate.graph]
-        return GraphBatch(self, graphs) if graphs else None
-
-
-class ValidationRows:
-    """The rows that judge each member. Those that all of a candidate's members held out judge their mixture.
-
-    Attributes:
-        is_real: False at the padding in what `by_candidate` gives, shape (candidates, rows).
-    """
-
-    def __init__(self, batch: CandidateBatch) -> None:
-        indices, count = batch.padded([candidate.validation for candidate in batch.candidates])
-        self.rows = MemberRows(*(values.contiguous() for values in batch.rows(indices)))
-        self._members_each = batch.members_each
-        self._are_shared = len(batch.candidates[0].validation) == 1
-        is_real = torch.arange(indices.shape[1], device=batch.device) < count
-        is_real = is_real.unflatten(0, (-1, batch.members_each))
-        self.is_real = is_real[:, 0] if self._are_shared else is_real.flatten(1)
-
-    def by_candidate(self, log_values: Tensor) -> Tensor:
-        """Members' log densities or log probabilities at these rows, as each candidate's, shape (candidates, rows)."""
-        finite = log_values.nan_to_num(-1e4, neginf=-1e4)
-        grouped = finite.unflatten(0, (-1, self._members_each))
-        return grouped.logsumexp(1) - math.log(self._members_each) if self._are_shared else grouped.flatten(1)
 
 
 class GraphBatch:
@@ -222,7 +197,7 @@ class GraphBatch:
         bins: Shape (bins, members, 1).
     """
 
-    def __init__(self, batch: CandidateBatch, graphs: list[Graph]) -> None:
+    def __init__(self, batch: Batch, graphs: list[Graph]) -> None:
         self.nodes = pad_sequence([batch.tensor(graph.nodes).float() for graph in graphs], batch_first=True)
         self.edges = pad_sequence([batch.tensor(graph.edges) for graph in graphs], batch_first=True)
         self.weights = pad_sequence([batch.tensor(graph.weights) for graph in graphs], batch_first=True)

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from chla.density.batch import Hyperparameters
+from chla.density.batch import History, Hyperparameters
 from chla.density.distributions import Blend
 from chla.density.heads import Head
 from chla.density.network import Ensemble
 from chla.density.scaling import Unwarped, Warp
-from chla.density.schedules import MAX_NLL, History
+from chla.density.train import MAX_NLL
 
 #: Factors on a candidate's width, from which validation chooses.
 SPREADS = tuple((1.07 ** np.arange(-12, 18)).tolist())
@@ -55,11 +55,6 @@ class Committee:
     candidates: Sequence[TrainedCandidate]
     weights: Sequence[float]
     spreads: Sequence[float]
-
-    @classmethod
-    def best(cls, head: Head, bound: float, candidates: Sequence[TrainedCandidate]) -> "Committee":
-        """The one candidate with the best validation score, as it was trained."""
-        return cls(head, bound, [min(candidates, key=lambda each: each.validation_nll)], [1.0], [1.0])
 
     @classmethod
     def stacked(cls, head: Head, bound: float, candidates: Sequence[TrainedCandidate]) -> "Committee":

@@ -14,6 +14,7 @@ from torch.special import ndtri
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 _LINEAR = 1.5976
 _CUBIC = 0.070566 / _LINEAR**3
+_hermite_nodes = cache(hermegauss)
 
 
 def normal_cdf(z: Tensor) -> Tensor:
@@ -23,13 +24,8 @@ def normal_cdf(z: Tensor) -> Tensor:
 
 def normal_mean(function: Callable[[float], Tensor], nodes: int = 24) -> Tensor:
     """The mean of a function of a standard normal z, by Gauss-Hermite quadrature."""
-    return torch.stack([weight * function(z) for z, weight in _normal_nodes(nodes)]).sum(0)
-
-
-@cache
-def _normal_nodes(count: int) -> tuple[tuple[float, float], ...]:
-    z, weight = hermegauss(count)
-    return tuple(zip(z.tolist(), (weight / weight.sum()).tolist(), strict=True))
+    scores, weights = _hermite_nodes(nodes)
+    return torch.stack([share * function(z) for z, share in zip(scores, weights / weights.sum(), strict=True)]).sum(0)
 
 
 def per_component(values: Tensor) -> Tensor:
@@ -136,18 +132,10 @@ class GaussianMixture(Blend):
     Each parameter has shape (..., components, rows): with rows last, every operation runs along memory.
     """
 
-    parts: Gaussian
-
     def __init__(self, log_weight: Tensor, loc: Tensor, scale: Tensor) -> None:
         super().__init__(log_weight, Gaussian(loc, scale))
-
-    @property
-    def loc(self) -> Tensor:
-        return self.parts.loc
-
-    @property
-    def scale(self) -> Tensor:
-        return self.parts.scale
+        self.loc = loc
+        self.scale = scale
 
     def mean(self) -> Tensor:
         return (self.log_weight.exp() * self.loc).sum(-2)

@@ -23,6 +23,8 @@ from chla.density.distributions import (
     per_component,
 )
 
+_REACH = 3.5  # Of a histogram's bins, in standard deviations of y.
+
 
 def _over_exponential(function: Callable[[Tensor], Tensor], start: Tensor, length: Tensor) -> Tensor:
     """The mean of function(start + length * e), where e is a standard exponential variable."""
@@ -56,27 +58,24 @@ class AsymmetricLaplace(Distribution):
         return self.tau * below + (1 - self.tau) * _over_exponential(function, self.loc, self.scale / self.tau)
 
 
-@dataclass(frozen=True)
 class Binned(Distribution):
-    """Histograms with equal bins from `-reach` to `reach`, and an exponential tail of unit length on each side.
+    """Equal bins between two exponential tails of unit length. `log_mass` has shape (..., 1 + bins + 1, rows)."""
 
-    Attributes:
-        log_mass: Shape (..., bins + 2, rows): the lower tail, the bins, then the upper tail.
-    """
-
-    log_mass: Tensor
-    reach: float
+    def __init__(self, log_mass: Tensor) -> None:
+        self.log_mass = log_mass
+        self._bins = log_mass.shape[-2] - 2
+        self._width = 2 * _REACH / self._bins
 
     def log_prob(self, y: Tensor) -> Tensor:
-        beyond = (y.abs() - self.reach).clamp(min=0)
-        width = torch.where((y < -self.reach) | (y >= self.reach), 1.0, torch.full_like(y, self._width))
+        beyond = (y.abs() - _REACH).clamp(min=0)
+        width = torch.where((y < -_REACH) | (y >= _REACH), 1.0, torch.full_like(y, self._width))
         return _picked(self.log_mass, self._slot(y)) - beyond - width.log()
 
     def cdf(self, y: Tensor) -> Tensor:
         mass = self.log_mass.exp()
         slot = self._slot(y)
-        tail = torch.exp(-(y.abs() - self.reach).clamp(min=0))
-        inside = (y + self.reach) / self._width - (slot - 1)
+        tail = torch.exp(-(y.abs() - _REACH).clamp(min=0))
+        inside = (y + _REACH) / self._width - (slot - 1)
         share_above = torch.where(slot == 0, 1 - tail, torch.where(slot > self._bins, tail, 1 - inside))
         return _picked(mass.cumsum(-2), slot) - share_above * _picked(mass, slot)
 
@@ -85,27 +84,19 @@ class Binned(Distribution):
         total = mass.cumsum(-2)
         slot = (total < per_component(level)).sum(-2).clamp(max=self._bins + 1)
         share_above = (_picked(total, slot) - level) / _picked(mass, slot)
-        inside = (slot - share_above) * self._width - self.reach
-        below = (level / mass[..., 0, :]).log() - self.reach
-        above = self.reach - ((1 - level) / mass[..., -1, :]).log()
+        inside = (slot - share_above) * self._width - _REACH
+        below = (level / mass[..., 0, :]).log() - _REACH
+        above = _REACH - ((1 - level) / mass[..., -1, :]).log()
         return (torch.where(slot == 0, below, torch.where(slot > self._bins, above, inside)),) * 2
 
     def expectation(self, function: Callable[[Tensor], Tensor]) -> Tensor:
         one = torch.ones_like(self.log_mass[..., 0, :])
-        inside = [function(one * ((slot + 0.5) * self._width - self.reach)) for slot in range(self._bins)]
-        below, above = (_over_exponential(function, side * self.reach, side) for side in (-one, one))
+        inside = [function(one * ((slot + 0.5) * self._width - _REACH)) for slot in range(self._bins)]
+        below, above = (_over_exponential(function, side * _REACH, side) for side in (-one, one))
         return (self.log_mass.exp() * torch.stack([below, *inside, above], -2)).sum(-2)
 
-    @property
-    def _bins(self) -> int:
-        return self.log_mass.shape[-2] - 2
-
-    @property
-    def _width(self) -> float:
-        return 2 * self.reach / self._bins
-
     def _slot(self, y: Tensor) -> Tensor:
-        return ((y + self.reach) / self._width + 1).clamp(0, self._bins + 1).long()
+        return ((y + _REACH) / self._width + 1).clamp(0, self._bins + 1).long()
 
 
 def _picked(values: Tensor, slot: Tensor) -> Tensor:
@@ -161,9 +152,6 @@ class RadialFlow(Distribution):
             half = (gap.abs() - width * peak) / 2  # The distance before the flow solves a quadratic.
             z = centre + gap.sign() * (half + (half**2 + gap.abs() * width).sqrt())
         return self.loc + self.scale * z
-
-
-_HISTOGRAM_REACH = 3.5  # Standard deviations of y.
 
 
 class Head(ABC):
@@ -248,10 +236,10 @@ class HistogramHead(Head):
     bins: int
 
     def initial_outputs(self) -> Tensor:
-        return -0.25 * torch.linspace(-_HISTOGRAM_REACH, _HISTOGRAM_REACH, self.bins + 2) ** 2
+        return -0.25 * torch.linspace(-_REACH, _REACH, self.bins + 2) ** 2
 
     def distribution(self, outputs: Tensor, spread: Tensor | float = 1.0) -> Binned:
-        return Binned((outputs / spread**2).log_softmax(-2), _HISTOGRAM_REACH)
+        return Binned((outputs / spread**2).log_softmax(-2))
 
 
 @dataclass(frozen=True)

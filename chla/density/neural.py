@@ -1,27 +1,38 @@
-"""The neural estimators. Each is a head on the one training loop, and takes WLR when `gamma` is above zero."""
+"""What the neural estimators share: their settings, and the way from rows to candidates and on to a committee."""
 
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
 
-from chla.density.batch import Hyperparameters
+from chla.density.base import Check, DensityEstimator, FitArguments, grouped_folds, sample
+from chla.density.batch import Batch, Candidate, Examples, Hyperparameters
+from chla.density.committee import SPREADS, Committee, TrainedCandidate
 from chla.density.device import resolve_device
-from chla.density.estimator import DensityEstimator, FitArguments
-from chla.density.fitting import GraphSettings, NeuralFit, run_fits
-from chla.density.heads import FlowHead, Head, HistogramHead, MixtureHead, PointHead, UmalHead
+from chla.density.heads import Head
 from chla.density.network import Ensemble
 from chla.density.prediction import Prediction
-from chla.density.schedules import EarlyStopping, MeanTeacherEpochs, PaperEpochs, Schedule
-from chla.density.train import Trainer
+from chla.density.scaling import FEATURE_BOUND, Scale, Warp, whitening_matrix
+from chla.density.train import EarlyStopping, PaperEpochs, Trainer
+from chla.density.wlr import Graph, neighbour_graph, wasserstein_bins
 
 #: One value for all candidates, or one for each.
 PerCandidate = float | Sequence[float]
 
+_MAX_VALIDATION_ROWS = 2000
+_RELEVANCE_ROWS = 500
+_CANDIDATES_WITH_WLR = 3
 _OPTIONS = {"scaling": ("robust", "standard", "none"), "course": ("batches", "epochs")}
+#: Every other number must be zero or more.
+_LEAST = {"bins": 2, "graph_rows": 2, "distance_order": 1} | dict.fromkeys(
+    ["neighbours", "edges_per_step", "hidden", "members", "batch_size", "max_steps", "components", "levels", "classes"],
+    1,
+)
 _UNREGULARISED = vars(Hyperparameters(learning_rate=0.0))
 _SINGLE = {"learning_rate": 0.01, "weight_decay": 0.3, "input_noise": 0.1, "target_noise": 0.03, "blend": False}
 _PAPER = {
@@ -73,7 +84,7 @@ class NeuralEstimator(DensityEstimator):
         scaling: 'robust' standardises and pulls outliers in, 'standard' only standardises, 'none' does neither.
         course: 'batches' draws rows and edges at random. 'epochs' is the paper's network and schedule.
         batch_size: Labelled rows in each step.
-        max_steps: Limit on optimiser steps on labels.
+        max_steps: Limit on optimiser steps. In 'epochs' those on the penalty count too.
         patience: Steps without a better validation score after which a candidate stops.
         min_scale: Least width of a component.
         start: Networks to go on from, in place of random ones. They set `hidden` and `members`.
@@ -120,17 +131,14 @@ class NeuralEstimator(DensityEstimator):
     seed: int = 0
     device: str = "auto"
 
+    _TAKES_CENSORED: ClassVar[bool] = True
     #: What a subclass changes in each preset.
     _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
         """'default'; 'single', one lightly regularised candidate; or 'paper', the published recipe before tuning."""
-        presets: dict[str, dict[str, Any]] = {
-            "default": {},
-            "single": _UNREGULARISED | _SINGLE,
-            "paper": _UNREGULARISED | _PAPER,
-        }
+        presets = {"default": {}, "single": _UNREGULARISED | _SINGLE, "paper": _UNREGULARISED | _PAPER}
         if name not in presets:
             raise ValueError(f"There is no preset '{name}'. Use one of: {', '.join(presets)}.")
         return cls(**{**presets[name], **cls._OWN_PRESETS.get(name, {}), **changes})
@@ -138,70 +146,182 @@ class NeuralEstimator(DensityEstimator):
     @abstractmethod
     def _head(self) -> Head: ...
 
-    def _schedule(self) -> Schedule:
+    def _trainer(self, *shared: Any) -> Trainer:
+        """From the arguments that every `Trainer` takes."""
         if self.course == "epochs":
-            return PaperEpochs(self.max_steps, self.power)
-        return EarlyStopping(**{field.name: getattr(self, field.name) for field in fields(EarlyStopping)})
+            return PaperEpochs(*shared)
+        return EarlyStopping(*shared, patience=self.patience, midpoint_weight=self.midpoint_weight)
 
     def _fit(self, data: FitArguments) -> None:
-        fit = self._begin(data)
-        run_fits([fit])
-        self._finish(fit)
+        _train([NeuralFit(self, data)])
 
-    def _predict(self, X: np.ndarray) -> Prediction:
-        z = torch.as_tensor(self.x_scale_(X), dtype=torch.float64, device=self.committee_.device)
-        return Prediction.of(self.committee_, z, self.y_offset_, self.y_scale_)
-
-    def _begin(self, data: FitArguments) -> NeuralFit:
-        recipes = self._recipes()
-        gammas = np.atleast_1d(self.gamma).astype(float).tolist()
-        if not gammas or min(gammas) < 0:
-            raise ValueError("gamma must be zero or more.")
-        head = self._head()
-        members = self.start.members if self.start else self.members or (2 if data.validation else 5)
-
-        def start(generator: torch.Generator) -> Ensemble:
-            if self.start:
-                return self.start.take(torch.arange(members)).cpu()
-            draw = Ensemble.plain if self.course == "epochs" else Ensemble.random
-            return draw(members, data.X.shape[1] + head.extra_inputs, self.hidden, head.initial_outputs(), generator)
-
-        spreads = (0.8, 1.0, 1.3, 1.7) if self.blend else (1.0,)
-        trainer = Trainer(head, self._schedule(), resolve_device(self.device), spreads)
-        graph = GraphSettings(self.neighbours, self.distance_order, self.bins, self.graph_rows, self.relevance_graph)
-        return NeuralFit(data, trainer, recipes, gammas, graph, members, start, self.scaling, self.blend, self.seed)
-
-    def _finish(self, fit: NeuralFit) -> None:
+    def _finish(self, fit: "NeuralFit") -> None:
+        self.columns_ = fit.data.columns
         self.x_scale_ = fit.x_scale
-        self.y_offset_ = fit.y_offset
         self.y_scale_ = fit.y_scale
         self.candidates_ = fit.trained
         self.committee_ = fit.committee()
         heaviest = int(np.argmax(self.committee_.weights))
         self.gamma_ = self.committee_.candidates[heaviest].recipe.gamma
 
+    def _predict(self, X: np.ndarray) -> Prediction:
+        z = torch.as_tensor(self.x_scale_(X), device=self.committee_.device)
+        return Prediction(self.committee_, z, self.y_scale_)
+
     def _recipes(self) -> list[Hyperparameters]:
-        """The distinct candidates, after checking the settings."""
-        for name, options in _OPTIONS.items():
-            if getattr(self, name) not in options:
-                raise ValueError(f"{name} must be one of: {', '.join(options)}.")
-        counts = [self.batch_size, self.max_steps, self.neighbours, self.edges_per_step, self.bins - 1, *self.hidden]
-        if min(counts) < 1 or not self.hidden or self.graph_rows < 2 or (self.members or 1) < 1:
-            raise ValueError("Counts of members, layers, units, rows, steps and edges must be 1 or more; of bins, 2.")
-        columns = {
-            field.name: np.atleast_1d(getattr(self, field.name)).astype(float) for field in fields(Hyperparameters)
-        }
-        columns["gamma"] = np.zeros(1)
+        """The distinct candidates, each with gamma 0, after checking every setting."""
+        for name, value in self.get_params().items():
+            if name in _OPTIONS and value not in _OPTIONS[name]:
+                raise ValueError(f"{name} must be one of: {', '.join(_OPTIONS[name])}.")
+            numbers = np.asarray(value)
+            least = _LEAST.get(name, 0)
+            if numbers.dtype.kind in "if" and not (numbers.size and np.all(np.isfinite(numbers) & (numbers >= least))):
+                raise ValueError(f"{name} must be {least} or more.")
+        columns = {name: np.atleast_1d(getattr(self, name)) for name in _UNREGULARISED if name != "gamma"}
         count = max(map(len, columns.values()))
         for name, values in columns.items():
             if len(values) not in (1, count):
                 raise ValueError(f"{name} has {len(values)} values. Give one, or one for each of {count} candidates.")
-            if not (np.isfinite(values) & (values >= 0)).all():
-                raise ValueError(f"{name} must be zero or more.")
         if not columns["learning_rate"].all() or columns["dropout"].max() >= 1:
             raise ValueError("learning_rate must be above 0, and dropout below 1.")
-        table = np.column_stack(np.broadcast_arrays(*columns.values()))
+        table = np.column_stack(np.broadcast_arrays(*columns.values())).astype(float)
         return list(dict.fromkeys(Hyperparameters(*row) for row in table.tolist()))
+
+
+class NeuralFit:
+    """One estimator's work on one set of rows."""
+
+    def __init__(self, estimator: NeuralEstimator, data: FitArguments) -> None:
+        self.estimator = estimator
+        self.data = data
+        self.trained: list[TrainedCandidate] = []
+        self._recipes = estimator._recipes()
+        self._gammas = np.atleast_1d(estimator.gamma).astype(float).tolist()
+        spreads = (0.8, 1.0, 1.3, 1.7) if estimator.blend else (1.0,)
+        steps = estimator.max_steps, estimator.batch_size, estimator.edges_per_step
+        device = resolve_device(estimator.device)
+        self.trainer = estimator._trainer(estimator._head(), device, *steps, estimator.power, spreads)
+
+        rng = np.random.default_rng(estimator.seed)
+        self._training, self._validation = self._split(rng)
+        most = estimator.graph_rows
+        labelled = sample(data.X, max(most // 2, most - len(data.unlabelled)), rng)
+        pool = np.concatenate([labelled, sample(data.unlabelled, most - len(labelled), rng)])
+        self._has_edges = len(data.graph.edges) > 0 if data.graph else np.ptp(pool, axis=0).any()
+
+        self.x_scale = Scale() if estimator.scaling == "none" else Scale.of(pool, estimator.scaling == "robust")
+        self.y_scale = Scale() if estimator.scaling == "none" else Scale.of(data.y)
+        self._bound = FEATURE_BOUND if estimator.scaling == "robust" else np.inf
+        self._pool = self.x_scale(pool)
+        # Validation rows follow the labelled ones.
+        validation_X, validation_y = data.validation or (data.X[:0], data.y[:0])
+        self._z = self.x_scale(np.concatenate([data.X, validation_X]))
+        self._y = torch.as_tensor(self.y_scale(np.concatenate([data.y, validation_y])))
+        self._censored = np.pad(data.censored, (0, len(validation_y)))
+        self._held_out = np.concatenate(self._validation)
+        self._is_exact = ~self._censored[self._held_out]
+        self._whitening = cache(partial(whitening_matrix, self._pool))
+        self._warp = cache(lambda is_on: Warp.normalising(self.y_scale(data.y)) if is_on else Warp.identity())
+
+    def supervised_candidates(self) -> list[Candidate]:
+        """Those that need no graph. They also show which features matter to it."""
+        are_needed = 0 in self._gammas or self.estimator.relevance_graph or not self._has_edges
+        return [self._candidate(recipe) for recipe in self._recipes] if are_needed else []
+
+    def wlr_candidates(self) -> list[Candidate]:
+        """Those with WLR. Only the settings that did best without it are tried, where that is known."""
+        estimator = self.estimator
+        if not any(self._gammas) or not self._has_edges:
+            return []
+        recipes = self._recipes
+        metric = None
+        if estimator.relevance_graph:
+            supervised = self.committee()
+            metric = supervised.relevance(sample(self._pool, _RELEVANCE_ROWS, np.random.default_rng(estimator.seed)))
+            heaviest = np.argsort(supervised.weights)[::-1][:_CANDIDATES_WITH_WLR]
+            recipes = [supervised.candidates[number].recipe for number in heaviest]
+        if 0 not in self._gammas:
+            self.trained = []
+        if self.data.graph:
+            graph = replace(self.data.graph, nodes=self.x_scale(self.data.graph.nodes))
+        else:
+            graph = neighbour_graph(self._pool, estimator.neighbours, estimator.distance_order, metric)
+        gammas = [gamma for gamma in self._gammas if gamma]
+        return [self._candidate(replace(recipe, gamma=gamma), graph) for recipe in recipes for gamma in gammas]
+
+    def add(self, candidate: Candidate) -> None:
+        """Score a trained candidate on its validation rows, at each width that the committee may give it."""
+        head = self.trainer.head
+        batch = Batch([candidate], self.trainer.device)
+        spreads = SPREADS if self.estimator.blend else [1.0]
+        held_out = partial(batch.held_out, head, partial(head.outputs, candidate.ensemble), spreads)
+        log_likelihood, log_cdf = (held_out(each)[:, 0].cpu().numpy() for each in (batch.log_likelihood, batch.log_cdf))
+        is_real = ~np.isnan(log_cdf[0])
+        recipe = candidate.recipe
+        scores = log_likelihood[:, is_real] + self._log_slope(recipe), np.exp(log_cdf[:, is_real][:, self._is_exact])
+        maps = self._whitening(recipe.whitening), self._warp(recipe.warp)
+        self.trained.append(TrainedCandidate(recipe, candidate.ensemble, *maps, *scores, candidate.history))
+
+    def committee(self) -> Committee:
+        if self.estimator.blend:
+            return Committee.stacked(self.trainer.head, self._bound, self.trained)
+        best = min(self.trained, key=lambda each: each.validation_nll)
+        return Committee(self.trainer.head, self._bound, [best], weights=[1.0], spreads=[1.0])
+
+    def _split(self, rng: np.random.Generator) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """The rows that each member learns from, and those that judge it."""
+        start = self.estimator.start
+        members = start.members if start else self.estimator.members or (2 if self.data.validation else 5)
+        labels = len(self.data.y)
+        if self.data.validation:
+            training = [np.arange(labels)] * members
+            validation = [labels + np.arange(len(self.data.validation[1]))]
+        else:
+            fold = grouped_folds(self.data.groups, max(members, 5), rng)
+            own_folds = np.arange(members) % (fold.max() + 1)
+            training = [np.flatnonzero(fold != own) for own in own_folds]
+            validation = [np.flatnonzero(fold == own) for own in own_folds]
+        return training, [sample(rows, _MAX_VALIDATION_ROWS, rng) for rows in validation]
+
+    def _candidate(self, recipe: Hyperparameters, graph: Graph | None = None) -> Candidate:
+        def network_inputs(z: np.ndarray) -> np.ndarray:
+            return (z @ self._whitening(recipe.whitening)).clip(-self._bound, self._bound).astype(np.float32)
+
+        # Networks see y standardised and warped, but a check is in the units of y.
+        log_slope = float(np.mean(self._log_slope(recipe) - np.log(self.y_scale.deviation) * self._is_exact))
+
+        def on_check(steps: int, nll: float) -> None:
+            if self.data.on_check:
+                self.data.on_check(Check(recipe, steps, nll - log_slope))
+
+        y = self._warp(recipe.warp)(self._y).numpy()
+        examples = Examples(network_inputs(self._z), y, self._censored)
+        graph = replace(graph, nodes=network_inputs(graph.nodes)) if graph else None
+        bins = wasserstein_bins(y[: len(self.data.y)], self.estimator.bins).tolist()
+        start = self._start(recipe)
+        seed = self.estimator.seed
+        return Candidate(recipe, start, examples, self._training, seed, on_check, graph, self._validation, bins)
+
+    @torch.no_grad()
+    def _start(self, recipe: Hyperparameters) -> Ensemble:
+        estimator = self.estimator
+        head = self.trainer.head
+        if estimator.start:
+            start = Ensemble.joined([estimator.start]).cpu()  # A copy.
+        else:
+            # Candidates that will be mixed gain from different starts. Those that compete get the same one.
+            number = self._recipes.index(replace(recipe, gamma=0.0)) if estimator.blend else 0
+            generator = torch.Generator().manual_seed(int(estimator.seed) + (number << 24))
+            draw = Ensemble.plain if estimator.course == "epochs" else Ensemble.random
+            inputs = self._z.shape[1] + head.extra_inputs
+            start = draw(len(self._training), inputs, estimator.hidden, head.initial_outputs(), generator)
+        start.weights[0].mul_(recipe.initial_gain)
+        start.biases[0].mul_(recipe.initial_gain)
+        return start
+
+    def _log_slope(self, recipe: Hyperparameters) -> np.ndarray:
+        """What undoing the warp adds to each validation row's log-likelihood."""
+        return self._warp(recipe.warp).log_slope(self._y[self._held_out]).numpy() * self._is_exact
 
 
 def fit_together(estimators: Sequence[DensityEstimator], arguments: Sequence[Mapping[str, Any]]) -> None:
@@ -210,116 +330,24 @@ def fit_together(estimators: Sequence[DensityEstimator], arguments: Sequence[Map
     Networks of one shape train as one batch of tensors, whatever their seeds, rows and regularisers. That is
     many times faster for small ones, and changes results only as far as rounding does.
     """
-    fits = {}
+    fits = []
     for estimator, keywords in zip(estimators, arguments, strict=True):
         if isinstance(estimator, NeuralEstimator):
-            fits[estimator] = estimator._begin(FitArguments.checked(estimator, **keywords))
+            fits.append(NeuralFit(estimator, FitArguments(estimator, **keywords)))
         else:
             estimator.fit(**keywords)
-    run_fits(list(fits.values()))
-    for estimator, fit in fits.items():
-        estimator._finish(fit)
-        estimator.columns_ = fit.data.columns
+    _train(fits)
 
 
-#: The strengths of WLR that a WMDN tries.
-GAMMAS = (0.0, 1.0, 8.0)
-
-
-@dataclass(kw_only=True, eq=False)
-class MDN(NeuralEstimator):
-    """Mixture density networks: `components` Gaussians over y. `NeuralEstimator` describes the other arguments."""
-
-    components: int = 3
-    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"components": 5}}
-
-    def _head(self) -> Head:
-        return MixtureHead(self.components, self.min_scale, exponential=self.course == "epochs")
-
-
-@dataclass(kw_only=True, eq=False)
-class WMDN(MDN):
-    """An MDN that also learns from unlabelled rows, by WLR: neighbours should get similar distributions."""
-
-    gamma: float | Sequence[float] = GAMMAS
-    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "single": {"gamma": GAMMAS},
-        "paper": {"components": 5, "gamma": 1.0},
-    }
-
-
-@dataclass(kw_only=True, eq=False)
-class UMAL(NeuralEstimator):
-    """Uncountable mixture of asymmetric Laplacians (Brando et al. 2019). Time grows in step with `levels`."""
-
-    levels: int = 8
-    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"levels": 100, "min_scale": 1e-4}}
-
-    def _head(self) -> Head:
-        return UmalHead(self.levels, self.min_scale)
-
-
-@dataclass(kw_only=True, eq=False)
-class Histogram(NeuralEstimator):
-    """Networks that give a probability to each of `classes` equal ranges of y."""
-
-    classes: int = 32
-
-    def _head(self) -> Head:
-        return HistogramHead(self.classes)
-
-
-@dataclass(kw_only=True, eq=False)
-class Flow(NeuralEstimator):
-    """Networks that give a normalising flow of `flows` radial steps."""
-
-    flows: int = 3
-
-    def _head(self) -> Head:
-        return FlowHead(self.flows, self.min_scale)
-
-
-@dataclass(kw_only=True, eq=False)
-class MeanTeacher(NeuralEstimator):
-    """Squared error, plus agreement under `input_noise` with averaged weights (Tarvainen and Valpola 2017).
-
-    It predicts a point. Its distribution is a Gaussian as wide as the validation error. `gamma` is 1 to use
-    unlabelled rows and 0 not to.
-
-    Args:
-        consistency: Weight of the agreement, reached after `ramp_epochs`.
-    """
-
-    consistency: float = 1.0
-    ramp_epochs: int = 5
-    learning_rate: float = 3e-3
-    input_noise: float = 0.1
-    gamma: float = 1.0
-    weight_decay: float = 0.0
-    sparsity: float = 0.0
-    dropout: float = 0.0
-    target_noise: float = 0.0
-    relevance_rate: float = 0.0
-    initial_gain: float = 1.0
-    whitening: float = 0.0
-    warp: bool = False
-    hidden: tuple[int, ...] = (32, 32, 32)
-    relevance_graph: bool = False
-    blend: bool = False
-    max_steps: int = 50_000
-    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "single": {"gamma": 1.0},
-        "paper": {"gamma": 1.0, "input_noise": 0.1, "consistency": 100.0},
-    }
-
-    def _head(self) -> Head:
-        return PointHead()
-
-    def _schedule(self) -> Schedule:
-        return MeanTeacherEpochs(self.max_steps, self.power, self.consistency, self.ramp_epochs, self.batch_size)
-
-    def _finish(self, fit: NeuralFit) -> None:
-        super()._finish(fit)
-        # The head's variance is a half, which makes its NLL the squared error plus ln(pi) / 2.
-        squared_error = self.committee_.candidates[0].validation_nll - np.log(np.pi) / 2
-        self.committee_ = replace(self.committee_, spreads=[np.sqrt(2 * max(squared_error, 1e-6))])
+def _train(fits: Sequence[NeuralFit]) -> None:
+    for candidates_of in NeuralFit.supervised_candidates, NeuralFit.wlr_candidates:
+        fit_of = {candidate: fit for fit in fits for candidate in candidates_of(fit)}
+        by_trainer = defaultdict(list)
+        for candidate, fit in fit_of.items():
+            by_trainer[fit.trainer].append(candidate)
+        for trainer, candidates in by_trainer.items():
+            trainer.train(candidates)
+        for candidate, fit in fit_of.items():
+            fit.add(candidate)
+    for fit in fits:
+        fit.estimator._finish(fit)

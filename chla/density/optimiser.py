@@ -1,12 +1,11 @@
-"""The weights of a batch of candidates as one matrix with a row for each member, and Adam with a rate for each row."""
+"""A batch's networks as one matrix with a row for each member: their outputs, their loss on labels, and Adam."""
 
 from functools import partial
 
 import torch
 from torch import Tensor
 
-from chla.density.batch import CandidateBatch
-from chla.density.distributions import Distribution
+from chla.density.batch import Batch
 from chla.density.heads import Head
 from chla.density.network import Ensemble, forward
 
@@ -14,92 +13,94 @@ _BETA1 = 0.9
 _INPUT_WEIGHTS = ("weights.0", "skip")
 
 
-class BatchedAdam:
+class BatchedNetworks:
     """Current and averaged weights, shape (members, parameters). torch's optimisers cannot vary a rate by row."""
 
-    def __init__(self, batch: CandidateBatch, head: Head, beta2: float) -> None:
-        start = Ensemble.joined([candidate.start for candidate in batch.candidates])
+    def __init__(self, batch: Batch, head: Head) -> None:
+        start = Ensemble.joined([candidate.ensemble for candidate in batch.candidates])
         self.batch = batch
-        self.head = head
         self.steps = 0
-        self.last_width = start.weights[-1].shape[-1]
+        self._head = head
         self._activation = start.activation
-        self._beta2 = beta2
+        self._last_width = start.weights[-1].shape[-1]
 
         # Biases go last, so that the penalised weights are one slice.
         weights = {name: tensor for name, tensor in start.state_dict().items() if not name.startswith("biases")}
         tensors = weights | start.state_dict() | {"relevance": torch.zeros(start.members, batch.features, 1)}
         self._penalised = slice(sum(tensor[0].numel() for tensor in weights.values()))
         self._shapes = {name: tensor.shape[1:] for name, tensor in tensors.items()}
-        self.current = torch.cat([tensor.flatten(1).to(batch.device) for tensor in tensors.values()], 1)
-        self.average = self.current.clone()
-        self._first_moment = torch.zeros_like(self.current)
-        self._second_moment = torch.zeros_like(self.current)
-        self.current.requires_grad_()
-        self._trainable = None
+        current = torch.cat([tensor.flatten(1).to(batch.device) for tensor in tensors.values()], 1)
+        self._hold(current, current.clone(), torch.zeros_like(current), torch.zeros_like(current))
+        self._trainable: Tensor | float = 1.0
         if masks := batch.candidates[0].trainable:
             whole = [masks.get(name, torch.zeros(1)).expand(shape).flatten() for name, shape in self._shapes.items()]
             self._trainable = torch.cat(whole).to(batch.device)
 
-    def named(self, matrix: Tensor) -> dict[str, Tensor]:
-        """Views of `current` or `average`, named as in an `Ensemble`."""
-        parts = matrix.split([shape.numel() for shape in self._shapes.values()], 1)
-        return {name: part.unflatten(1, shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)}
-
     def outputs(
-        self, tensors: dict[str, Tensor], x: Tensor, noise: Tensor | None = None, dropout: Tensor | None = None
+        self, x: Tensor, noise: Tensor | None = None, dropout: Tensor | None = None, averaged: bool = False
     ) -> Tensor:
         """Raw outputs from x of shape (members, features, rows). `noise` has x's shape."""
+        tensors = self._named(self._average) if averaged else self._tensors
         if "relevance_rate" in self.batch.settings:
             x = x * self._gains(tensors)
         if noise is not None:
             x = x + noise
-        network = partial(forward, tensors, activation=self._activation, dropout=dropout)
-        return self.head.outputs(network, x)
+        return self._head.outputs(partial(forward, tensors, activation=self._activation, dropout=dropout), x)
 
-    def distribution(self, tensors: dict[str, Tensor], x: Tensor) -> Distribution:
-        """Of batch shape (members, rows), with no noise or dropout."""
-        return self.head.distribution(self.outputs(tensors, x))
+    def label_loss(self, rows: Tensor) -> Tensor:
+        """Each row's NLL under fresh noise and dropout, plus its member's group lasso. Shape (members, rows)."""
+        batch = self.batch
+        settings = batch.settings
+        x_noise = y_noise = dropout = None
+        if settings.keys() & {"input_noise", "target_noise"}:
+            noise = batch.draw("noise", batch.features + 1, rows.shape[1], normal=True)
+        if "input_noise" in settings:
+            x_noise = settings["input_noise"][..., None] * noise[:, :-1]
+        if "target_noise" in settings:
+            y_noise = settings["target_noise"] * noise[:, -1]
+        if "dropout" in settings:
+            share = settings["dropout"][..., None]
+            dropout = batch.draw("dropout", self._last_width, rows.shape[1]).ge_(share).div_(1 - share)
+        distribution = self._head.distribution(self.outputs(batch.x(rows), x_noise, dropout))
+        loss = -batch.log_likelihood(distribution, rows, y_noise)
+        if "sparsity" not in settings:
+            return loss
+        leaving = torch.cat([self._tensors[name] for name in _INPUT_WEIGHTS if name in self._tensors], 1)
+        lengths = (leaving.square().sum(1)[:, : batch.features] + 1e-8).sqrt()
+        return loss + settings["sparsity"] * lengths.sum(1, keepdim=True)
 
-    def group_lasso(self, tensors: dict[str, Tensor]) -> Tensor:
-        """The sum over features of the length of the weights that leave each, shape (members, 1)."""
-        leaving = torch.cat([tensors[name] for name in _INPUT_WEIGHTS if name in tensors], 1)
-        squares = leaving.square().sum(1)[:, : self.batch.features]
-        return (squares + 1e-8).sqrt().sum(1, keepdim=True)
-
-    def step(self, loss: Tensor, rate_factor: float, averaging: float) -> None:
-        """One step on each member's loss. The new weights get the share `averaging` of the average."""
-        (gradient,) = torch.autograd.grad(loss.sum(), self.current)
-        if self._trainable is not None:
-            gradient *= self._trainable
+    def step(self, loss: Tensor, beta2: float = 0.999, rate_factor: float = 1.0, averaging: float = 0.0) -> None:
+        """One step of AdamW on each member's loss. The new weights get the share `averaging` of the average."""
+        (gradient,) = torch.autograd.grad(loss.sum(), self._current)
         self.steps += 1
         settings = self.batch.settings
-        rate = settings["learning_rate"] * rate_factor
-        current = self.current.detach()
+        rate = settings["learning_rate"] * (rate_factor * self._trainable)
+        current = self._current.detach()
         weights = current[:, self._penalised]
         if "l1" in settings:
             gradient[:, self._penalised].addcmul_(weights.sign(), settings["l1"])
         if "l2" in settings:
             gradient[:, self._penalised].addcmul_(weights, settings["l2"], value=2)
         if "weight_decay" in settings:
-            weights.mul_(1 - rate * settings["weight_decay"])
+            weights.mul_(1 - rate[:, self._penalised] * settings["weight_decay"])
 
         self._first_moment.lerp_(gradient, 1 - _BETA1)
-        self._second_moment.mul_(self._beta2).addcmul_(gradient, gradient, value=1 - self._beta2)
+        self._second_moment.mul_(beta2).addcmul_(gradient, gradient, value=1 - beta2)
         # This floor keeps the squares of vanishing gradients from becoming slow subnormal numbers.
         self._second_moment.clamp_(min=1e-30)
         first_bias = 1 - _BETA1**self.steps
-        second_bias = (1 - self._beta2**self.steps) ** 0.5
+        second_bias = (1 - beta2**self.steps) ** 0.5
         root = torch.sqrt(self._second_moment, out=gradient).add_(1e-8 * second_bias)
         current.addcdiv_(self._first_moment, root.div_(rate), value=-second_bias / first_bias)
         if averaging:
-            self.average.lerp_(current, averaging)
+            self._average.lerp_(current, averaging)
+        self._tensors = self._named(self._current)
 
-    def ensemble(self, matrix: Tensor, candidate: int) -> Ensemble:
+    def ensemble(self, candidate: int, averaged: bool) -> Ensemble:
         """A copy of one candidate's networks, with the features' gains folded into their weights."""
-        tensors = self.named(matrix.detach())
+        tensors = self._named(self._average if averaged else self._current.detach())
         if "relevance_rate" in self.batch.settings:
-            gains = torch.nn.functional.pad(self._gains(tensors).mT, (0, self.head.extra_inputs), value=1.0)
+            gains = torch.nn.functional.pad(self._gains(tensors).mT, (0, self._head.extra_inputs), value=1.0)
             tensors |= {name: tensors[name] * gains for name in _INPUT_WEIGHTS if name in tensors}
         del tensors["relevance"]
         members = slice(candidate * self.batch.members_each, (candidate + 1) * self.batch.members_each)
@@ -110,11 +111,21 @@ class BatchedAdam:
         """Drop all other candidates, so that those that have finished cost nothing."""
         each = self.batch.members_each
         members = self.batch.tensor([candidate * each + member for candidate in candidates for member in range(each)])
-        self.batch = CandidateBatch([self.batch.candidates[number] for number in candidates], self.batch.device)
-        self.current = self.current.detach()[members].requires_grad_()
-        self.average = self.average[members]
-        self._first_moment = self._first_moment[members]
-        self._second_moment = self._second_moment[members]
+        self.batch = Batch([self.batch.candidates[number] for number in candidates], self.batch.device)
+        state = self._current.detach(), self._average, self._first_moment, self._second_moment
+        self._hold(*(matrix[members] for matrix in state))
+
+    def _hold(self, current: Tensor, average: Tensor, first_moment: Tensor, second_moment: Tensor) -> None:
+        self._current = current.requires_grad_()
+        self._average = average
+        self._first_moment = first_moment
+        self._second_moment = second_moment
+        self._tensors = self._named(current)
+
+    def _named(self, matrix: Tensor) -> dict[str, Tensor]:
+        """Views of a matrix, named as in an `Ensemble`."""
+        parts = matrix.split([shape.numel() for shape in self._shapes.values()], 1)
+        return {name: part.unflatten(1, shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)}
 
     def _gains(self, tensors: dict[str, Tensor]) -> Tensor:
         """A learned gain on each feature. Their mean square is 1, so features compete to rise above the noise."""

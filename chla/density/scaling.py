@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from chla.density.distributions import Distribution
@@ -15,30 +16,25 @@ _WHITENING_FLOOR = 0.01  # Directions with less variance than this are mostly no
 _BENDS = 10 ** np.linspace(-2.5, 2.5, 26)
 
 
-def spread(values: np.ndarray) -> np.ndarray:
-    """Standard deviation down the rows, or 1 where the values are constant."""
-    return np.where(np.ptp(values, axis=0) > 0, values.std(0), 1.0)
-
-
 @dataclass(frozen=True)
-class FeatureScale:
-    """Standardises features of shape (rows, features). `squash` then pulls outliers in."""
+class Scale:
+    """Standardises labels (rows,) or features (rows, features). `squash` then pulls outliers in."""
 
-    offset: np.ndarray
-    scale: np.ndarray
+    mean: np.ndarray | float = 0.0
+    deviation: np.ndarray | float = 1.0
     squash: bool = False
 
     @classmethod
-    def of(cls, x: np.ndarray, squash: bool = False) -> "FeatureScale":
-        return cls(x.mean(0), spread(x), squash)
+    def of(cls, values: np.ndarray, squash: bool = False) -> "Scale":
+        return cls(values.mean(0), np.where(np.ptp(values, axis=0) > 0, values.std(0), 1.0), squash)
 
-    @classmethod
-    def identity(cls) -> "FeatureScale":
-        return cls(np.zeros(1), np.ones(1))
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        z = (x - self.offset) / self.scale
+    def __call__(self, values: ArrayLike) -> np.ndarray:
+        z = (np.asarray(values, np.float64) - self.mean) / self.deviation
         return _SQUASH * np.arcsinh(z / _SQUASH) if self.squash else z
+
+    def restore(self, z: np.ndarray) -> np.ndarray:
+        """The inverse, where nothing was squashed."""
+        return self.mean + self.deviation * z
 
 
 def whitening_matrix(z: np.ndarray, amount: float) -> np.ndarray:

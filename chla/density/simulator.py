@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.special import log_ndtr
 
+from chla.density.base import FeatureColumns
 from chla.density.distributions import Distribution, Gaussian, GaussianMixture, normal_mean
-from chla.density.estimator import FeatureColumns
 from chla.density.prediction import Prediction
 
 _REACH = 3.0  # Of x, each side of zero.
@@ -28,7 +28,7 @@ class Simulator(ABC):
 
     def predict_distribution(self, X: ArrayLike) -> Prediction:
         """The true p(y | x) at each row of X, shape (rows, features)."""
-        return Prediction.of(self._conditional, self._rows(X))
+        return Prediction(self._conditional, self._rows(X))
 
     def marginal_density(self, X: ArrayLike) -> np.ndarray:
         """p(x), shape (rows,)."""

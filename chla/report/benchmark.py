@@ -1,7 +1,6 @@
 """A benchmark's summary as tables and figures on a page, and as a table in the terminal."""
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
 
 import matplotlib
@@ -33,17 +32,6 @@ _STUDIES = {
 }
 _PALETTE = [matplotlib.colormaps["tab20"](number) for number in (*range(0, 20, 2), *range(1, 20, 2))]
 _COLOURS = {TRUTH: "black", **dict(zip(METHODS, _PALETTE, strict=False))}
-
-
-@dataclass(frozen=True)
-class _ScoreTable:
-    """For each set and label count, `rows` has the summary's row under each of `columns` that was run."""
-
-    title: str
-    columns: list[str]
-    rows: dict[tuple, dict]
-    figure: str
-    explanation: str
 
 
 def write_benchmark_page(path: Path, summary: pd.DataFrame, findings: list[str], notes: list[str]) -> None:
@@ -79,7 +67,7 @@ def scores_in_text(summary: pd.DataFrame) -> list[str]:
     return [f"{_METRIC_NAMES['nll']}:", table.to_string(index=False, float_format="{:.2f}".format)]
 
 
-def _study(name: str, summary: pd.DataFrame) -> _ScoreTable:
+def _study(name: str, summary: pd.DataFrame) -> dict:
     varied, explanation = _STUDIES[name]
     if name in ("no-validation", "shift"):
         shown = summary[summary["metric"].isin(["nll", "coverage", "crps", GAIN])]
@@ -90,10 +78,11 @@ def _study(name: str, summary: pd.DataFrame) -> _ScoreTable:
     return _table(f"Study: {varied}", gains, columns, _gains_figure(gains, varied), explanation)
 
 
-def _table(title: str, scores: pd.DataFrame, column: pd.Series, figure: str, explanation: str = "") -> _ScoreTable:
+def _table(title: str, scores: pd.DataFrame, column: pd.Series, figure: str, explanation: str = "") -> dict:
+    """For each set and label count, `rows` has the summary's row under each of `columns` that was run."""
     cases = scores.set_index(column.rename("column")).groupby(["dataset", "labels"], sort=False)
     rows = {case: row.to_dict("index") for case, row in cases}
-    return _ScoreTable(title, list(column.unique()), rows, figure, explanation)
+    return {"title": title, "columns": column.unique(), "rows": rows, "figure": figure, "explanation": explanation}
 
 
 def _with_error(mean: float, error: float) -> str:

@@ -11,8 +11,8 @@ import torch
 
 from chla.bands import MODEL_BANDS, TOA_BANDS, bands_in, rrs_names
 from chla.density import Ensemble, Examples, Hyperparameters, MixtureHead, train_ensemble
+from chla.density.base import grouped_folds
 from chla.density.device import torch_on_one_thread
-from chla.density.folds import grouped_folds
 from chla.errors import ChlaError
 from chla.lognormal import distribution_of
 from chla.model.card import ModelCard

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from chla.density.folds import grouped_folds
+from chla.density.base import grouped_folds
 from chla.lognormal import PiecewiseLognormal
 from chla.model.correction import Correction
 from chla.model.features import as_columns

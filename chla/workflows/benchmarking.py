@@ -3,18 +3,9 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from chla.benchmark.datasets import (
-    DOWNLOADABLE,
-    INSTALL_EXTRA,
-    PUBLIC_SETS,
-    Dataset,
-    download,
-    read_arrays,
-    read_dataset,
-    simulated,
-)
-from chla.benchmark.protocol import entries, label_counts
-from chla.benchmark.running import run_entries
+from chla.benchmark.datasets import INSTALL_EXTRA, PUBLIC_SETS, Dataset, named_sets, read_dataset
+from chla.benchmark.protocol import label_counts, plan_trials
+from chla.benchmark.running import Runner
 from chla.benchmark.summary import findings, summarise
 from chla.density.device import resolve_device
 from chla.errors import ChlaError
@@ -23,8 +14,6 @@ from chla.outcome import Outcome
 from chla.report.benchmark import scores_in_text, write_benchmark_page
 from chla.settings import BenchmarkSettings, FileSettings
 from chla.tables.writing import write_table
-
-_SIMULATED = {f"simulated_{features}d": features for features in (1, 8)}
 
 
 def run_benchmark(
@@ -63,33 +52,17 @@ def run_benchmark(
         own, notes = read_dataset(Path(table), settings.target, settings.ignore, sheet or FileSettings())
         datasets.append(own)
     if data or settings.set or not table:
-        datasets += _named_sets(settings.set, Path(data) if data else None, out / "data")
+        datasets += named_sets(settings.set, Path(data) if data else None, out / "data")
     if len({dataset.name for dataset in datasets}) < len(datasets):
         raise ChlaError(f"{table}: has the name of another set in this run. Rename the file.")
     notes += [note for dataset in datasets for note in _caveats(dataset, settings)]
-    runs = run_entries(entries(datasets, settings), out / "progress", settings, device)
+    runs = Runner(out / "progress", settings, device).run(plan_trials(datasets, settings))
     summary = summarise(runs, [dataset.name for dataset in datasets if dataset.is_published])
     found = findings(summary, runs)
     write_table(summary.drop(columns="is_published"), summary_path, SCORES)
     write_table(runs, runs_path, SCORES)
     write_benchmark_page(page_path, summary, found, notes)
     return Outcome(files, [*notes, *scores_in_text(summary), *found, f"Results: {', '.join(map(str, files))}"])
-
-
-def _named_sets(names: tuple[str, ...], folder: Path | None, downloads: Path) -> list[Dataset]:
-    paths = {path.stem: path for path in sorted(folder.glob("*.npz"))} if folder else {}
-    if folder and not paths:
-        raise ChlaError(f"{folder}: is not a folder of .npz files. Give one whose files each hold arrays X and y.")
-    known = list(dict.fromkeys([*paths, *DOWNLOADABLE, *_SIMULATED]))
-    if unknown := [name for name in names if name not in known]:
-        raise ChlaError(f"There is no set '{unknown[0]}'. Give --data a folder with it, or use: {', '.join(known)}.")
-    datasets = []
-    for name in dict.fromkeys(names or paths or _SIMULATED):
-        path = paths.get(name, downloads / f"{name}.npz")
-        if name in DOWNLOADABLE and not path.exists():
-            download(name, path)
-        datasets.append(simulated(_SIMULATED[name]) if name in _SIMULATED and name not in paths else read_arrays(path))
-    return datasets
 
 
 def _caveats(dataset: Dataset, settings: BenchmarkSettings) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chla.density.folds import grouped_folds
+from chla.density.base import grouped_folds
 from chla.errors import ChlaError
 from chla.files import CHECK_PAGE, CHECK_ROWS, held_out_beside
 from chla.flags import Flag, has

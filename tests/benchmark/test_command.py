@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_equal
 from chla.benchmark import datasets, running
 from chla.benchmark.datasets import simulated
 from chla.benchmark.methods import METHODS
-from chla.benchmark.protocol import METRICS, entries
+from chla.benchmark.protocol import METRICS, plan_trials
 from chla.benchmark.summary import findings, summarise
 from chla.config import read_config
 from chla.density import LinearGaussian
@@ -144,16 +144,23 @@ def test_a_download_is_prepared_as_the_papers_file_or_refused(cli, tmp_path, mon
     assert "not the paper's (7674, 12)" in cli("benchmark", "--set", "air_quality", "--out", tmp_path, status=1)
 
 
-def test_each_study_pairs_a_method_with_its_twin_without_wlr():
-    settings = BenchmarkSettings(method=["wmdn-paper", "gp"], labels=[300, 100], study=["gamma", "unlabelled"])
+def test_each_study_pairs_a_method_with_its_twin_without_wlr(tmp_path, monkeypatch):
+    fits = set()
 
-    found = {
-        (e.level, e.trial.method, e.trial.labels, e.trial.gamma, e.trial.unlabelled)
-        for e in entries([simulated(1)], settings)
-    }
+    def fit_cheaply(estimators, arguments):
+        for estimator, rows in zip(estimators, arguments, strict=True):
+            fits.add((type(estimator).__name__, estimator.gamma, len(rows["y"]), len(rows["X_unlabelled"])))
+            estimator.predict_distribution = LinearGaussian().fit(**rows).predict_distribution
 
-    assert {(10, "wmdn-paper", 100, 10, None), (10, "mdn-paper", 100, None, None)} < found
-    assert {(0, "wmdn-paper", 100, None, 0), (2900, "wmdn-paper", 100, None, None)} < found and len(found) == 18
+    monkeypatch.setattr(running, "fit_together", fit_cheaply)
+    studies = ["gamma", "unlabelled"]
+    settings = BenchmarkSettings(method=["flow-wlr", "gp"], labels=[300, 100], study=studies, seeds=1, workers=1)
+
+    runs = running.Runner(tmp_path, settings, "cpu").run(plan_trials([simulated(1)], settings))
+
+    forced = {("Flow", gamma, 100, 2900) for gamma in (0.01, 0.1, 1, 10, 100)}
+    assert fits == forced | {("Flow", gamma, 100, rows) for gamma in (0, (0, 1, 8)) for rows in (0, 100, 1000, 2900)}
+    assert runs["method"].value_counts().to_dict() == {"flow": 9, "flow-wlr": 9}
 
 
 def runs_of(nll):
@@ -198,7 +205,7 @@ def test_every_method_gets_the_same_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(running, "fit_together", fit_cheaply)
     settings = BenchmarkSettings(method=list(METHODS), labels=50, seeds=1, workers=1)
 
-    runs = running.run_entries(entries([simulated(2)], settings), tmp_path, settings, "cpu")
+    runs = running.Runner(tmp_path, settings, "cpu").run(plan_trials([simulated(2)], settings))
 
     assert len(given) > len(METHODS) and runs.query("method != 'truth'")["nll"].nunique() == 1
     for arguments in given:

@@ -11,10 +11,14 @@ from sklearn.utils import shuffle
 
 from chla.benchmark.datasets import Dataset, read_arrays, simulated
 from chla.benchmark.methods import METHODS, GaussianProcess, NGBoost
-from chla.benchmark.protocol import Standardised, most_labels, scores, split
+from chla.benchmark.protocol import BenchmarkTrial, label_counts, scores
 from chla.benchmark.summary import published
 from chla.density import Prediction
-from chla.settings.benchmark import MethodName
+from chla.settings.benchmark import BenchmarkSettings, MethodName
+
+
+def split(dataset, labels, seed, study="main"):
+    return BenchmarkTrial(study, dataset, labels, "mdn").split(seed)
 
 
 def numbered(rows):
@@ -28,15 +32,15 @@ def test_the_split_is_scikit_learns_two_shuffles(rows, test_rows):
 
     found = split(numbered(rows), 300, 7)
 
-    for part, expected in zip(vars(found).values(), [*np.split(pool, [300, 3000]), order[:test_rows]], strict=True):
+    for part, expected in zip(found, [*np.split(pool, [300, 3000]), order[:test_rows]], strict=True):
         assert_array_equal(part, expected)
 
 
-@given(st.integers(80, 6000), st.integers(10, 3000), st.integers(0, 50), st.sampled_from(["standard", "shift"]))
+@given(st.integers(80, 6000), st.integers(10, 3000), st.integers(0, 50), st.sampled_from(["main", "shift"]))
 def test_no_label_is_in_two_parts_and_no_test_row_is_seen(rows, labels, seed, protocol):
     dataset = numbered(rows)
 
-    found = split(dataset, min(labels, most_labels(dataset)), seed, protocol)
+    found = split(dataset, *label_counts(dataset, BenchmarkSettings(labels=labels)), seed, protocol)
 
     with_labels = np.concatenate([found.labelled, found.validation, found.test])
     assert len(set(with_labels)) == len(with_labels) and min(map(len, (found.validation, found.test))) >= 15
@@ -52,9 +56,7 @@ def test_shift_labels_one_half_and_leaves_the_rest_whole(seed):
 
 
 def test_no_validation_gives_only_the_labels():
-    dataset = numbered(14_000)
-
-    arguments = Standardised(dataset).fit_arguments(split(dataset, 100, 0, "no-validation"))
+    arguments = BenchmarkTrial("no-validation", numbered(14_000), 100, "wmdn").fit_arguments(0)
 
     assert arguments["validation"] is None and len(arguments["y"]) == 100
 

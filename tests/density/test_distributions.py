@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, optimize, special, stats
 
 from chla.density import GaussianMixture, neighbour_graph, wasserstein_1, wasserstein_penalty
-from chla.density.folds import grouped_folds
+from chla.density.base import grouped_folds
 from chla.density.heads import MixtureHead
 from chla.density.wlr import summed_cdf
 

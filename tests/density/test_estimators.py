@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -10,10 +9,11 @@ from scipy import stats
 
 from chla import ChlaError
 from chla.density import MDN, UMAL, WMDN, Flow, Histogram, MeanTeacher, fit_together, neighbour_graph
-from chla.density.batch import CandidateBatch
+from chla.density.base import FitArguments
+from chla.density.batch import Batch
 from chla.density.committee import Committee, TrainedCandidate
-from chla.density.estimator import FitArguments
-from chla.density.optimiser import BatchedAdam
+from chla.density.neural import NeuralFit
+from chla.density.optimiser import BatchedNetworks
 from chla.density.scaling import Warp
 
 SMALL = {"members": 3, "hidden": (16, 16), "device": "cpu"}
@@ -104,7 +104,7 @@ def test_a_seed_repeats_and_leaves_global_state_alone():
 def test_a_million_unlabelled_rows_make_one_graph_of_a_sample(monkeypatch):
     sizes = []
     monkeypatch.setattr(
-        "chla.density.fitting.neighbour_graph",
+        "chla.density.neural.neighbour_graph",
         lambda x, *rest: sizes.append(len(x)) or neighbour_graph(x, *rest),
     )
     x, y, _ = heteroscedastic(100, 0)
@@ -215,7 +215,16 @@ def test_a_warm_start_goes_on_from_its_networks():
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"l1": (0, 1)}, "l1 has 2 values"), ({"dropout": 1}, "below 1"), ({"gamma": -1}, "gamma"), ({"bins": 1}, "bins")],
+    [
+        ({"l1": (0, 1)}, "l1 has 2 values"),
+        ({"dropout": 1}, "below 1"),
+        ({"gamma": -1}, "gamma must be 0 or more"),
+        ({"gamma": (0, np.nan)}, "gamma must be 0 or more"),
+        ({"min_scale": -0.1}, "min_scale must be 0 or more"),
+        ({"bins": 1}, "bins must be 2 or more"),
+        ({"components": 0}, "components must be 1 or more"),
+        ({"hidden": ()}, "hidden must be 1 or more"),
+    ],
 )
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
@@ -243,15 +252,14 @@ def test_no_tensor_is_left_on_the_cpu(family, preset, monkeypatch):
     monkeypatch.setattr("chla.density.neural.resolve_device", torch.device)
     x, y, _ = heteroscedastic(20, 0)
     model = family.preset(preset, device="meta", gamma=1, relevance_graph=False, max_steps=1, hidden=(4,), l1=0.1)
-    fit = model._begin(FitArguments.checked(model, x, y, censored=y < 990))
-    weights = BatchedAdam(CandidateBatch(fit.wlr_candidates(), fit.trainer.device), fit.trainer.head, 0.99)
+    fit = NeuralFit(model, FitArguments(model, x, y, censored=y < 990))
+    networks = BatchedNetworks(Batch(fit.wlr_candidates(), fit.trainer.device), fit.trainer.head)
 
-    for loss in islice(fit.trainer.schedule.losses(weights, 0), 11):
-        weights.step(loss, 1.0, 0.1)
+    fit.trainer.run_round(networks, 0)
 
-    assert fit.trainer.validation_nll(weights, weights.average).is_meta
-    recipe, warp = fit.recipes[-1], Warp.normalising(y)
-    candidate = TrainedCandidate(recipe, weights.ensemble(weights.average, 0), np.eye(1), warp, None, None, [])
+    assert fit.trainer.validation_nll(networks).is_meta
+    recipe, warp = model._recipes()[-1], Warp.normalising(y)
+    candidate = TrainedCandidate(recipe, networks.ensemble(0, averaged=True), np.eye(1), warp, None, None, [])
     distribution = Committee(fit.trainer.head, 6, [candidate], [1.0], [1.1])(torch.empty(1, 5, device="meta").double())
     assert distribution.quantile(torch.empty(2, 1, device="meta"), max_steps=1).shape == (2, 5)
 

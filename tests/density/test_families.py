@@ -9,7 +9,7 @@ from scipy import integrate, stats
 from chla.density import Prediction
 from chla.density.distributions import Blend
 from chla.density.heads import AsymmetricLaplace, FlowHead, HistogramHead, MixtureHead, PointHead, UmalHead
-from chla.density.scaling import Unwarped, Warp
+from chla.density.scaling import Scale, Unwarped, Warp
 
 HEADS = {
     "mixture": (MixtureHead(3, 0.05), 9),
@@ -30,7 +30,7 @@ def prediction(family, warped):
         skewed = stats.lognorm(0.4).ppf(np.linspace(0.02, 0.98, 50))
         members = Unwarped(members, Warp.stacked([Warp.normalising(skewed), Warp.normalising(-skewed)], "cpu"))
     blend = Blend(torch.tensor([[0.3], [0.7]], dtype=torch.float64).log(), members)
-    return Prediction.of(lambda _: blend, torch.zeros(3, 1), 0.5, 2.0)
+    return Prediction(lambda _: blend, torch.zeros(3, 1), Scale(0.5, 2.0))
 
 
 @pytest.mark.parametrize("warped", [False, True])

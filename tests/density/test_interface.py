@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from chla import density
-from chla.density.baselines import _NearestNeighbours
+from chla.density.estimators import _NearestNeighbours
 
 SIMULATOR = density.MixtureSimulator(2)
 X, Y = SIMULATOR.sample(200)

@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from chla.density import WMDN, Ensemble, Examples, GaussianMixture, Graph, Hyperparameters, MixtureHead, train_ensemble
-from chla.density.schedules import OneCycle
 from chla.density.wlr import mixture_wasserstein_1
 
 HEAD = MixtureHead(2, 0.01)
@@ -43,7 +42,9 @@ def test_the_loop_takes_the_steps_of_torchs_adamw():
 
     groups = [{"params": [*network.weights, network.skip]}, {"params": network.biases, "weight_decay": 0}]
     optimiser = torch.optim.AdamW(groups, 0.01, betas=(0.9, 0.99), weight_decay=0.5)
-    rates = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: OneCycle(30, 2, 1, 1).rate_factor(step + 1))
+    rise = torch.optim.lr_scheduler.LinearLR(optimiser, 1 / 3, total_iters=2)
+    fall = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 28)
+    rates = torch.optim.lr_scheduler.SequentialLR(optimiser, [rise, fall], [2])
     for _ in range(30):
         optimiser.zero_grad()
         HEAD.distribution(network(x)).log_prob(y).sum().neg().backward()
@@ -52,14 +53,24 @@ def test_the_loop_takes_the_steps_of_torchs_adamw():
     assert_allclose(trained(x), network(x).detach(), atol=1e-4)
 
 
-def test_each_member_learns_the_weighted_mean_of_its_own_rows():
+def test_each_member_learns_the_mean_of_its_own_rows():
     y = np.repeat([-1.0, 1.0, 3.0], 200) + np.random.default_rng(0).normal(0, 0.3, 600)
-    examples = Examples(np.zeros((600, 1)), y, weights=np.repeat([3.0, 1.0, 1.0], 200))
+    examples = Examples(np.zeros((600, 1)), y)
     rows = [np.arange(400), np.arange(400, 600)]
 
     trained = train_ensemble(untrained(2), HEAD, examples, Hyperparameters(0.05), steps=200, member_rows=rows)
 
-    assert_allclose(means(trained, [[0.0]])[:, 0], [-0.5, 3], atol=0.1)
+    assert_allclose(means(trained, [[0.0]])[:, 0], [0, 3], atol=0.1)
+
+
+def test_weights_that_are_not_trainable_neither_decay_nor_shrink():
+    start = untrained()
+    recipe = Hyperparameters(0.05, weight_decay=1.0, l2=0.1)
+    examples = Examples(np.ones((5, 1)), np.ones(5))
+
+    trained = train_ensemble(start, HEAD, examples, recipe, steps=5, trainable={"skip": torch.ones(6, 1)})
+
+    assert [name for name, old in start.state_dict().items() if not old.equal(trained.state_dict()[name])] == ["skip"]
 
 
 def water_under_two_skies():

@@ -4,7 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,12 +24,7 @@ class DataConversionWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Check:
-    """A candidate's progress, as `on_check` is told of it.
-
-    Attributes:
-        recipe: The candidate's regularisers and `gamma`.
-        validation_nll: Mean negative log-likelihood of the held-back rows, in the units of y.
-    """
+    """A candidate's regularisers and `gamma`, its steps so far, and its mean NLL on held-back rows in y's units."""
 
     recipe: Hyperparameters
     steps: int
@@ -58,23 +53,11 @@ class FeatureColumns:
         return X
 
 
-@dataclass(frozen=True)
 class FitArguments:
     """The checked arguments of `fit`. Features have shape (rows, features); the rest, (rows,)."""
 
-    columns: FeatureColumns
-    X: np.ndarray
-    y: np.ndarray
-    unlabelled: np.ndarray
-    validation: tuple[np.ndarray, np.ndarray] | None
-    groups: np.ndarray
-    censored: np.ndarray
-    on_check: Callable[[Check], None] | None
-    graph: Graph | None
-
-    @classmethod
-    def checked(
-        cls,
+    def __init__(
+        self,
         owner: "DensityEstimator",
         X: ArrayLike,
         y: ArrayLike,
@@ -84,7 +67,7 @@ class FitArguments:
         censored: ArrayLike | None = None,
         on_check: Callable[[Check], None] | None = None,
         graph: Graph | None = None,
-    ) -> "FitArguments":
+    ) -> None:
         names = list(X.columns) if hasattr(X, "columns") else None
         if names and len(set(names)) < len(names):
             raise ValueError("X has two columns of one name. Rename or drop one.")
@@ -92,32 +75,36 @@ class FitArguments:
         y = _label_array(y, len(X), "y")
         if len(y) < 2:
             raise ValueError(f"X has {len(y)} sample(s), but fitting needs at least 2 labelled rows.")
-        columns = FeatureColumns(type(owner).__name__, X.shape[1], names)
-
-        unlabelled = X[:0] if X_unlabelled is None else columns.read(X_unlabelled, "X_unlabelled")
-        if graph:
-            graph = replace(graph, nodes=columns.read(graph.nodes, "graph.nodes"))
-            unlabelled = np.concatenate([unlabelled, graph.nodes])
-        held_out = None
-        if validation is not None:
-            validation_X = columns.read(validation[0], "validation").astype(np.float64)
-            if not len(validation_X):
-                raise ValueError("validation has no rows.")
-            held_out = validation_X, _label_array(validation[1], len(validation_X), "validation's y")
-
         groups = np.arange(len(y)) if groups is None else np.asarray(groups)
-        if groups.shape != y.shape or (held_out is None and len(np.unique(groups)) < 2):
+        if groups.shape != y.shape or (validation is None and len(np.unique(groups)) < 2):
             raise ValueError("groups must name every labelled row, with at least 2 different names.")
         censored = np.zeros(len(y), bool) if censored is None else np.asarray(censored, bool)
         if censored.shape != y.shape:
             raise ValueError("censored must be true or false for every labelled row.")
+        if censored.any() and not owner._TAKES_CENSORED:
+            raise ValueError("This estimator cannot take censored labels. Use a neural one, such as MDN.")
         kept = _plausible_rows(y)
-        return cls(columns, X[kept], y[kept], unlabelled, held_out, groups[kept], censored[kept], on_check, graph)
+        self.X, self.y, self.groups, self.censored = (values[kept] for values in (X, y, groups, censored))
+        self.on_check = on_check
+        self.columns = FeatureColumns(type(owner).__name__, X.shape[1], names)
+
+        self.unlabelled = X[:0] if X_unlabelled is None else self.columns.read(X_unlabelled, "X_unlabelled")
+        self.graph = replace(graph, nodes=self.columns.read(graph.nodes, "graph.nodes")) if graph else None
+        if self.graph:
+            self.unlabelled = np.concatenate([self.unlabelled, self.graph.nodes])
+        self.validation = None
+        if validation is not None:
+            validation_X = self.columns.read(validation[0], "validation").astype(np.float64)
+            if not len(validation_X):
+                raise ValueError("validation has no rows.")
+            self.validation = validation_X, _label_array(validation[1], len(validation_X), "validation's y")
 
 
 @dataclass(kw_only=True, eq=False)
 class DensityEstimator(ABC):
     """Features in, a distribution of y out. Once fitted on a DataFrame, it takes the columns of others by name."""
+
+    _TAKES_CENSORED: ClassVar[bool] = False
 
     def fit(
         self,
@@ -143,7 +130,7 @@ class DensityEstimator(ABC):
             on_check: Networks call it with a `Check` as they train. An exception from it ends the fit.
             graph: The pairs that WLR joins, in place of nearest neighbours. Its nodes are rows like those of X.
         """
-        data = FitArguments.checked(self, X, y, X_unlabelled, validation, groups, censored, on_check, graph)
+        data = FitArguments(self, X, y, X_unlabelled, validation, groups, censored, on_check, graph)
         self._fit(data)
         self.columns_ = data.columns
         return self
@@ -201,6 +188,23 @@ class DensityEstimator(ABC):
 def sample(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """At most `count` of the rows."""
     return rows if len(rows) <= count else rows[rng.choice(len(rows), count, replace=False)]
+
+
+def grouped_folds(groups: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
+    """A fold number for each row, such that no group is split and folds are of similar size.
+
+    Rows of one group share errors, so splitting them would flatter any score. With fewer groups than
+    `folds`, each group is a fold.
+    """
+    _, group_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    filled = np.zeros(min(folds, len(sizes)), np.int64)
+    fold_of_group = np.empty(len(sizes), np.int64)
+    # Large groups go first, in a jittered order so that another seed gives other folds.
+    for group in np.argsort(-sizes * rng.uniform(0.5, 1.5, len(sizes))):
+        fold = filled.argmin()
+        fold_of_group[group] = fold
+        filled[fold] += sizes[group]
+    return fold_of_group[group_of_row]
 
 
 def _plausible_rows(y: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
-"""Estimators without a network."""
+"""The estimators. A neural one is a head on the one training loop, and takes WLR when `gamma` is above zero."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import scipy  # It loads `optimize`, which is slow to import, on first use.
@@ -11,17 +12,113 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 from torch import Tensor
 
+from chla.density.base import DensityEstimator, FitArguments, sample
 from chla.density.distributions import GaussianMixture
-from chla.density.estimator import DensityEstimator, FitArguments, sample
+from chla.density.heads import FlowHead, Head, HistogramHead, MixtureHead, PointHead, UmalHead
+from chla.density.neural import NeuralEstimator, NeuralFit
 from chla.density.prediction import Prediction
-from chla.density.scaling import FeatureScale, spread
+from chla.density.scaling import Scale
+from chla.density.train import MeanTeacherEpochs, Trainer
 
 _CROSS_VALIDATED_ROWS = 1000
+#: The strengths of WLR that a WMDN tries.
+GAMMAS = (0.0, 1.0, 8.0)
 
 
-def _refuse_censored(data: FitArguments) -> None:
-    if data.censored.any():
-        raise ValueError("This estimator cannot take censored labels. Use a neural one, such as MDN.")
+@dataclass(kw_only=True, eq=False)
+class MDN(NeuralEstimator):
+    """Mixture density networks: `components` Gaussians over y. `NeuralEstimator` describes the other arguments."""
+
+    components: int = 3
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"components": 5}}
+
+    def _head(self) -> Head:
+        return MixtureHead(self.components, self.min_scale, exponential=self.course == "epochs")
+
+
+@dataclass(kw_only=True, eq=False)
+class WMDN(MDN):
+    """An MDN that also learns from unlabelled rows, by WLR: neighbours should get similar distributions."""
+
+    gamma: float | Sequence[float] = GAMMAS
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "single": {"gamma": GAMMAS},
+        "paper": {"components": 5, "gamma": 1.0},
+    }
+
+
+@dataclass(kw_only=True, eq=False)
+class UMAL(NeuralEstimator):
+    """Uncountable mixture of asymmetric Laplacians (Brando et al. 2019). Time grows in step with `levels`."""
+
+    levels: int = 8
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"levels": 100, "min_scale": 1e-4}}
+
+    def _head(self) -> Head:
+        return UmalHead(self.levels, self.min_scale)
+
+
+@dataclass(kw_only=True, eq=False)
+class Histogram(NeuralEstimator):
+    """Networks that give a probability to each of `classes` equal ranges of y."""
+
+    classes: int = 32
+
+    def _head(self) -> Head:
+        return HistogramHead(self.classes)
+
+
+@dataclass(kw_only=True, eq=False)
+class Flow(NeuralEstimator):
+    """Networks that give a normalising flow of `flows` radial steps."""
+
+    flows: int = 3
+
+    def _head(self) -> Head:
+        return FlowHead(self.flows, self.min_scale)
+
+
+@dataclass(kw_only=True, eq=False)
+class MeanTeacher(NeuralEstimator):
+    """Squared error, plus agreement under `input_noise` with averaged weights (Tarvainen and Valpola 2017).
+
+    It predicts a point. Its distribution is a Gaussian as wide as the validation error. `gamma` is 1 to use
+    unlabelled rows and 0 not to. The agreement reaches the weight `consistency` after `ramp_epochs`.
+    """
+
+    consistency: float = 1.0
+    ramp_epochs: int = 5
+    learning_rate: float = 3e-3
+    input_noise: float = 0.1
+    gamma: float = 1.0
+    weight_decay: float = 0.0
+    sparsity: float = 0.0
+    dropout: float = 0.0
+    target_noise: float = 0.0
+    relevance_rate: float = 0.0
+    initial_gain: float = 1.0
+    whitening: float = 0.0
+    warp: bool = False
+    hidden: tuple[int, ...] = (32, 32, 32)
+    relevance_graph: bool = False
+    blend: bool = False
+    max_steps: int = 50_000
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "single": {"gamma": 1.0},
+        "paper": {"gamma": 1.0, "input_noise": 0.1, "consistency": 100.0},
+    }
+
+    def _head(self) -> Head:
+        return PointHead()
+
+    def _trainer(self, *shared: Any) -> Trainer:
+        return MeanTeacherEpochs(*shared, consistency=self.consistency, ramp_epochs=self.ramp_epochs)
+
+    def _finish(self, fit: NeuralFit) -> None:
+        super()._finish(fit)
+        # The head's variance is a half, which makes its NLL the squared error plus ln(pi) / 2.
+        squared_error = self.committee_.candidates[0].validation_nll - np.log(np.pi) / 2
+        self.committee_ = replace(self.committee_, spreads=[np.sqrt(2 * max(squared_error, 1e-6))])
 
 
 @dataclass(kw_only=True, eq=False)
@@ -29,11 +126,10 @@ class LinearGaussian(DensityEstimator):
     """Maximum likelihood for a Gaussian whose mean is linear in x: `coef_`, `intercept_` and `scale_`."""
 
     def _fit(self, data: FitArguments) -> None:
-        _refuse_censored(data)
-        x_scale = FeatureScale.of(data.X)
+        x_scale = Scale.of(data.X)
         standardised_slopes, *_ = np.linalg.lstsq(x_scale(data.X), data.y - data.y.mean())
-        self.coef_ = standardised_slopes / x_scale.scale
-        self.intercept_ = data.y.mean() - x_scale.offset @ self.coef_
+        self.coef_ = standardised_slopes / x_scale.deviation
+        self.intercept_ = data.y.mean() - x_scale.mean @ self.coef_
         self.scale_ = float(np.std(data.y - data.X @ self.coef_))
 
     def _predict(self, X: np.ndarray) -> Prediction:
@@ -55,14 +151,12 @@ class ConditionalKDE(DensityEstimator):
     seed: int = 0
 
     def _fit(self, data: FitArguments) -> None:
-        _refuse_censored(data)
         if self.bandwidth not in ("silverman", "cv"):
             raise ValueError("bandwidth must be 'silverman' or 'cv'.")
-        self.x_scale_ = FeatureScale.of(data.X)
-        self.y_offset_ = float(data.y.mean())
-        self.y_scale_ = float(spread(data.y))
+        self.x_scale_ = Scale.of(data.X)
+        self.y_scale_ = Scale.of(data.y)
         self.z_ = self.x_scale_(data.X)
-        self.y_ = (data.y - self.y_offset_) / self.y_scale_
+        self.y_ = self.y_scale_(data.y)
         dimensions = data.X.shape[1] + 1
         self.bandwidths_ = np.full(2, (4 / (dimensions + 2) / len(data.y)) ** (1 / (dimensions + 4)))
         if self.bandwidth == "cv":
@@ -91,8 +185,7 @@ class ConditionalKDE(DensityEstimator):
             near = -0.5 * (torch.cdist(known, z.T) / self.bandwidths_[0]) ** 2
             return GaussianMixture(near.log_softmax(0), loc, loc.new_full((1, 1), self.bandwidths_[1]))
 
-        z = torch.as_tensor(self.x_scale_(X), dtype=torch.float64)
-        return Prediction.of(mixture, z, self.y_offset_, self.y_scale_)
+        return Prediction(mixture, torch.as_tensor(self.x_scale_(X)), self.y_scale_)
 
 
 class _NearestNeighbours:
@@ -108,8 +201,9 @@ class _NearestNeighbours:
         _, near = self._nearest(z, skip)
         return self.y[near].mean(1)
 
-    def with_row(self, z: np.ndarray, y: float) -> "_NearestNeighbours":
-        return _NearestNeighbours(np.vstack([self._tree.data, z]), np.append(self.y, y), self._k, self._order)
+    def add(self, z: np.ndarray, y: float) -> None:
+        self._tree = KDTree(np.vstack([self._tree.data, z]))
+        self.y = np.append(self.y, y)
 
     def gains(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's label, and how much adding it would lower the squared error of its labelled neighbours."""
@@ -147,10 +241,9 @@ class CoREG(DensityEstimator):
     seed: int = 0
 
     def _fit(self, data: FitArguments) -> None:
-        _refuse_censored(data)
         rng = np.random.default_rng(self.seed)
         unlabelled = sample(data.unlabelled, self.rounds * self.pool, rng)
-        self.x_scale_ = FeatureScale.of(np.concatenate([data.X, unlabelled]))
+        self.x_scale_ = Scale.of(np.concatenate([data.X, unlabelled]))
         z = self.x_scale_(data.X)
         waiting = self.x_scale_(unlabelled)
         k = min(self.neighbours, len(data.y) - 1)
@@ -158,7 +251,7 @@ class CoREG(DensityEstimator):
         error = data.y - np.mean([regressor(z, skip=1) for regressor in self.regressors_], 0)
         for _ in range(self.rounds):
             offers = []
-            for pupil, teacher in zip((1, 0), self.regressors_, strict=True):
+            for pupil, teacher in zip(self.regressors_[::-1], self.regressors_, strict=True):
                 if not len(waiting):
                     break
                 pool = sample(np.arange(len(waiting)), self.pool, rng)
@@ -170,7 +263,7 @@ class CoREG(DensityEstimator):
             if not offers:
                 break
             for pupil, row, value in offers:
-                self.regressors_[pupil] = self.regressors_[pupil].with_row(row, value)
+                pupil.add(row, value)
         if data.validation:
             error = data.validation[1] - self._points(data.validation[0])
         self.scale_ = float(np.sqrt(np.mean(error**2)))
