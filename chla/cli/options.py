@@ -36,11 +36,11 @@ class Command(click.Command):
     @cached_property
     def _headings(self) -> dict[click.Parameter, str]:
         """The options of the settings, each with its heading in the help."""
-        return {
-            _option(name, field): _heading(model, name)
-            for model in self._classes.values()
-            for name, field in model.model_fields.items()
-        }
+        # A name that two classes share is one option, as the first describes it.
+        owners: dict[str, Any] = {}
+        for model in self._classes.values():
+            owners |= {name: model for name in model.model_fields if name not in owners}
+        return {_option(name, model.model_fields[name]): _heading(model, name) for name, model in owners.items()}
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         *own, help_option = super().get_params(ctx)
@@ -56,8 +56,10 @@ class Command(click.Command):
                 formatter.write_dl(records)
 
     def invoke(self, ctx: click.Context) -> None:
-        for argument, model in self._classes.items():
-            ctx.params[argument] = _validated(model, ctx)
+        settings = {argument: _validated(model, ctx) for argument, model in self._classes.items()}
+        for option in self._headings:
+            del ctx.params[str(option.name)]
+        ctx.params |= settings
         if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe cannot take every lake's name.
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
@@ -105,11 +107,11 @@ def _leaves(annotation: Any) -> list[Any]:
 
 
 def _validated(model: Any, ctx: click.Context) -> Any:
-    """Settings from their options, which are taken out of the context."""
+    """Settings from their options."""
     from pydantic import ValidationError
 
     try:
-        return model(**{name: ctx.params.pop(name) for name in model.model_fields})
+        return model(**{name: ctx.params[name] for name in model.model_fields})
     except ValidationError as error:
         problem = error.errors()[0]
         hint = [_flag(str(problem["loc"][0]))] if problem["loc"] else None

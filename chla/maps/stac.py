@@ -12,6 +12,7 @@ import pystac
 import shapely
 from pystac.extensions.projection import ProjectionExtension
 
+from chla.cache import Cache
 from chla.files import CATALOGUE, Names, address, file_stem, scratch_beside
 from chla.geography import WGS84, cut_at_180, transformer, wrapped
 from chla.maps import NETCDF, QUICK_LOOK
@@ -31,7 +32,8 @@ class Catalogue:
     Links are given as text. pystac's own layout would hold every item in memory, and does not escape file names.
     """
 
-    def __init__(self, folder: Path, outputs: Sequence[StoredMap]) -> None:
+    def __init__(self, folder: Path, outputs: Sequence[StoredMap], cache: Cache | None = None) -> None:
+        self._cache = cache or Cache()
         self.folder = folder.resolve()
         self.path = folder / "catalog.json"
         by_period = defaultdict(list)
@@ -43,10 +45,17 @@ class Catalogue:
             for stack in stacks_of(members)
         }
         self._paths = [self.folder / "catalog.json"]
+        self._unchanged = set()
         for name, items in self._collections.items():
-            self._paths += [self.folder / name / f"{stem}.json" for stem in ("collection", *items)]
+            inner = self.folder / name
+            self._paths.append(inner / "collection.json")
+            for item, files in items.items():
+                self._paths.append(inner / f"{item}.json")
+                if self._cache.is_current(self._paths[-1], *(stored.state for stored in files)):
+                    self._unchanged.add(self._paths[-1])
         for path in self._paths:
-            CATALOGUE.check_replaceable(path)
+            if path not in self._unchanged:
+                CATALOGUE.check_replaceable(path)
 
     def __len__(self) -> int:
         return sum(len(items) for items in self._collections.values())
@@ -60,7 +69,10 @@ class Catalogue:
             collection = _collection(name, items)
             with scratch_beside(folder / "collection.json") as scratch:
                 for item, files in items.items():
-                    _save(_item(item, files, folder), folder / f"{item}.json", scratch)
+                    path = folder / f"{item}.json"
+                    if path not in self._unchanged:
+                        _save(_item(item, files, folder), path, scratch)
+                        self._cache.record(path, *(stored.state for stored in files))
                 _save(collection, folder / "collection.json", scratch)
             href = address(folder / "collection.json", self.folder)
             catalogue.add_link(pystac.Link("child", href, pystac.MediaType.JSON, collection.title))

@@ -22,6 +22,7 @@ import rasterio
 import rasterio.windows
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
+from chla.cache import Cache, file_state
 from chla.errors import ChlaError
 from chla.flags import Flag
 from chla.geography import WGS84, transformer
@@ -48,7 +49,7 @@ _GDAL = {
 
 @dataclass(frozen=True, eq=False, slots=True)
 class StoredMap:
-    """A map or composite on disk. `time` is in UTC, and `written` in seconds since 1970."""
+    """A map or composite on disk. `time` is in UTC, `written` in seconds since 1970, and `state` a `file_state`."""
 
     path: Path
     grid: Grid
@@ -56,6 +57,7 @@ class StoredMap:
     layers: tuple[str, ...]
     attributes: dict[str, str]
     written: float
+    state: str
 
     def __getitem__(self, name: str) -> str:
         """An attribute, or '' if the file has none of that name."""
@@ -76,13 +78,15 @@ class StoredMap:
         return int(self["sampled_dates"] or 0)
 
 
-def find_maps(paths: Sequence[Path], with_composites: bool = False) -> tuple[list[StoredMap], list[str]]:
+def find_maps(
+    paths: Sequence[Path], with_composites: bool = False, cache: Cache | None = None
+) -> tuple[list[StoredMap], list[str]]:
     """The maps among files and at any depth of folders, in time order, and notes on what was passed over."""
     found = []
     foreign = []
     with gdal_settings():
         for path in track(list(_raster_files(paths)), "Finding maps"):
-            stored = header_of(path)
+            stored = header_of(path, cache)
             if not stored:
                 foreign.append(path)
             elif with_composites or not stored.is_composite:
@@ -123,8 +127,22 @@ def _raster_files(paths: Sequence[Path]) -> Iterator[Path]:
             ) from error
 
 
-def header_of(path: Path) -> StoredMap | None:
+def header_of(path: Path, cache: Cache | None = None) -> StoredMap | None:
     """What a file says about itself. None if it is absent or not chla's, or has been changed into something else."""
+    state = file_state(path)
+    header = cache.value(cache.key(state), lambda: _read_header(path)) if cache and state else _read_header(path)
+    if not header:
+        return None
+    (crs, west, north, cell, shape), layers, attributes, written = header
+    # Thousands of maps repeat the same few texts.
+    attributes = {sys.intern(name): sys.intern(value) for name, value in attributes.items()}
+    grid = _interned(Grid(crs, west, north, cell, tuple(shape)))
+    time = datetime.fromisoformat(attributes["time_coverage_start"])
+    return StoredMap(path, grid, time, _interned(tuple(layers)), attributes, written, state)
+
+
+def _read_header(path: Path) -> tuple | None:
+    """The grid's fields, the layers, the attributes and the time of writing, as JSON can hold them."""
     if not path.is_file() and not path.is_symlink():
         return None
     try:
@@ -138,7 +156,7 @@ def header_of(path: Path) -> StoredMap | None:
                 file.read(file.layers[:1], Window(slice(0, 1), slice(0, 1)))
             if not (grid and set(DISTRIBUTION_LAYERS) <= set(file.layers)):
                 return None
-            time = datetime.fromisoformat(file.attributes.get("time_coverage_start", ""))
+            datetime.fromisoformat(file.attributes.get("time_coverage_start", ""))
             attributes = _facts_of_an_older_map(path, file, grid) | file.attributes
         written = path.stat().st_mtime
     except READ_ERRORS as error:
@@ -147,9 +165,7 @@ def header_of(path: Path) -> StoredMap | None:
         return None
     except ValueError:  # Its time is gone.
         return None
-    # Thousands of maps repeat the same few texts.
-    attributes = {sys.intern(name): sys.intern(value) for name, value in attributes.items()}
-    return StoredMap(path, _interned(grid), time, _interned(file.layers), attributes, written)
+    return (grid.crs, grid.west, grid.north, grid.cell, grid.shape), file.layers, attributes, written
 
 
 def _facts_of_an_older_map(path: Path, file: "OpenMap", grid: Grid) -> dict[str, str]:
