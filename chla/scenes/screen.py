@@ -257,12 +257,19 @@ def with_neighbours(flag: np.ndarray) -> np.ndarray:
 def joined_blooms(
     bloom: np.ndarray, leafy: np.ndarray, near_shore: np.ndarray, hidden: np.ndarray | bool = False
 ) -> np.ndarray:
-    """Blooms, with the leafy and hidden pixels that join them. Away from the shore, leafy pixels count alone."""
+    """Blooms, with the leafy and hidden pixels that join them. Away from the shore, leafy pixels count alone.
+
+    One pixel may be a boat or a fault, and Level 1 may repeat it. So a bloom spreads only from a patch of three.
+    """
     bloom = bloom | (leafy & ~near_shore)
     if bloom.any():
+        around = np.lib.stride_tricks.sliding_window_view(np.pad(bloom | leafy, 1), (3, 3))
+        spread = bloom.copy()
+        spread[bloom] = around[bloom].sum(axis=(1, 2)) >= 3
         passable = bloom | leafy | hidden
         for _ in range(REACH - 1):
-            bloom = grown(bloom) & passable
+            spread = grown(spread) & passable
+        bloom |= spread
     return bloom
 
 

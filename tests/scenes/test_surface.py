@@ -30,7 +30,8 @@ def marked(row, wanted):
 
 def test_blooms_reach_into_cloud_and_to_the_shore_but_leaves_alone_are_none():
     assert marked("Lvwtwcwvw", Flag.POSSIBLE_SURFACE_BLOOM) == ".......x."
-    assert marked("Lvbcccccc", Flag.POSSIBLE_SURFACE_BLOOM) == ".xxxxxx.."
+    assert marked("Lvbbccccc", Flag.POSSIBLE_SURFACE_BLOOM) == ".xxxxxx.."
+    assert marked("wwwbccccc", Flag.POSSIBLE_SURFACE_BLOOM) == "...x....."  # One pixel is no patch.
     assert marked("Lvwwcccwww", Flag.NEAR_SHORE) == ".x........"
 
 
