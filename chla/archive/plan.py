@@ -159,7 +159,7 @@ class Planner:
         gone_by_file = defaultdict(list)
         for product in sources.remembered.values():
             if product.key not in sources.usable:
-                gone_by_file[product.file, product.address.step, product.stamp].append(product)
+                gone_by_file[product.file, product.step, product.stamp].append(product)
         everything = overpasses_of((sources.remembered | sources.usable).values())
         overpass_of = {product.key: overpass for overpass in everything for product in overpass.granules}
         for overpass in overpasses_of(kept):
@@ -168,7 +168,7 @@ class Planner:
             passed_over = [product for product in siblings if product.key not in kept_keys]
             gone = [product for product in related if product.key not in sources.usable]
             for product in siblings:
-                gone += gone_by_file[product.file, product.address.step, product.stamp]
+                gone += gone_by_file[product.file, product.step, product.stamp]
             if self._lake_recipes:
                 yield PlannedJob(self._lake_job(overpass, [*siblings, *gone]), passed_over, siblings, gone)
                 continue

@@ -52,7 +52,7 @@ class Footprint:
         """
         step = _lattice_step(grid)
         longitude, latitude = grid.degrees(*(np.arange(axis.start, axis.stop + step, step) for axis in window))
-        if self._locator.is_empty or not np.isfinite(longitude + latitude).all():
+        if not self._locator.pixel_size or not np.isfinite(longitude + latitude).all():
             return None
         guess, per_metre = self._locator.locate(longitude, latitude)
         # Fine pixels make a small scene, which could lie between the lattice's nodes.

@@ -67,19 +67,15 @@ def central_values(band: xr.Variable) -> np.ndarray:
     return values[np.isfinite(values) & (values != 0)]
 
 
-def is_rounded(band: xr.Variable) -> bool:
-    """Whether a band holds whole numbers of the size of OLCI's radiances."""
+def refuse_rounded(source: Path | str, band: xr.Variable) -> None:
+    """Raise if a band holds whole numbers of the size of OLCI's radiances."""
     values = central_values(band)
-    return bool(len(values) and 2 < np.median(values) < 1000 and (values == np.rint(values)).all())
-
-
-def rounded_radiance(source: Path | str) -> ChlaError:
-    return UnusableSceneError(
-        source,
-        "holds whole numbers, as Earth Engine's exports of OLCI do: their radiance is rounded by as much as a quarter "
-        "of the signal from clear water, and comes without the sun's angle and flux",
-        "Download the Level-1 EFR product itself.",
-    )
+    if len(values) and 2 < np.median(values) < 1000 and (values == np.rint(values)).all():
+        cause = (
+            "holds whole numbers, as Earth Engine's exports of OLCI do: their radiance is rounded by as much as a "
+            "quarter of the signal from clear water, and comes without the sun's angle and flux"
+        )
+        raise UnusableSceneError(source, cause, "Download the Level-1 EFR product itself.")
 
 
 def from_user(dataset: xr.Dataset) -> xr.Dataset:

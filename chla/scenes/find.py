@@ -50,7 +50,7 @@ def open_scene(scene: str | Path | xr.Dataset, reading: SceneSettings | None = N
 
 def steps_of(dataset: xr.Dataset, reading: SceneSettings | None = None) -> list[xr.Dataset]:
     """A Scene of rows and columns for each of a dataset's times, whatever its own dimensions are called."""
-    return [scene for _, scene in scenes_at(dataset, reading or SceneSettings(), set())]
+    return list(scenes_at(dataset, reading or SceneSettings(), set()))
 
 
 def _stacked(steps: list[xr.Dataset]) -> xr.Dataset:
@@ -73,7 +73,7 @@ def _scenes_in(root: Path, reading: SceneSettings) -> Iterator[xr.Dataset]:
         if path.resolve() in seen:
             continue
         try:
-            yield from (scene for _, scene in scenes_at(path, reading, seen))
+            yield from scenes_at(path, reading, seen)
         except NotASceneError as refusal:
             if path == root:
                 raise
@@ -86,16 +86,12 @@ def _scenes_in(root: Path, reading: SceneSettings) -> Iterator[xr.Dataset]:
 
 @dataclass
 class Survey:
-    """What a candidate turned out to be: scenes, a sound file of another kind, or a failure.
-
-    Attributes:
-        files: The real paths of all its files and folders.
-    """
+    """What a candidate turned out to be: scenes, a sound file of another kind, or a failure."""
 
     products: list[Product] = field(default_factory=list)
     refusal: NotASceneError | None = None
     failure: str = ""
-    files: list[Path] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)  # The real paths of all its files and folders.
 
     def record(self) -> dict:
         """As JSON values. Failures are not stored: they are tried again."""
@@ -136,9 +132,9 @@ def _survey(where: Path | xr.Dataset, reading: SceneSettings, visit: Visitor | N
     stamp = "" if isinstance(where, Path) else uuid4().hex  # Nothing tells whether a dataset has changed.
     try:
         with files_kept_open():
-            for address, scene in scenes_at(where, reading, files, opens_bands=False):
+            for step, scene in enumerate(scenes_at(where, reading, files, opens_bands=False)):
                 stamp = stamp or stamp_of(sorted(files))
-                product = Product.of(address, scene, reading, stamp)
+                product = Product.of(scene, where, step, reading, stamp)
                 try:
                     if visit:
                         visit(product, scene)
@@ -165,17 +161,9 @@ def survey_all(reading: SceneSettings, paths: Iterable[Path], visit: Visitor | N
 
 
 class Findings(NamedTuple):
-    """What lay at some paths.
-
-    Attributes:
-        products: In time order, each granule once in its best version.
-        notes: On what was left out or assumed.
-        failures: A sentence for each damaged scene, and for each path that gave none.
-    """
-
-    products: list[Product]
-    notes: list[str]
-    failures: list[str]
+    products: list[Product]  # In time order, each granule once in its best version.
+    notes: list[str]  # On what was left out or assumed.
+    failures: list[str]  # A sentence for each damaged scene, and for each path that gave none.
 
 
 def find_products(scenes: Scenes, reading: SceneSettings | None = None, visit: Visitor | None = None) -> Findings:

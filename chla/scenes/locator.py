@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from chla.errors import ChlaError
-from chla.geography import known_on_sphere, middle_of, on_sphere
+from chla.geography import on_sphere
 from chla.scenes.scene import source_of, values_of
 
 
@@ -27,12 +27,11 @@ class SwathLocator:
         steps = np.stack(np.gradient(points, rows, columns, axis=(0, 1)), -2)
         area = np.linalg.norm(np.cross(steps[..., 0, :], steps[..., 1, :]), axis=-1)
         known = area > 0
-        self.is_empty = not known.any()
         self._points = points[known]
         self._steps = steps[known]
         self._pixels = np.stack(np.meshgrid(rows, columns, indexing="ij"), -1)[known]
-        #: The side, in m, of a square as large as a typical pixel.
-        self.pixel_size = 0.0 if self.is_empty else float(np.sqrt(np.median(area[known])))
+        #: The side, in m, of a square as large as a typical pixel. It is 0 if no position is known.
+        self.pixel_size = float(np.sqrt(np.median(area[known]))) if known.any() else 0.0
 
     @cached_property
     def _tree(self) -> KDTree:
@@ -44,8 +43,8 @@ class SwathLocator:
         rows = values_of(scene, "tie_row") - values_of(scene, "row")[0]
         columns = values_of(scene, "tie_column") - values_of(scene, "column")[0]
         locator = cls(rows, columns, values_of(scene, "tie_longitude"), values_of(scene, "tie_latitude"))
-        if locator.is_empty:
-            raise _no_positions(scene)
+        if not locator.pixel_size:
+            raise ChlaError(f"{source_of(scene)}: has no usable latitudes and longitudes. Download or export it again.")
         return locator
 
     def locate(self, longitude: ArrayLike, latitude: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -66,21 +65,8 @@ class SwathLocator:
         return self._pixels[node] + offset * stretch[..., None], inverse
 
 
-def scene_circle(scene: xr.Dataset) -> tuple[tuple[float, float], float]:
-    """Longitude and latitude of the middle of a scene, and the distance in m from there to its furthest corner."""
-    points = known_on_sphere(values_of(scene, "tie_longitude"), values_of(scene, "tie_latitude"))
-    if not len(points):
-        raise _no_positions(scene)
-    centre = middle_of(points)
-    return centre, float(np.linalg.norm(points - on_sphere(*centre), axis=1).max())
-
-
 def tie_points(scene: xr.Dataset) -> np.ndarray:
     """Longitudes and latitudes, shape (2, points), of the tie points that lie inside a scene, row by row."""
     inside = np.ix_(*(values_of(scene, f"tie_{axis}") <= values_of(scene, axis)[-1] for axis in ("row", "column")))
     points = np.stack([values_of(scene, name)[inside].ravel() for name in ("tie_longitude", "tie_latitude")])
     return points[:, np.isfinite(points).all(0)]
-
-
-def _no_positions(scene: xr.Dataset) -> ChlaError:
-    return ChlaError(f"{source_of(scene)}: has no usable latitudes and longitudes. Download or export it again.")

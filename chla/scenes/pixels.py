@@ -9,7 +9,7 @@ import xarray as xr
 from chla.bands import MODEL_BANDS
 from chla.flags import is_clear
 from chla.lakes import Lake
-from chla.scenes.scene import COARSE_FLAG, bands_of, lacking_bands, source_of
+from chla.scenes.scene import COARSE_FLAG
 from chla.scenes.windows import blocks, lake_windows, read, read_inputs, read_patch, read_patches
 
 
@@ -29,42 +29,24 @@ def pixel_matrix(
     Args:
         quantity: Rrs in 1/sr, or rhot for the top of the atmosphere.
     """
-    sample = PixelSample(bands, lakes, max_pixels, seed, quantity)
+    names = [f"{quantity}_{band}" for band in bands]
+    rng = np.random.default_rng(seed)
+    sample = np.empty((0, len(bands)), np.float32)
+    ranks = np.empty(0)
     for scene in scenes:
-        sample.add(scene)
-    return sample.rrs
-
-
-class PixelSample:
-    """`pixel_matrix`, a scene at a time. A scene that raises adds nothing."""
-
-    def __init__(
-        self, bands: Sequence[int], lakes: Sequence[Lake] | None, max_pixels: int, seed: int, quantity: str = "Rrs"
-    ) -> None:
-        self.rrs = np.empty((0, len(bands)), np.float32)
-        self._bands = bands
-        self._quantity = quantity
-        self._lakes = lakes
-        self._most = max_pixels
-        self._rng = np.random.default_rng(seed)
-        # A pixel's rank is its place in its scene's random order. The lowest ranks overall are an even sample.
-        self._ranks = np.empty(0)
-
-    def add(self, scene: xr.Dataset) -> None:
-        if missing := sorted(set(self._bands) - set(bands_of(scene, self._quantity))):
-            raise lacking_bands(source_of(scene), missing, self._quantity)
-        names = [f"{self._quantity}_{band}" for band in self._bands]
-        own = self.rrs[:0]
+        own = sample[:0]
         keys = np.empty(0)
-        for bands, usable in _usable_pixels(scene, names, self._lakes):
-            for values in bands:
+        for layers, usable in _usable_pixels(scene, names, lakes):
+            for values in layers:
                 usable &= np.isfinite(values)
             rows, columns = np.nonzero(usable)
-            picks, new_keys = _lowest(np.arange(len(rows)), self._rng.random(len(rows)), self._most)
-            spectra = np.stack([values[rows[picks], columns[picks]] for values in bands], axis=1)
-            own, keys = _lowest(np.concatenate([own, spectra]), np.r_[keys, new_keys], self._most)
-        ranks = keys.argsort().argsort() + self._rng.random()
-        self.rrs, self._ranks = _lowest(np.concatenate([self.rrs, own]), np.r_[self._ranks, ranks], self._most)
+            picks, new_keys = _lowest(np.arange(len(rows)), rng.random(len(rows)), max_pixels)
+            spectra = np.stack([values[rows[picks], columns[picks]] for values in layers], axis=1)
+            own, keys = _lowest(np.concatenate([own, spectra]), np.r_[keys, new_keys], max_pixels)
+        # A pixel's rank is its place in its scene's random order. The lowest ranks overall are an even sample.
+        own_ranks = keys.argsort().argsort() + rng.random()
+        sample, ranks = _lowest(np.concatenate([sample, own]), np.r_[ranks, own_ranks], max_pixels)
+    return sample
 
 
 def _usable_pixels(

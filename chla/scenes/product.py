@@ -13,10 +13,11 @@ from chla.bands import bands_in, rrs_names
 from chla.errors import ChlaError
 from chla.files import digest
 from chla.flags import flag_attributes
+from chla.geography import known_on_sphere, middle_of, on_sphere
 from chla.scenes.datasets import from_user, time_steps
-from chla.scenes.locator import SwathLocator, scene_circle, tie_points
+from chla.scenes.locator import SwathLocator, tie_points
 from chla.scenes.rasters import files_kept_open
-from chla.scenes.readers.recognition import read_dataset
+from chla.scenes.readers.assembly import read_dataset
 from chla.scenes.scene import (
     LEVEL_1,
     NotASceneError,
@@ -37,19 +38,12 @@ from chla.settings import SceneSettings
 
 _COARSE_M = 700  # Between full resolution, 300 m, and reduced, 1200 m.
 _POINTS = 48
-
-
-@dataclass(frozen=True)
-class Address:
-    """Where a scene is: a product's path or a dataset, and a step of its time axis."""
-
-    where: Path | xr.Dataset
-    step: int = 0
+_PLAIN_FIELDS = ("step", "radius", "pixel_size", "attrs", "stamp")  # JSON gives these back as they were.
 
 
 def scenes_at(
     where: Path | xr.Dataset, reading: SceneSettings, seen: set[Path], first: int = 0, opens_bands: bool = True
-) -> Iterator[tuple[Address, xr.Dataset]]:
+) -> Iterator[xr.Dataset]:
     """The scene of a product or, if it has a time axis, those from step `first` on.
 
     Args:
@@ -61,14 +55,14 @@ def scenes_at(
         dataset = _open_product(where, reading, opens_bands)
         seen.update(part.resolve() for part in dataset.encoding.get("parts", ()))
     elif is_scene(where) and is_intact(where):
-        yield Address(where), where
+        yield where
         return
     else:
         if is_scene(where):  # Arithmetic drops the attributes by which its flags are known.
             where = where.assign(flag=where["flag"].assign_attrs(flag_attributes()))
         dataset = from_user(where)
-    for step, rasters in enumerate(time_steps(dataset, first), first):
-        yield Address(where, step), read_dataset(rasters, reading)
+    for rasters in time_steps(dataset, first):
+        yield read_dataset(rasters, reading)
 
 
 def _open_product(path: Path, reading: SceneSettings, opens_bands: bool) -> xr.Dataset:
@@ -92,44 +86,41 @@ def _open_product(path: Path, reading: SceneSettings, opens_bands: bool) -> xr.D
 
 @dataclass(frozen=True, eq=False)
 class Product:
-    """A scene that can be opened again. It holds no pixels and no file handles, and can be pickled.
+    """A scene that can be opened again. It holds no pixels and no file handles, and can be pickled."""
 
-    Attributes:
-        path: What to call it. The bands of a set of GeoTIFFs are a `*` in it.
-        centre: Longitude and latitude. No pixel is much further from there than `radius`, in m.
-        pixel_size: In m.
-        inputs: The names of all that it can give to a model.
-        points: Longitudes and latitudes of a few of its pixels, from the first to the last.
-        stamp: Of its files, where a batch has taken one.
-    """
-
-    path: Path
-    address: Address
+    path: Path  # What to call it. The bands of a set of GeoTIFFs are a `*` in it.
+    where: Path | xr.Dataset
+    step: int  # Of its time axis.
     reading: SceneSettings
     time: np.datetime64
-    centre: tuple[float, float]
-    radius: float
+    centre: tuple[float, float]  # Longitude and latitude.
+    radius: float  # No pixel is much further from the centre than this, in m.
     shape: tuple[int, int]
-    pixel_size: float
-    inputs: tuple[str, ...]
+    pixel_size: float  # In m.
+    inputs: tuple[str, ...]  # The names of all that it can give to a model.
     attrs: dict[str, str]
-    points: np.ndarray
-    stamp: str = ""
+    points: np.ndarray  # Longitudes and latitudes of a few of its pixels, from the first to the last.
+    stamp: str  # Of its files.
 
     @classmethod
-    def of(cls, address: Address, scene: xr.Dataset, reading: SceneSettings, stamp: str = "") -> "Product":
-        centre, radius = scene_circle(scene)
+    def of(
+        cls, scene: xr.Dataset, where: Path | xr.Dataset, step: int, reading: SceneSettings, stamp: str
+    ) -> "Product":
+        pixel_size = SwathLocator.of(scene).pixel_size
+        on_earth = known_on_sphere(values_of(scene, "tie_longitude"), values_of(scene, "tie_latitude"))
+        centre = middle_of(on_earth)
         points = tie_points(scene)
         kept = np.linspace(0, points.shape[1] - 1, min(points.shape[1], _POINTS)).astype(int)
         return cls(
             path=Path(source_of(scene)),
-            address=address,
+            where=where,
+            step=step,
             reading=reading,
             time=values_of(scene, "time").flat[0],
             centre=centre,
-            radius=radius,
+            radius=float(np.linalg.norm(on_earth - on_sphere(*centre), axis=1).max()),
             shape=(scene.sizes["row"], scene.sizes["column"]),
-            pixel_size=SwathLocator.of(scene).pixel_size,
+            pixel_size=pixel_size,
             inputs=tuple(input_names(scene)),
             attrs=dict(scene.attrs),
             points=points[:, kept],
@@ -138,12 +129,9 @@ class Product:
 
     def record(self) -> dict[str, Any]:
         """As JSON values. Of a dataset only the description is kept."""
-        as_they_are = ("centre", "radius", "shape", "pixel_size", "inputs", "attrs", "stamp")
-        where = self.address.where
-        return {name: getattr(self, name) for name in as_they_are} | {
+        return {name: getattr(self, name) for name in (*_PLAIN_FIELDS, "centre", "shape", "inputs")} | {
             "path": str(self.path),
-            "where": str(where) if isinstance(where, Path) else "",
-            "step": self.address.step,
+            "where": str(self.where) if isinstance(self.where, Path) else "",
             "reading": self.reading.model_dump(mode="json"),
             "time": str(self.time),
             "points": self.points.astype(float).round(4).tolist(),
@@ -154,28 +142,24 @@ class Product:
         inputs = record["inputs"] if "inputs" in record else rrs_names(record["bands"])  # 0.2.0 had only Rrs.
         return cls(
             path=Path(record["path"]),
-            address=Address(Path(record["where"]), record["step"]),
+            where=Path(record["where"]),
             reading=SceneSettings(**record["reading"]),
             time=np.datetime64(record["time"]),
             centre=tuple(record["centre"]),
-            radius=record["radius"],
             shape=tuple(record["shape"]),
-            pixel_size=record["pixel_size"],
             inputs=tuple(inputs),
-            attrs=record["attrs"],
             points=np.array(record["points"], np.float32),
-            stamp=record["stamp"],
+            **{name: record[name] for name in _PLAIN_FIELDS},
         )
 
     @cached_property
     def key(self) -> str:
         """Changes when the scene does, and not when it is moved."""
-        return digest(self.stamp, self.address.step, str(self.time), self.attrs["product"], self.shape)
+        return digest(self.stamp, self.step, str(self.time), self.attrs["product"], self.shape)
 
     def open(self) -> xr.Dataset:
         with files_kept_open():
-            _, scene = next(scenes_at(self.address.where, self.reading, set(), self.address.step))
-        return scene
+            return next(scenes_at(self.where, self.reading, set(), self.step))
 
     @property
     def bands(self) -> tuple[int, ...]:
@@ -193,8 +177,7 @@ class Product:
     @property
     def file(self) -> Path | None:
         """The path that it was opened by in a batch. A dataset has none."""
-        where = self.address.where
-        return where if isinstance(where, Path) and where.is_absolute() else None
+        return self.where if isinstance(self.where, Path) and self.where.is_absolute() else None
 
     @property
     def is_coarse(self) -> bool:

@@ -54,19 +54,10 @@ class _LazyArray(BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._select)
 
     def _select(self, key: tuple) -> np.ndarray:
-        if not self.bands and all(isinstance(part, slice) and part.step in (None, 1) for part in key):
-            window = [slice(*part.indices(size)[:2]) for part, size in zip(key, self.shape, strict=True)]
-            if all(part.start < part.stop for part in window):  # The usual case, which needs no indices.
-                return np.asarray(self.read(*window), self.dtype)
         places = [np.atleast_1d(np.arange(size)[part]) for size, part in zip(self.shape, key, strict=True)]
-        if all(map(len, places)):
-            values = self._read_around(places)
-        else:
-            values = np.empty([len(along) for along in places], self.dtype)
-        without_single_axes = [0 if isinstance(part, int | np.integer) else slice(None) for part in key]
-        return values[(*without_single_axes, ...)]
-
-    def _read_around(self, places: list[np.ndarray]) -> np.ndarray:
+        shape = [len(along) for along, part in zip(places, key, strict=True) if not isinstance(part, int | np.integer)]
+        if 0 in shape:
+            return np.empty(shape, self.dtype)
         spans: list[Any] = [slice(int(along.min()), int(along.max()) + 1) for along in places]
         if self.bands:
             spans[0] = [self.bands[place] for place in places[0]]
@@ -74,7 +65,7 @@ class _LazyArray(BackendArray):
         for axis, along in enumerate(places):
             if isinstance(spans[axis], slice) and (along[1:] - along[:-1] != 1).any():
                 values = values.take(along - spans[axis].start, axis)
-        return values
+        return values.reshape(shape)
 
 
 class StackReader:
@@ -119,21 +110,16 @@ class StackReader:
         self._margins[down, columns.stop - overlap] = values[:, :, -overlap:].copy()
         return values
 
+    @classmethod
+    def of_raster(cls, raster: Raster, dtype: DTypeLike, overlap: int) -> Raster:
+        return cls(partial(_fill_with, raster), dtype, overlap)._only_layer if overlap else raster
 
-def keeping_margins(raster: Raster, dtype: DTypeLike, overlap: int) -> Raster:
-    """A single raster, read as `StackReader` reads a stack."""
-    if not overlap:
-        return raster
-    reader = StackReader(partial(_fill_with, raster), dtype, overlap)
-    return partial(_only_layer, reader)
+    def _only_layer(self, rows: slice, columns: slice) -> np.ndarray:
+        return self([0], rows, columns)[0]
 
 
 def _fill_with(raster: Raster, _: Sequence[int], rows: slice, columns: slice, out: np.ndarray) -> None:
     out[0] = raster(rows, columns)
-
-
-def _only_layer(reader: StackReader, rows: slice, columns: slice) -> np.ndarray:
-    return reader([0], rows, columns)[0]
 
 
 class Interleaved:
@@ -193,17 +179,15 @@ def chunk_shape(variable: xr.Variable) -> tuple[int, ...]:
     return tuple(stated.get(name, size) for name, size in zip(variable.dims, by_row, strict=True))
 
 
-def decoded(variable: xr.Variable, *window: slice, factor: float = 1.0, out: np.ndarray | None = None) -> np.ndarray:
-    """Physical values times `factor`, as float32 with NaN for fill. No window means all of them."""
+def decoded(variable: xr.Variable, *window: Any, factor: float = 1.0, out: np.ndarray | None = None) -> np.ndarray:
+    """Physical values times `factor`, as float32 with NaN for fill. No window means all of them.
+
+    Unlike xarray's decoding it makes no float64 copies, which `benchmarks.readers` shows to matter.
+    """
     with files_kept_open():
         if open_stored := variable.encoding.get("open_stored"):  # Its file is not opened until it is read.
             variable = open_stored()
         stored = variable[window].values
-    return decode(variable, stored, factor, out)
-
-
-def decode(variable: xr.Variable, stored: np.ndarray, factor: float = 1.0, out: np.ndarray | None = None) -> np.ndarray:
-    """Apply a variable's CF attributes to its stored values. Unlike xarray's decoding, it makes no float64 copies."""
     if out is None:
         out = np.empty(stored.shape, np.float32)
     scale = (number(variable, "scale_factor") or 1) * factor
@@ -218,19 +202,13 @@ def decode(variable: xr.Variable, stored: np.ndarray, factor: float = 1.0, out: 
     height = max(1, _STRIP_VALUES // max(1, math.prod(stored.shape[1:])))
     with np.errstate(over="ignore"):  # A fill value may lie beyond float32.
         for top in range(0, len(stored), height):
-            strip = stored[top : top + height]
+            strip = stored[top : top + height].astype(native, copy=False)
             result = out[top : top + height]
-            if native == np.float32:  # Swapping bytes straight into the result saves a copy.
-                result[...] = strip
-                strip = result
-            strip = strip.astype(native, copy=False)
-            gaps = [_is_fill(strip, fill) for fill in fills]
-            if scale != 1 or strip is not result:
-                np.multiply(strip.view(meant), scale, out=result, dtype=working)
+            np.multiply(strip.view(meant), scale, out=result, dtype=working)
             if offset:
                 result += offset
-            for where in gaps:
-                np.copyto(result, np.nan, where=where)
+            for fill in fills:
+                np.copyto(result, np.nan, where=_is_fill(strip, fill))
     return out
 
 
@@ -242,12 +220,7 @@ def _is_fill(stored: np.ndarray, fill: float) -> np.ndarray:
 
 
 def decode_bands(
-    variables: Mapping[int, xr.Variable],
-    factor: float,
-    bands: Sequence[int],
-    rows: slice,
-    columns: slice,
-    out: np.ndarray,
+    variables: Mapping[int, xr.Variable], factor: float, bands: Sequence[int], rows: slice, columns: slice, out: Any
 ) -> None:
     """A `Stack` of the physical values of some variables, times `factor`."""
 

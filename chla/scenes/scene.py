@@ -10,17 +10,22 @@ Variables:
     tie_latitude, tie_longitude (tie_row, tie_column): Rough positions of a few pixels, cheap to read.
     time: Start of the acquisition, UTC.
     processor_chla (row, column): The processor's own chlorophyll-a in mg m^-3, if the product has it.
-The product's own flag variables come along under their own names. The attributes are those of `Header`.
+The product's own flag variables come along under their own names.
+
+Attributes, all text:
+    product, platform, sensor, processor: What it is.
+    collection, timeliness, created: Of the Sentinel-3 product that it was made from, if that is known.
+    extent: 'granule' for a product as it was issued, 'subset' for one that a user may have cut.
+    time_from: 'file', 'option' or 'name'.
+    caution: What a user should know of how the scene was read, as the end of a sentence.
+    simulated: 'true' if it comes from `chla simulate`, and otherwise empty.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from chla.bands import describe_bands
 from chla.errors import ChlaError
 
 PIXELS = ("row", "column")
@@ -38,30 +43,6 @@ NEEDED = (
 _SATELLITES = {"MSI": "Sentinel-2", "OLI": "Landsat", "MERIS": "Envisat", "OCI": "PACE"}
 _BLOCK_PIXELS = 2_500_000  # 130 MB of Rrs at 13 bands.
 _MAX_PIXELS = 200_000_000  # Ten full frames.
-
-
-@dataclass(frozen=True)
-class Header:
-    """What a scene says of itself. These become the dataset's attributes.
-
-    Attributes:
-        extent: 'granule' for a product as it was issued, 'subset' for one that a user may have cut.
-        time_from: 'file', 'option' or 'name'.
-        caution: What a user should know of how the scene was read, as the end of a sentence.
-        simulated: 'true' if it comes from `chla simulate`, and otherwise empty.
-    """
-
-    product: str
-    platform: str
-    processor: str
-    collection: str
-    timeliness: str
-    created: str
-    extent: str
-    time_from: str
-    caution: str
-    simulated: str
-    sensor: str = "OLCI"
 
 
 class NotASceneError(ChlaError):
@@ -84,13 +65,6 @@ class UnusableSceneError(NotASceneError):
 def other_sensor(path: Path | str, sensor: str) -> ChlaError:
     satellite = next((f" ({name})" for short, name in _SATELLITES.items() if short in sensor.upper()), "")
     return UnusableSceneError(path, f"is from the sensor {sensor}{satellite}, not OLCI")
-
-
-def lacking_bands(source: str, bands: Sequence[int], quantity: str) -> ChlaError:
-    return ChlaError(
-        f"{source}: lacks the band at {describe_bands(bands)} of {quantity}. Download or export the product again "
-        "with all its bands. Level 1 has only rhot."
-    )
 
 
 def every(size: int, step: int) -> np.ndarray:
@@ -118,6 +92,8 @@ def is_intact(scene: xr.Dataset) -> bool:
 
 def check_shape(source: Path | str, shape: tuple[int, ...]) -> None:
     """Refuse a raster too small to locate pixels in, or too large to be OLCI."""
+    if len(shape) != 2:
+        raise UnusableSceneError(source, "has a band that is not a raster of rows and columns")
     if min(shape) < 2 or shape[0] * shape[1] > _MAX_PIXELS:
         raise ChlaError(
             f"{source}: has {shape[0]} x {shape[1]} pixels. Give a scene of at least 2 x 2 and at most "

@@ -1,7 +1,7 @@
 """A scene that never answers, as on a dead network drive, fails after a stated time and costs only itself."""
 
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -43,19 +43,16 @@ def check_answers(product: Path, seconds: float) -> None:
 
 
 def _open_files(product: Path) -> None:
+    folder = product.with_suffix(".data") if product.suffix == ".dim" else product
     with suppress(OSError):  # The reader says what is wrong with a file that is missing or locked.
-        for file in _files_of(product):
+        files = [product]
+        if folder.is_dir():
+            files = [file for file in folder.iterdir() if file.suffix in _PRODUCT_MEMBERS and file.exists()]
+        for file in files:
             mode = file.stat().st_mode
             if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
                 raise ChlaError(f"{file}: is a pipe or a device, not a file. Copy or download the scene again.")
             file.open("rb").close()
-
-
-def _files_of(product: Path) -> Sequence[Path]:
-    folder = product.with_suffix(".data") if product.suffix == ".dim" else product
-    if not folder.is_dir():
-        return [product]
-    return [file for file in folder.iterdir() if file.suffix in _PRODUCT_MEMBERS and file.exists()]
 
 
 def _take_netcdf_library() -> None:

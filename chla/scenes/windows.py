@@ -10,21 +10,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import xarray as xr
 
-from chla.bands import CONDITIONS, bands_in, rhot_names, rrs_names
+from chla.bands import CONDITIONS, bands_in, describe_bands, rhot_names, rrs_names
+from chla.errors import ChlaError
 from chla.flags import Flag, flag_attributes, has
 from chla.lakes import Lake, lake_numbers
 from chla.scenes.locator import SwathLocator
 from chla.scenes.rasters import files_kept_open, lazy_variable
-from chla.scenes.scene import (
-    BAND_AXES,
-    COARSE_FLAG,
-    PIXELS,
-    UnusableSceneError,
-    bands_of,
-    block_shape,
-    lacking_bands,
-    source_of,
-)
+from chla.scenes.scene import BAND_AXES, COARSE_FLAG, PIXELS, UnusableSceneError, bands_of, block_shape, source_of
 from chla.scenes.screen import SCREEN_INPUTS, SCREEN_REACH, screen
 
 K = TypeVar("K")
@@ -108,7 +100,10 @@ def read_inputs(scene: xr.Dataset, names: Sequence[str], window: Window) -> dict
         if wanted := sorted(set(bands_in(names, quantity))):
             present = bands_of(scene, quantity)
             if missing := [band for band in wanted if band not in present]:
-                raise lacking_bands(source_of(scene), missing, quantity)
+                raise ChlaError(
+                    f"{source_of(scene)}: lacks the band at {describe_bands(missing)} of {quantity}. Download or "
+                    "export the product again with all its bands. Level 1 has only rhot."
+                )
             cube = scene.variables[quantity][[present.index(band) for band in wanted], *window].values
             inputs |= {f"{quantity}_{band}": values for band, values in zip(wanted, cube, strict=True)}
     return {name: inputs[name] for name in names}

@@ -1,1 +1,1 @@
-"""From an opened dataset to a Scene. Each processor has one module, whose function says where its bands are."""
+"""From an opened dataset to a Scene. Each processor has one function, which says where its bands and flags are."""

@@ -8,8 +8,10 @@ import numpy as np
 import xarray as xr
 
 from chla.errors import ChlaError
+from chla.geography import known_on_sphere, middle_of
 from chla.scenes.datasets import text_of
 from chla.scenes.names import ProductName, moment_in
+from chla.scenes.readers.positions import Geolocation
 from chla.scenes.scene import other_sensor, source_of
 from chla.settings import SceneSettings
 from chla.settings.scenes import FROM_NAME
@@ -24,8 +26,24 @@ _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT",
 _OVERPASS_HOUR = 10  # Mean solar time at which Sentinel-3 crosses the equator by day.
 
 
-def product_of(dataset: xr.Dataset) -> str:
-    """What maps and matchups record as their source."""
+def identity_of(dataset: xr.Dataset, moment: datetime) -> dict[str, str]:
+    """Those of a Scene's attributes that say which product it is. The platform is 'S3' if nothing tells which."""
+    origin = origin_of(dataset)
+    stated = [text_of(dataset, name) for name in ("platform", "platform_name", "sensor")]
+    platform = _PLATFORM.search(" ".join([*stated, origin.platform, Path(source_of(dataset)).name]))
+    step = f"[{moment:%Y-%m-%dT%H:%M:%S}]" if dataset.encoding.get("steps", 1) > 1 else ""
+    return {
+        "product": _product_of(dataset) + step,
+        "platform": f"S3{platform[1].upper()}" if platform else "S3",
+        "sensor": "OLCI",
+        "collection": origin.collection,
+        "timeliness": origin.timeliness,
+        "created": origin.created,
+        "extent": "granule" if "manifest" in dataset.encoding else "subset",
+    }
+
+
+def _product_of(dataset: xr.Dataset) -> str:
     return dataset.encoding.get("product") or Path(source_of(dataset)).name
 
 
@@ -40,13 +58,6 @@ def origin_of(dataset: xr.Dataset) -> ProductName:
     return ProductName.find(" ".join([in_metadata, *in_attributes, Path(source_of(dataset)).name]))
 
 
-def platform_of(dataset: xr.Dataset) -> str:
-    """'S3A' and so on, or 'S3' if nothing tells which."""
-    stated = [text_of(dataset, name) for name in ("platform", "platform_name", "sensor")]
-    match = _PLATFORM.search(" ".join([*stated, origin_of(dataset).platform, Path(source_of(dataset)).name]))
-    return f"S3{match[1].upper()}" if match else "S3"
-
-
 def says_olci(dataset: xr.Dataset) -> bool:
     """Whether a dataset names OLCI. Raises if it names another sensor, whose bands might pass for OLCI's."""
     source = Path(source_of(dataset))
@@ -59,11 +70,22 @@ def says_olci(dataset: xr.Dataset) -> bool:
     has_msi_band = any(str(name).endswith("B8A") for name in dataset.variables)
     if has_msi_band or re.search("Sentinel[-_ ]?2", source.name, re.IGNORECASE):
         raise other_sensor(source, "MSI")
-    return "OLCI" in product_of(dataset).upper()
+    return "OLCI" in _product_of(dataset).upper()
 
 
-def moment_of(dataset: xr.Dataset, reading: SceneSettings) -> tuple[date | None, str]:
-    """When a scene was taken, if anything says so, and whether the 'file', the 'option' or the 'name' does."""
+def moment_of(dataset: xr.Dataset, reading: SceneSettings) -> tuple[datetime | None, str]:
+    """The time in UTC, if anything gives one, and whether the 'file', 'option' or 'name' does. A date is midnight."""
+    moment, time_from = _stated_moment(dataset, reading)
+    if moment is None:
+        return None, ""
+    if not isinstance(moment, date) or not 2016 <= moment.year <= 2100:
+        raise ChlaError(f"{source_of(dataset)}: is dated {moment}, when no OLCI flew. Check its time, or --scene-time.")
+    if not isinstance(moment, datetime) or moment.time() == time():
+        return datetime.combine(moment, time()), time_from
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment, time_from
+
+
+def _stated_moment(dataset: xr.Dataset, reading: SceneSettings) -> tuple[date | None, str]:
     source = Path(source_of(dataset))
     on_axis = dataset.encoding.get("time")
     if on_axis is not None and not np.isnat(on_axis):
@@ -90,19 +112,11 @@ def moment_of(dataset: xr.Dataset, reading: SceneSettings) -> tuple[date | None,
     return None, ""
 
 
-def exact_time(source: str, moment: date) -> datetime:
-    """A moment in UTC, without a zone. A date is its midnight."""
-    if not isinstance(moment, date) or not 2016 <= moment.year <= 2100:
-        raise ChlaError(f"{source}: is dated {moment}, when no OLCI flew. Check its time, or --scene-time.")
-    if not isinstance(moment, datetime) or moment.time() == time():
-        return datetime.combine(moment, time())
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-
-
-def overpass_on(day: datetime, longitude: float) -> datetime:
-    """About when Sentinel-3 passes a longitude on a UTC day."""
-    minutes = round(60 * (_OVERPASS_HOUR - longitude / 15)) % 1440
-    return day + timedelta(minutes=minutes)
+def overpass_on(day: datetime, positions: Geolocation) -> datetime:
+    """About when Sentinel-3 passes over a scene on a UTC day."""
+    known = known_on_sphere(positions.tie_longitude, positions.tie_latitude)
+    longitude = middle_of(known)[0] if len(known) else 0.0
+    return day + timedelta(minutes=round(60 * (_OVERPASS_HOUR - longitude / 15)) % 1440)
 
 
 def _parsed(text: str) -> datetime:

@@ -23,30 +23,21 @@ _MAX_REACH = 30  # Cells.
 
 @dataclass(frozen=True)
 class MaskRules:
-    """A processor's flags.
-
-    Attributes:
-        variables: The names of the variables that may hold them.
-        raises: The chla flag that each product flag raises. Names that a product lacks are passed over.
-        bits: Bit numbers by flag name, for flags that a variable does not declare itself.
-        not_land: A rule for `Flag.LAND` gives way to these: lakes are often marked as land too.
-        required: A pixel needs one of these. Without any, and with no other reason, it gets `otherwise`.
-        land_is_coarse: Whether land comes from a map and not from the image, so that a lake's outline outranks it.
-    """
+    """A processor's flags. Variables and flags that a product lacks are passed over."""
 
     variables: Sequence[str] = ()
-    raises: Mapping[str, Flag] = field(default_factory=dict)
-    bits: Mapping[str, int] = field(default_factory=dict)
-    not_land: Sequence[str] = ()
-    required: Sequence[str] = ()
-    otherwise: Flag = Flag.NO_REFLECTANCE
-    land_is_coarse: bool = False
+    raises: Mapping[str, Flag] = field(default_factory=dict)  # The chla flag that each product flag raises.
+    bits: Mapping[str, int] = field(default_factory=dict)  # For flags that a variable does not declare itself.
+    not_land: Sequence[str] = ()  # A rule for `Flag.LAND` gives way to these: lakes are often marked as land too.
+    required: Sequence[str] = ()  # A pixel needs one of these.
+    otherwise: Flag = Flag.NO_REFLECTANCE  # What it gets without any, and with no other reason.
+    land_is_coarse: bool = False  # Whether land comes from a map, not the image, so that a lake's outline outranks it.
 
 
 class ProductMask:
     """A processor's rules and the user's changes, applied to those of the rules' variables that a dataset has."""
 
-    def __init__(self, dataset: xr.Dataset, shape: tuple[int, int], rules: MaskRules, settings: SceneSettings) -> None:
+    def __init__(self, dataset: xr.Dataset, shape: tuple[int, ...], rules: MaskRules, settings: SceneSettings) -> None:
         self._source = source_of(dataset)
         self._rules = rules
         names = [name for name in rules.variables if name in dataset.variables]
@@ -82,9 +73,7 @@ class ProductMask:
 
     def product_flags(self) -> dict[str, xr.Variable]:
         """The flag variables as integers. Their `rejected` attribute lists the flags that blank a pixel."""
-        blanking = [
-            name for name, flag in self._raises.items() if flag >= Flag.MASKED_BY_USER and flag is not Flag.LAND
-        ]
+        blanking = [name for name, flag in self._raises.items() if flag >= Flag.MASKED_BY_USER and flag != Flag.LAND]
         variables = {}
         for name, masks in self._masks.items():
             if name not in ("flag", COARSE_FLAG):

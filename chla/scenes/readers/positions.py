@@ -1,8 +1,9 @@
 """Where a dataset's pixels lie: on a grid, at their own latitudes and longitudes, or between tie points."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pyproj
@@ -12,14 +13,15 @@ from affine import Affine
 from chla.errors import ChlaError
 from chla.geography import WGS84, transformer, wrapped
 from chla.scenes.datasets import text_of
-from chla.scenes.rasters import Raster, chunk_shape, decode, decoded, number
-from chla.scenes.scene import every, source_of
+from chla.scenes.rasters import Raster, chunk_shape, decoded, number
+from chla.scenes.scene import PIXELS, every, source_of
 from chla.scenes.storage.dimap import snap_transform
 
 _TIE_STEP = 16
 _STRIP_PIXELS = 4_000_000
 _EXACT_EVERY_M = 4000  # Between exact positions this far apart, degrees are linear to a few metres up to 85 north.
 _MAX_TIE_ERROR_DEGREES = 0.1  # Tie points ignore terrain, which shifts them by up to 6 km.
+_Pair = tuple[xr.Variable, xr.Variable]  # East, then north.
 
 
 @dataclass(frozen=True)
@@ -34,28 +36,32 @@ class Geolocation:
     tie_longitude: np.ndarray
 
 
-@dataclass(frozen=True)
+@dataclass
 class TiePoints:
     """Values at a lattice of rows and columns, which need not be whole numbers. As a `Raster` it interpolates them."""
 
     rows: np.ndarray
     columns: np.ndarray
-    values: np.ndarray
+    read: Callable[[], np.ndarray]  # Gives shape (..., rows, columns), and is called when that is first needed.
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return self.read()
 
     def __call__(self, rows: slice, columns: slice) -> np.ndarray:
         return self.at(np.arange(rows.start, rows.stop), np.arange(columns.start, columns.stop))
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Bilinear values in float32, shape (rows, columns). Only the second axis is worked out for every pixel."""
+        """Bilinear values in float32. Only the second of the two axes is worked out for every pixel."""
         above, down = _between(self.rows, rows)
         left, across = _between(self.columns, columns)
-        nodes = self.values[above.min() : above.max() + 2]
+        nodes = self._values[..., above.min() : above.max() + 2, :]
         above -= above.min()
         if self.rows[1] - self.rows[0] < 2:  # OLCI has tie points in every row.
-            lines = _interpolated(nodes, above, down, 0, np.float64)
-            return _interpolated(lines, left, across, 1, np.float32)
-        lines = _interpolated(nodes, left, across, 1, np.float64)
-        return _interpolated(lines, above, down, 0, np.float32)
+            lines = _interpolated(nodes, above, down[:, None], -2, np.float64)
+            return _interpolated(lines, left, across, -1, np.float32)
+        lines = _interpolated(nodes, left, across, -1, np.float64)
+        return _interpolated(lines, above, down[:, None], -2, np.float32)
 
 
 def _between(nodes: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +72,7 @@ def _between(nodes: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def _interpolated(nodes: np.ndarray, before: np.ndarray, share: np.ndarray, axis: int, dtype: type) -> np.ndarray:
     values: np.ndarray = np.diff(nodes, axis=axis).astype(dtype).take(before, axis)
-    values *= np.expand_dims(share.astype(dtype), 1 - axis)
+    values *= share.astype(dtype)
     values += nodes.astype(dtype).take(before, axis)
     return values
 
@@ -91,12 +97,8 @@ def tie_lattice(grid: xr.Variable, shape: tuple[int, ...]) -> tuple[np.ndarray, 
 def has_stale_tie_points(dataset: xr.Dataset, positions: Geolocation, shape: tuple[int, ...]) -> bool:
     """Whether SNAP's tie points lie elsewhere than the pixels, as when these were cut in xarray and those were not."""
     grids = _pair(dataset, "TP_longitude", "TP_latitude")
-    if not grids or "manifest" in dataset.encoding or grids[0].shape != grids[1].shape:
-        return False
-    if not (lattice := tie_lattice(grids[0], shape)):
-        return False
-    stated = _between_positions(*lattice, decoded(grids[0]), decoded(grids[1]), shape)
-    if stated.tie_latitude.shape != positions.tie_latitude.shape:
+    stated = None if "manifest" in dataset.encoding else _from_tie_points(grids, shape)
+    if not stated or stated.tie_latitude.shape != positions.tie_latitude.shape:
         return False
     north = stated.tie_latitude - positions.tie_latitude
     east = wrapped(stated.tie_longitude - positions.tie_longitude) * np.cos(np.radians(stated.tie_latitude))
@@ -129,22 +131,21 @@ def geolocation_of(dataset: xr.Dataset, band: xr.Variable) -> Geolocation:
     if crs and "i2m" in mapping:
         with suppress(ValueError):
             return _on_transform(source, crs, snap_transform(str(mapping["i2m"])), shape)
-    for longitude, latitude in filter(None, [tie_points, *pairs]):
-        lattice = tie_lattice(latitude, shape)
-        if lattice and longitude.shape == latitude.shape:
-            return _between_positions(*lattice, decoded(longitude), decoded(latitude), shape)
+    for grids in (tie_points, *pairs):
+        if positions := _from_tie_points(grids, shape):
+            return positions
     raise ChlaError(
         f"{source}: has neither a latitude and longitude for each pixel nor a grid with a CRS. "
         "Export it again with its positions."
     )
 
 
-def _pair(dataset: xr.Dataset, first: str, second: str) -> tuple[xr.Variable, xr.Variable] | None:
+def _pair(dataset: xr.Dataset, first: str, second: str) -> _Pair | None:
     variables = dataset.variables
     return (variables[first], variables[second]) if first in variables and second in variables else None
 
 
-def _are_axes(pair: tuple[xr.Variable, xr.Variable], shape: tuple[int, ...]) -> bool:
+def _are_axes(pair: _Pair, shape: tuple[int, ...]) -> bool:
     return {axis.shape for axis in pair} == {shape[:1], shape[1:]}
 
 
@@ -162,34 +163,25 @@ def _crs(dataset: xr.Dataset, mapping: dict) -> str | None:
     return text_of(dataset, "proj4_string", "crs") or None
 
 
-def _exact_positions(
-    longitude: xr.Variable, latitude: xr.Variable, tie_points: tuple[xr.Variable, xr.Variable] | None
-) -> Geolocation:
+def _exact_positions(longitude: xr.Variable, latitude: xr.Variable, tie_points: _Pair | None = None) -> Geolocation:
     """From a position for each pixel. Without tie points of its own, those are a sample of the positions."""
     lattice = tie_lattice(tie_points[0], latitude.shape) if tie_points else None
     if tie_points and lattice and tie_points[0].shape == tie_points[1].shape:
         kept = every(len(lattice[0]), 32)
         rows = lattice[0][kept].astype(int)
         columns = lattice[1].astype(int)
-        tie_longitude, tie_latitude = (decode(grid, grid.values[kept]) for grid in tie_points)
+        east, north = (decoded(grid, kept) for grid in tie_points)
     else:
         rows, columns = (every(size, _TIE_STEP) for size in latitude.shape)
-        tie_longitude = _sample(longitude, rows, columns)
-        tie_latitude = _sample(latitude, rows, columns)
-    return Geolocation(
-        partial(decoded, latitude), partial(decoded, longitude), rows, columns, tie_latitude, tie_longitude
-    )
+        east, north = (_sample(raster, rows, columns) for raster in (longitude, latitude))
+    return Geolocation(partial(decoded, latitude), partial(decoded, longitude), rows, columns, north, east)
 
 
 def _sample(raster: xr.Variable, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """A raster at some rows and columns, read in strips of whole chunks."""
     chunk_rows = chunk_shape(raster)[0]
-    height = chunk_rows * max(1, _STRIP_PIXELS // (chunk_rows * raster.shape[1]))
-    strips = []
-    for top in range(0, raster.shape[0], height):
-        rows_in_strip = rows[(rows >= top) & (rows < top + height)] - top
-        strips.append(raster[top : top + height].values[np.ix_(rows_in_strip, columns)])
-    return decode(raster, np.concatenate(strips))
+    strip = rows // (chunk_rows * max(1, _STRIP_PIXELS // (chunk_rows * raster.shape[1])))
+    return np.concatenate([decoded(raster, rows[strip == number], columns) for number in np.unique(strip)])
 
 
 def _on_axes(source: str, crs: str, x_axis: xr.Variable, y_axis: xr.Variable, band: xr.Variable) -> Geolocation:
@@ -203,19 +195,10 @@ def _on_axes(source: str, crs: str, x_axis: xr.Variable, y_axis: xr.Variable, ba
     if np.broadcast_shapes(x.shape, y.shape) != shape:
         raise ChlaError(f"{source}: its coordinates do not fit its bands. Export it again.")
     if crs == WGS84:
-        rows, columns = (every(size, _TIE_STEP) for size in shape)
-    else:
-        rows, columns = _exact_lattice(source, crs, float(np.ptp(x)) / (x.size - 1), shape)
-    tie_x = np.broadcast_to(x, shape)[np.ix_(rows, columns)]
-    tie_y = np.broadcast_to(y, shape)[np.ix_(rows, columns)]
-    if crs == WGS84:
-        return Geolocation(partial(_spread, y, shape), partial(_spread, wrapped(x), shape), rows, columns, tie_y, tie_x)
-    longitude, latitude = transformer(crs, WGS84).transform(tie_x, tie_y)
-    return _between_positions(rows, columns, longitude, latitude, shape)
-
-
-def _spread(degrees: np.ndarray, shape: tuple[int, ...], rows: slice, columns: slice) -> np.ndarray:
-    return np.broadcast_to(degrees.astype(np.float32), shape)[rows, columns].copy()
+        return _exact_positions(*(xr.Variable(PIXELS, np.broadcast_to(axis, shape)) for axis in (wrapped(x), y)))
+    rows, columns = _exact_lattice(source, crs, float(np.ptp(x)) / (x.size - 1), shape)
+    tie_x, tie_y = (np.broadcast_to(axis, shape)[np.ix_(rows, columns)] for axis in (x, y))
+    return _between_positions(rows, columns, *transformer(crs, WGS84).transform(tie_x, tie_y), shape)
 
 
 def _on_transform(source: str, crs: str, transform: Affine, shape: tuple[int, ...]) -> Geolocation:
@@ -224,8 +207,13 @@ def _on_transform(source: str, crs: str, transform: Affine, shape: tuple[int, ..
     across, down = np.meshgrid(columns + 0.5, rows + 0.5)
     x = transform.a * across + transform.b * down + transform.c
     y = transform.d * across + transform.e * down + transform.f
-    longitude, latitude = transformer(crs, WGS84).transform(x, y)
-    return _between_positions(rows, columns, longitude, latitude, shape)
+    return _between_positions(rows, columns, *transformer(crs, WGS84).transform(x, y), shape)
+
+
+def _from_tie_points(grids: _Pair | None, shape: tuple[int, ...]) -> Geolocation | None:
+    if grids and grids[0].shape == grids[1].shape and (lattice := tie_lattice(grids[1], shape)):
+        return _between_positions(*lattice, decoded(grids[0]), decoded(grids[1]), shape)
+    return None
 
 
 def _exact_lattice(source: str, crs: str, cell: float, shape: tuple[int, ...]) -> list[np.ndarray]:
@@ -250,15 +238,11 @@ def _between_positions(
     if known.any():  # Keeping to one side of 180 degrees lets longitudes be interpolated.
         middle = longitude[known][known.sum() // 2]
         longitude = middle + wrapped(longitude - middle)
-    north = TiePoints(rows, columns, latitude)
-    east = TiePoints(rows, columns, longitude)
+    north = TiePoints(rows, columns, partial(np.asarray, latitude))
+    east = TiePoints(rows, columns, partial(np.asarray, longitude))
     rows, columns = (every(size, _TIE_STEP) for size in shape)
-    tie_longitude = east.at(rows, columns)
-    if (np.abs(longitude) > 179).any():
-        return Geolocation(
-            north, partial(_wrapped, east), rows, columns, north.at(rows, columns), wrapped(tie_longitude)
-        )
-    return Geolocation(north, east, rows, columns, north.at(rows, columns), tie_longitude)
+    exact_east = partial(_wrapped, east) if (np.abs(longitude) > 179).any() else east
+    return Geolocation(north, exact_east, rows, columns, north.at(rows, columns), wrapped(east.at(rows, columns)))
 
 
 def _wrapped(longitude: Raster, rows: slice, columns: slice) -> np.ndarray:

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
+from itertools import chain
 
 import numpy as np
 import xarray as xr
 
 from chla.atmosphere import BAND_CONSTANTS
 from chla.bands import CONDITIONS, LEVEL1_BANDS
-from chla.scenes.datasets import is_rounded, rounded_radiance, variable_of
+from chla.scenes.datasets import refuse_rounded, variable_of
 from chla.scenes.rasters import Raster, decode_bands, decoded, files_kept_open
 from chla.scenes.readers.bands import by_band, numbered
 from chla.scenes.readers.positions import Geolocation, TiePoints, has_stale_tie_points, tie_lattice
@@ -33,6 +34,7 @@ _SLOPE_BANDS = {
     620: (560, 665), 665: (620, 674), 674: (665, 681), 681: (674, 709), 709: (681, 754), 754: (754, 779),
     779: (754, 865), 865: (779, 885), 885: (865, 885),
 }  # fmt: skip
+_ALL_BANDS = list(LEVEL1_BANDS.values())
 _MAX_SMILE_NM = 3.0  # Real detectors lie within about 1.5 nm of their band's centre.
 _MAX_SUN_ZENITH = 85.0
 _LOWEST_LAKE_M = -450.0  # Anything lower is the sea bed.
@@ -44,94 +46,67 @@ class ToaReflectance:
 
     Each of OLCI's detectors sees a slightly different wavelength, the smile. Where the product states them, values
     are moved to the band's centre along the slope between neighbouring bands.
-
-    Args:
-        sun_zenith: In degrees, if the bands hold radiance.
     """
 
-    def __init__(self, dataset: xr.Dataset, bands: Mapping[int, xr.Variable], sun_zenith: Raster | None) -> None:
+    def __init__(
+        self, dataset: xr.Dataset, bands: Mapping[int, xr.Variable], is_radiance: bool, sun_zenith: Raster | None
+    ) -> None:
+        first = next(iter(bands.values()))
         self._bands = bands
-        self._sun_zenith = sun_zenith
-        shape = next(iter(bands.values())).shape
-        self._flux = _DetectorValues(dataset, "solar_flux", shape)
-        self._wavelength = _DetectorValues(dataset, "lambda0", shape)
-        self._slope_bands = {
-            band: pair
-            for band, pair in _SLOPE_BANDS.items()
-            if self._wavelength.has([band]) and bands.keys() >= set(pair)
-        }
-
-    @classmethod
-    def of_radiance(
-        cls, dataset: xr.Dataset, bands: Mapping[int, xr.Variable], conditions: Mapping[str, Raster]
-    ) -> "ToaReflectance":
-        """Raises unless the dataset has what turns radiance into reflectance."""
-        reflectance = cls(dataset, bands, conditions.get("sza"))
-        if "sza" in conditions and reflectance._flux.has(list(bands)):
-            return reflectance
-        if is_rounded(next(iter(bands.values()))):
-            raise rounded_radiance(source_of(dataset))
-        lacking = "the solar flux" if "sza" in conditions else "the sun's angle at its pixels"
-        raise UnusableSceneError(
-            source_of(dataset),
-            f"is Level-1 radiance without {lacking}",
-            "Give the product itself, or a subset from SNAP that keeps its solar_flux bands and tie-point grids.",
-        )
+        self._sun_zenith = sun_zenith if is_radiance else None
+        self._flux = _DetectorValues(dataset, "solar_flux", first.shape)
+        self._wavelength = _DetectorValues(dataset, "lambda0", first.shape)
+        if is_radiance and not (sun_zenith and self._flux.bands >= bands.keys()):
+            refuse_rounded(source_of(dataset), first)
+            lacking = "the solar flux" if sun_zenith else "the sun's angle at its pixels"
+            remedy = "Give the whole product, or a subset from SNAP with its solar_flux bands and tie-point grids."
+            raise UnusableSceneError(source_of(dataset), f"is Level-1 radiance without {lacking}", remedy)
 
     def __call__(self, bands: Sequence[int], rows: slice, columns: slice, out: np.ndarray) -> None:
-        neighbours = [other for band in bands for other in self._slope_bands.get(band, ())]
-        needed = list(dict.fromkeys([*bands, *neighbours]))
+        smiling = [band for band in _SLOPE_BANDS if band in bands and band in self._wavelength.bands]
+        pairs = {band: _SLOPE_BANDS[band] for band in smiling if self._bands.keys() >= set(_SLOPE_BANDS[band])}
+        needed = list(dict.fromkeys(chain(bands, *pairs.values())))
         rhot = out if needed == list(bands) else np.empty((len(needed), *out.shape[1:]), np.float32)
         with files_kept_open():
             decode_bands(self._bands, 1.0, needed, rows, columns, rhot)
             if self._sun_zenith:
-                self._divide_by_sunlight(rhot, needed, self._sun_zenith(rows, columns), rows, columns)
-            self._correct_smile(rhot, needed, rows, columns)
+                _divide_by_sunlight(rhot, self._sun_zenith(rows, columns), *self._flux.read(needed, rows, columns))
+            if pairs:
+                layers = dict(zip(needed, rhot, strict=True))
+                _correct_smile(layers, pairs, *self._wavelength.read(list(pairs), rows, columns))
         if rhot is not out:
             out[...] = rhot[[needed.index(band) for band in bands]]
 
-    def _divide_by_sunlight(
-        self, radiance: np.ndarray, bands: list[int], sun_zenith: np.ndarray, rows: slice, columns: slice
-    ) -> None:
-        """pi L / (F cos SZA), in place. The flux F is that of the day's distance from the sun already."""
-        flux = self._flux.reader(bands, rows, columns, _where_positive)
-        for strip in _strips(radiance):
-            zenith = np.where(sun_zenith[strip] < _MAX_SUN_ZENITH, sun_zenith[strip], np.nan)
-            radiance[:, strip] *= math.pi / np.cos(np.radians(zenith))
-            radiance[:, strip] /= flux(strip)
 
-    def _correct_smile(self, rhot: np.ndarray, bands: list[int], rows: slice, columns: slice) -> None:
-        pairs = {band: self._slope_bands[band] for band in bands if band in self._slope_bands}
-        pairs = {band: pair for band, pair in pairs.items() if set(pair) <= set(bands)}
-        if not pairs:
-            return
-        layers = [[bands.index(each) for each in (band, *pair)] for band, pair in pairs.items()]
-        share = self._wavelength.reader(list(pairs), rows, columns, partial(_share_of_slope, pairs))
-        for strip in _strips(rhot):
-            values = rhot[:, strip]
-            change = share(strip)
-            for index, (_, lower, upper) in enumerate(layers):
-                change[index] *= values[upper] - values[lower]
-            np.copyto(change, 0, where=np.isnan(change))  # A band keeps its value if its neighbour has none.
-            for index, (layer, _, _) in enumerate(layers):
-                values[layer] += change[index]
-
-
-def _strips(cube: np.ndarray) -> list[slice]:
-    height = max(1, _STRIP_PIXELS // cube.shape[2])
-    return [slice(top, top + height) for top in range(0, cube.shape[1], height)]
-
-
-def _where_positive(flux: np.ndarray) -> None:
+def _divide_by_sunlight(radiance: np.ndarray, sun_zenith: np.ndarray, flux: np.ndarray, detectors: np.ndarray) -> None:
+    """pi L / (F cos SZA), in place. The flux F is that of the day's distance from the sun already."""
     flux[flux <= 0] = np.nan
+    for strip in _strips(detectors):
+        zenith = np.where(sun_zenith[strip] < _MAX_SUN_ZENITH, sun_zenith[strip], np.nan)
+        radiance[:, strip] *= math.pi / np.cos(np.radians(zenith))
+        radiance[:, strip] /= flux.take(detectors[strip], axis=1, mode="clip")
 
 
-def _share_of_slope(pairs: Mapping[int, tuple[int, int]], wavelength: np.ndarray) -> None:
-    """Turn wavelengths into the way to the band's centre, as a share of that between its two neighbours."""
+def _correct_smile(
+    rhot: Mapping[int, np.ndarray], pairs: Mapping[int, tuple[int, int]], wavelength: np.ndarray, detectors: np.ndarray
+) -> None:
+    """In place. `wavelength` becomes the way to each band's centre, as a share of that between its `pairs`."""
     for values, (band, (lower, upper)) in zip(wavelength, pairs.items(), strict=True):
         shift = BAND_CONSTANTS[band].centre_nm - values
         span = BAND_CONSTANTS[upper].centre_nm - BAND_CONSTANTS[lower].centre_nm
         values[...] = np.where(np.abs(shift) < _MAX_SMILE_NM, shift / span, 0)
+    for strip in _strips(detectors):
+        changes = wavelength.take(detectors[strip], axis=1, mode="clip")
+        for change, (lower, upper) in zip(changes, pairs.values(), strict=True):
+            change *= rhot[upper][strip] - rhot[lower][strip]
+        np.copyto(changes, 0, where=np.isnan(changes))  # A band keeps its value if its neighbour has none.
+        for change, band in zip(changes, pairs, strict=True):
+            rhot[band][strip] += change
+
+
+def _strips(raster: np.ndarray) -> list[slice]:
+    height = max(1, _STRIP_PIXELS // raster.shape[1])
+    return [slice(top, top + height) for top in range(0, len(raster), height)]
 
 
 class _DetectorValues:
@@ -140,32 +115,23 @@ class _DetectorValues:
     def __init__(self, dataset: xr.Dataset, name: str, shape: tuple[int, ...]) -> None:
         names = by_band(numbered(dataset, rf"{name}_band_(\d\d?)"), LEVEL1_BANDS)
         self._rasters = {band: variable_of(dataset, raster, shape) for band, raster in names.items()}
-        self._table: tuple[xr.Variable, xr.Variable] | None = None
-        if {name, "detector_index"} <= dataset.variables.keys():
-            table = dataset.variables[name]
-            if table.ndim == 2 and len(table) == len(LEVEL1_BANDS):
-                self._table = table, variable_of(dataset, "detector_index", shape)
+        self._table = None
+        table = dataset.variables.get(name)
+        if table is not None and table.shape[:-1] == (len(_ALL_BANDS),) and "detector_index" in dataset.variables:
+            self._table = table, variable_of(dataset, "detector_index", shape)
+        self.bands = set(_ALL_BANDS if self._table else names)
 
-    def has(self, bands: Sequence[int]) -> bool:
-        return bool(self._table) or self._rasters.keys() >= set(bands)
-
-    def reader(
-        self, bands: Sequence[int], rows: slice, columns: slice, convert: Callable[[np.ndarray], None]
-    ) -> Callable[[slice], np.ndarray]:
-        """Gives values, shape (bands, rows, columns), for a strip of a window. `convert` changes them in place."""
+    def read(self, bands: Sequence[int], rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        """A table of shape (bands, detectors), and each pixel's column of it. To SNAP each pixel is a detector."""
         if not self._table:
             rasters = np.empty((len(bands), rows.stop - rows.start, columns.stop - columns.start), np.float32)
             decode_bands(self._rasters, 1.0, bands, rows, columns, rasters)
-            convert(rasters)
-            return lambda strip: rasters[:, strip]
-        table_variable, detector_index = self._table
-        in_order = list(LEVEL1_BANDS.values())
-        by_detector = decoded(table_variable)[[in_order.index(band) for band in bands]]
-        convert(by_detector)
-        # Fill, and any other number that is no detector's, lands on a column of NaN at either end.
-        padded = np.pad(by_detector, ((0, 0), (1, 1)), constant_values=np.nan)
-        detectors = np.nan_to_num(detector_index[rows, columns].values, nan=-1)
-        return lambda strip: padded.take(detectors[strip].astype(np.intp) + 1, axis=1, mode="clip")
+            return rasters.reshape(len(bands), -1), np.arange(rasters[0].size).reshape(rasters[0].shape)
+        table, detector_index = self._table
+        by_detector = decoded(table)[[_ALL_BANDS.index(band) for band in bands]]
+        # Fill, and any other number that is no detector's, is clipped to a column of NaN at either end.
+        detectors = np.nan_to_num(detector_index[rows, columns].values, nan=-1).astype(np.int32) + 1
+        return np.pad(by_detector, ((0, 0), (1, 1)), constant_values=np.nan), detectors
 
 
 def conditions_in(dataset: xr.Dataset, positions: Geolocation, shape: tuple[int, int]) -> dict[str, Raster]:
@@ -182,66 +148,39 @@ def conditions_in(dataset: xr.Dataset, positions: Geolocation, shape: tuple[int,
         if namesake is not None and namesake.shape == shape and namesake.attrs.get("units") == units:
             found.setdefault(name, namesake)
 
-    conditions = {name: _raster(found[name], shape) for name in CONDITIONS if name in found}
-    geometry = [found[name] for name in ("sun_azimuth", "view_azimuth", "vza") if name in found]
-    if len(geometry) == 3 and len({variable.shape for variable in geometry}) == 1:
-        conditions["raa"] = _RelativeAzimuth(*geometry, shape=shape)
+    def raster(name: str) -> Raster:
+        return _at_pixels(partial(decoded, found[name]), found[name], shape)
+
+    conditions = {name: raster(name) for name in CONDITIONS if name in found}
+    angles = [found[name] for name in ("sun_azimuth", "view_azimuth", "vza") if name in found]
+    if len(angles) == 3 and len({angle.shape for angle in angles}) == 1:
+        conditions["raa"] = partial(_relative_azimuth, _at_pixels(partial(_view_direction, angles), angles[0], shape))
     # Without the altitude no pressure is given, as that of the sea is an eighth too high for a lake at 1,000 m.
     if "sea_level_pressure" in found and "altitude" in found:
-        conditions["pressure"] = partial(
-            _pressure, _raster(found["sea_level_pressure"], shape), _raster(found["altitude"], shape)
-        )
-    return {name: conditions[name] for name in CONDITIONS if name in conditions}
+        conditions["pressure"] = partial(_pressure, raster("sea_level_pressure"), raster("altitude"))
+    return conditions
 
 
-def _raster(variable: xr.Variable, shape: tuple[int, int]) -> Raster:
-    return partial(decoded, variable) if variable.shape == shape else _TiePointRaster(variable, shape)
+def _at_pixels(read: Callable[..., np.ndarray], grid: xr.Variable, shape: tuple[int, ...]) -> Raster:
+    """`read` gives a window of what lies on `grid`, or all of it. If that is of tie points, they are interpolated."""
+    lattice = None if grid.shape == shape else tie_lattice(grid, shape)
+    return TiePoints(*lattice, read) if lattice else read
 
 
-class _TiePointRaster:
-    """A grid of tie points, which is read when it is first needed."""
+def _view_direction(angles: Sequence[xr.Variable], *window: slice) -> np.ndarray:
+    """The direction to the satellite, shape (2, rows, columns): its parts towards the sun, and across.
 
-    def __init__(self, grid: xr.Variable, shape: tuple[int, int]) -> None:
-        self._grid = grid
-        self._lattice = tie_lattice(grid, shape)
-
-    def __call__(self, rows: slice, columns: slice) -> np.ndarray:
-        return self._tie_points(rows, columns)
-
-    @cached_property
-    def _tie_points(self) -> TiePoints:
-        assert self._lattice
-        return TiePoints(*self._lattice, decoded(self._grid))
-
-
-class _RelativeAzimuth:
-    """The angle between the azimuths of the sun and the satellite, from 0 to 180 degrees.
-
-    Azimuths jump at 180 degrees, and the satellite's flips where it is overhead. So between tie points it is the
-    direction to the satellite that is interpolated, as a vector: its parts towards the sun and across.
+    This is what is interpolated, as azimuths jump at 180 degrees and the satellite's flips where it is overhead.
     """
+    sun_azimuth, view_azimuth, view_zenith = (np.radians(decoded(angle, *window)) for angle in angles)
+    difference = view_azimuth - sun_azimuth
+    length = np.sin(view_zenith) + 1e-6  # Even straight overhead it keeps its azimuth.
+    return np.stack([length * np.cos(difference), length * np.sin(difference)])
 
-    def __init__(self, *angles: xr.Variable, shape: tuple[int, int]) -> None:
-        self._angles = angles
-        self._lattice = None if angles[0].shape == shape else tie_lattice(angles[0], shape)
 
-    def __call__(self, rows: slice, columns: slice) -> np.ndarray:
-        if self._lattice:
-            towards, across = (part(rows, columns) for part in self._tie_points)
-        else:
-            towards, across = self._direction(rows, columns)
-        return np.degrees(np.arctan2(np.abs(across), towards))
-
-    @cached_property
-    def _tie_points(self) -> list[TiePoints]:
-        assert self._lattice
-        return [TiePoints(*self._lattice, part) for part in self._direction()]
-
-    def _direction(self, *window: slice) -> tuple[np.ndarray, np.ndarray]:
-        sun_azimuth, view_azimuth, view_zenith = (np.radians(decoded(angle, *window)) for angle in self._angles)
-        difference = view_azimuth - sun_azimuth
-        length = np.sin(view_zenith) + 1e-6  # Even straight overhead it keeps its azimuth.
-        return length * np.cos(difference), length * np.sin(difference)
+def _relative_azimuth(view_direction: Raster, rows: slice, columns: slice) -> np.ndarray:
+    towards, across = view_direction(rows, columns)
+    return np.degrees(np.arctan2(np.abs(across), towards))
 
 
 def _pressure(at_sea_level: Raster, altitude: Raster, rows: slice, columns: slice) -> np.ndarray:

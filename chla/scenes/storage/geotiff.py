@@ -20,7 +20,7 @@ from rasterio.enums import Interleaving
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from chla.errors import ChlaError
-from chla.scenes.datasets import dataset_of, is_rounded, rounded_radiance
+from chla.scenes.datasets import dataset_of, refuse_rounded
 from chla.scenes.names import is_layer, listed_bands, split_layer_name
 from chla.scenes.rasters import Interleaved, lazy_variable
 from chla.scenes.scene import UnusableSceneError, other_sensor
@@ -121,8 +121,8 @@ def _names_from_outside(file: Path, names: list[str], bands: list[xr.Variable], 
     is_picture = bands[0].dtype == np.uint8
     if is_map or is_picture:
         return names
-    if bands[0].dtype.kind == "f" and is_rounded(bands[0]):
-        raise rounded_radiance(file)
+    if bands[0].dtype.kind == "f":
+        refuse_rounded(file, bands[0])
     listed = listed_bands(band_list) if band_list else []
     if len(listed) == len(bands):
         return listed

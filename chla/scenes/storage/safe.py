@@ -5,7 +5,7 @@ import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -30,14 +30,26 @@ Fetch = Callable[[], bytes | memoryview] | None
 
 MAX_XML_BYTES = 32 << 20  # Real manifests are under 1 MB.
 _MAX_MEMBER_BYTES = 512 << 20  # The largest real member is about 100 MB.
-_MAX_UNPACKED_BYTES = (
-    2 << 30
-)  # Compressed members stay in memory while their scene is open. A real product is under 1 GB.
+_MAX_UNPACKED_BYTES = 2 << 30  # Compressed members stay in memory while they are open. A real product is under 1 GB.
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, RuntimeError, ValueError, KeyError)
 _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of the two fields before a member's data.
 _KINDS = ("OL_1_EFR", "OL_1_ERR", "OL_2_WFR", "OL_2_WRR")
 _LEVEL_2_HOLDS: dict[str, Quantity] = {"002": "rho_w", "003": "rho_w", "004": "rrs"}
-_OTHER_MEMBERS = (MANIFEST, "chl_nn.nc", "qualityFlags.nc", "instrument_data.nc", "tie_geometries.nc", "tie_meteo.nc")
-_WEATHER = ("sea_level_pressure", "total_ozone", "total_columnar_water_vapour")
+# By level, the variables that are read from each file but the bands'. The flags come first.
+_CONTENTS = {
+    "1": {
+        "qualityFlags.nc": ["quality_flags"],
+        "geo_coordinates.nc": ["latitude", "longitude", "altitude"],
+        "instrument_data.nc": ["detector_index", "solar_flux", "lambda0"],
+        "tie_geometries.nc": ["SZA", "SAA", "OZA", "OAA"],
+        "tie_meteo.nc": ["sea_level_pressure", "total_ozone", "total_columnar_water_vapour"],
+    },
+    "2": {"wqsf.nc": ["WQSF"], "geo_coordinates.nc": ["latitude", "longitude"]},
+}
+_BAND_NAMES = {
+    "1": [f"Oa{number:02d}_radiance" for number in LEVEL1_BANDS],
+    "2": [f"Oa{number:02d}_reflectance" for number in LEVEL2_BANDS],
+}
 
 
 def open_safe(path: Path, opens_bands: bool = True) -> xr.Dataset:
@@ -55,8 +67,11 @@ def open_members(path: Path, members: Mapping[str, Fetch], opens_bands: bool = T
         opens_bands: Whether one band is opened at once, to learn its chunks.
     """
     manifest = Manifest.of(path, members)
+    files = {name: NetcdfFile(path / name, fetch) for name, fetch in members.items()}
     try:
-        variables = _Granule(path, members, manifest).variables(opens_bands)
+        variables = _annotations(path, files, manifest)
+        flags = next(iter(variables.values()))
+        variables |= _bands(path, files, manifest, chunked_like=None if opens_bands else flags)
     except ChlaError as error:
         raise ChlaError(f"{error} (The manifest describes {manifest}.)") from error
     attrs = {"product_type": manifest.kind, "start_time": manifest.start}
@@ -118,109 +133,76 @@ class Manifest:
         )
 
 
-class _Granule:
-    """Gathers a product's variables from its files."""
-
-    def __init__(self, path: Path, members: Mapping[str, Fetch], manifest: Manifest) -> None:
-        self._path = path
-        self._manifest = manifest
-        self._sizes = dict(zip(("rows", "columns"), manifest.shape, strict=True))
-        self._files = {name: NetcdfFile(path / name, fetch) for name, fetch in members.items()}
-
-    def variables(self, opens_bands: bool) -> dict[str, xr.Variable]:
-        if self._manifest.origin.level == "1":
-            variables = self._level_1()
-            band_names = [f"Oa{number:02d}_radiance" for number in LEVEL1_BANDS]
-        else:
-            variables = {"WQSF": self._raster("wqsf.nc", "WQSF")}
-            band_names = [f"Oa{number:02d}_reflectance" for number in LEVEL2_BANDS]
-        chunked_like = next(iter(variables.values()))
-
-        for name in ("latitude", "longitude"):
-            variables[name] = self._raster("geo_coordinates.nc", name)
-            if "tie_geo_coordinates.nc" in self._files:
-                variables[f"TP_{name}"] = self._tie_points("tie_geo_coordinates.nc", name)
-        if "chl_nn.nc" in self._files:
-            variables["CHL_NN"] = self._deferred("chl_nn.nc", partial(self._raster, "chl_nn.nc", "CHL_NN"))
-
-        present = [name for name in band_names if f"{name}.nc" in self._files]
-        if not present:
-            raise ChlaError(f"{self._path}: has no OaNN{band_names[0][4:]}.nc. Download the whole product again.")
-        if opens_bands:
-            chunked_like = self._band(present[0])
-        chunks = dict(zip(self._sizes, chunk_shape(chunked_like), strict=True))
-        for name in present:
-            variables[name] = self._deferred(f"{name}.nc", partial(self._band, name))
-            variables[name].encoding["preferred_chunks"] = chunks
-        return variables
-
-    def _level_1(self) -> dict[str, xr.Variable]:
-        variables = {
-            "quality_flags": self._raster("qualityFlags.nc", "quality_flags"),
-            "altitude": self._raster("geo_coordinates.nc", "altitude"),
-            "detector_index": self._raster("instrument_data.nc", "detector_index"),
-        }
-        for name in ("solar_flux", "lambda0"):
-            variables[name] = variable_of(self._file("instrument_data.nc"), name)
-        for name in ("SZA", "SAA", "OZA", "OAA"):
-            variables[name] = self._tie_points("tie_geometries.nc", name)
-        if "tie_meteo.nc" in self._files:
-            for name in _WEATHER:
-                variables[name] = self._tie_points("tie_meteo.nc", name)
-        return variables
-
-    def _file(self, name: str) -> xr.Dataset:
-        if name not in self._files:
-            raise ChlaError(f"{self._path}: lacks {name}. Download or unpack the whole product again.")
-        return self._files[name].dataset
-
-    def _raster(self, file: str, name: str) -> xr.Variable:
-        return variable_of(self._file(file), name, self._manifest.shape)
-
-    def _tie_points(self, file: str, name: str) -> xr.Variable:
-        grid = variable_of(self._file(file), name).copy(deep=False)
-        # Each grid has dimensions of its own, so that one of the wrong size is refused only if it is needed.
-        grid.dims = tuple(f"{axis}_{size}" for axis, size in grid.sizes.items())
-        rows, columns = self._manifest.tie_steps
-        grid.attrs = grid.attrs | {"offset_x": 0.5, "offset_y": 0.5, "subsampling_x": columns, "subsampling_y": rows}
-        return grid
-
-    def _band(self, name: str) -> xr.Variable:
-        band = self._raster(f"{name}.nc", name)
-        if self._manifest.origin.level == "2":
-            check_units(self._path / f"{name}.nc", band, self._manifest.origin.collection)
-        return band
-
-    def _deferred(self, file: str, open_stored: Callable[[], xr.Variable]) -> xr.Variable:
-        """A decoded variable, whose file is not opened until it is read."""
-        encoding = {"source": str(self._path / file), "open_stored": open_stored}
-        return lazy_variable(partial(_read_deferred, open_stored), self._sizes, np.float32, encoding=encoding)
+def _annotations(path: Path, files: Mapping[str, NetcdfFile], manifest: Manifest) -> dict[str, xr.Variable]:
+    """The flags, the positions and, at Level 1, the angles, weather and detectors."""
+    variables = {}
+    rows, columns = manifest.tie_steps
+    contents = _CONTENTS[manifest.origin.level] | {"tie_geo_coordinates.nc": ["latitude", "longitude"]}
+    for file, names in contents.items():
+        if file not in files and file not in ("tie_meteo.nc", "tie_geo_coordinates.nc"):
+            raise ChlaError(f"{path}: lacks {file}. Download or unpack the whole product again.")
+        for name in names if file in files else ():
+            if not file.startswith("tie_"):
+                shape = None if name in ("solar_flux", "lambda0") else manifest.shape
+                variables[name] = variable_of(files[file].dataset, name, shape)
+                continue
+            grid = variable_of(files[file].dataset, name).copy(deep=False)
+            # Each grid has dimensions of its own, so that one of the wrong size is refused only if it is needed.
+            grid.dims = tuple(f"{axis}_{size}" for axis, size in grid.sizes.items())
+            grid.attrs |= {"offset_x": 0.5, "offset_y": 0.5, "subsampling_x": columns, "subsampling_y": rows}
+            variables[f"TP_{name}" if name in variables else name] = grid
+    return variables
 
 
-def _read_deferred(open_stored: Callable[[], xr.Variable], rows: slice, columns: slice) -> np.ndarray:
-    return decoded(open_stored(), rows, columns)
+def _bands(
+    path: Path, files: Mapping[str, NetcdfFile], manifest: Manifest, chunked_like: xr.Variable | None
+) -> dict[str, xr.Variable]:
+    """The bands and the chlorophyll-a, decoded. Their files are not opened until they are read."""
+    expected = _BAND_NAMES[manifest.origin.level]
+    openers = {name: partial(_band, files[f"{name}.nc"], name, manifest) for name in expected if f"{name}.nc" in files}
+    if not openers:
+        raise ChlaError(f"{path}: has no OaNN{expected[0][4:]}.nc. Download the whole product again.")
+    if "chl_nn.nc" in files:
+        openers["CHL_NN"] = partial(_band, files["chl_nn.nc"], "CHL_NN", manifest)
+    if chunked_like is None:
+        chunked_like = next(iter(openers.values()))()
+    sizes = dict(zip(("rows", "columns"), manifest.shape, strict=True))
+    chunks = dict(zip(sizes, chunk_shape(chunked_like), strict=True))
+    bands = {}
+    for name, opener in openers.items():
+        encoding = {"source": str(path / name), "open_stored": opener, "preferred_chunks": chunks}
+        bands[name] = lazy_variable(partial(_read_band, opener), sizes, np.float32, encoding=encoding)
+    return bands
 
 
-def quantity_of(source: Path | str, collection: str) -> Quantity:
-    """What the bands of a Level-2 collection hold."""
+def _band(file: NetcdfFile, name: str, manifest: Manifest) -> xr.Variable:
+    band = variable_of(file.dataset, name, manifest.shape)
+    if name.endswith("_reflectance"):
+        quantity_of(file.path, manifest.origin.collection, [band])
+    return band
+
+
+def _read_band(opener: Callable[[], xr.Variable], rows: slice, columns: slice) -> np.ndarray:
+    return decoded(opener(), rows, columns)
+
+
+def quantity_of(source: Path | str, collection: str, bands: Sequence[xr.Variable] = ()) -> Quantity:
+    """What the bands of a Level-2 collection hold. Raises if the units of some contradict that."""
     if collection not in _LEVEL_2_HOLDS:
         raise ChlaError(
             f"{source}: is of collection {collection}, whose units chla does not know. "
             f"Use one of {', '.join(_LEVEL_2_HOLDS)}, or a newer chla."
         )
+    holds_rrs = _LEVEL_2_HOLDS[collection] == "rrs"
+    for band in bands:
+        units = str(band.attrs.get("units", "")).strip()
+        if units and ("sr" in units.lower()) != holds_rrs:
+            raise ChlaError(
+                f"{source}: has units '{units}', but collection {collection} holds "
+                f"{'Rrs in sr-1' if holds_rrs else 'reflectance without a unit'}, so a factor of pi is in doubt. "
+                "Download the product again."
+            )
     return _LEVEL_2_HOLDS[collection]
-
-
-def check_units(source: Path | str, band: xr.Variable, collection: str) -> None:
-    """Raise if the units of a Level-2 band contradict its collection."""
-    units = str(band.attrs.get("units", "")).strip()
-    holds_rrs = quantity_of(source, collection) == "rrs"
-    if units and ("sr" in units.lower()) != holds_rrs:
-        raise ChlaError(
-            f"{source}: has units '{units}', but collection {collection} holds "
-            f"{'Rrs in sr-1' if holds_rrs else 'reflectance without a unit'}, so a factor of pi is in doubt. "
-            "Download the product again."
-        )
 
 
 def parse_xml(path: Path, data: bytes | None = None) -> ElementTree.Element:
@@ -245,11 +227,9 @@ def _zip_members(path: Path) -> dict[str, Fetch]:
         if any(member.suffix.lower() in (".nc", ".dim", ".tif", ".tiff") for member in entries):
             raise UnusableSceneError(path, "is a zip of loose rasters", "Unpack it and give the folder.")
         raise NotASceneError(path, "holds no Sentinel-3 product")
-    wanted = {
-        member.name: entry
-        for member, entry in entries.items()
-        if member.parent in folders and (member.name in _OTHER_MEMBERS or MEMBER.fullmatch(member.name))
-    }
+    inside = {member.name: entry for member, entry in entries.items() if member.parent in folders}
+    others = (MANIFEST, "chl_nn.nc", *_CONTENTS["1"])
+    wanted = {name: entry for name, entry in inside.items() if name in others or MEMBER.fullmatch(name)}
     for name, entry in wanted.items():
         _check_size(path, name, entry.file_size, MAX_XML_BYTES if name == MANIFEST else _MAX_MEMBER_BYTES)
         # Python cannot bound what the other methods unpack to.
@@ -288,14 +268,5 @@ def _in_place(path: Path, entry: zipfile.ZipInfo) -> memoryview:
 def _naming_damage(path: Path) -> Iterator[None]:
     try:
         yield
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        struct.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-        ValueError,
-        KeyError,
-    ) as error:
+    except _ZIP_ERRORS as error:
         raise ChlaError(f"{path}: the zip is cut off or damaged ({error}). Download it again.") from error
