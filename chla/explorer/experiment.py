@@ -32,6 +32,12 @@ GROUPS = {
     "Estimator": ("estimators", "gamma", "components", "layers", "width", "max_steps", "learning_rate"),
     "Regularisers": ("weight_decay", "l1", "l2", "dropout", "input_noise", "target_noise"),
 }
+#: Between the values of x at which p(y | x) is drawn.
+X_STEP = 0.02
+FRESH_POINTS = 1000
+_Y_VALUES = 240
+_TAIL = 1e-4  # Of each distribution, left out of a distance at each end.
+_DIVERGED = 3.0  # A mean distance in standard deviations of y. A fit that ignores x stays under 1.2.
 _PATIENCE = 150
 
 
@@ -75,7 +81,7 @@ class Experiment(BaseModel):
             faults = [f"{cls.model_fields[name].title} must be {limits(name)}, not “{texts[name]}”." for name in names]
             raise ChlaError(" ".join(faults)) from error
 
-    def pair(self, device: str) -> dict[str, density.DensityEstimator]:
+    def pair(self, device: str) -> dict[str, DensityEstimator]:
         """The two estimators by name. Networks differ in gamma alone."""
         if self.estimators == CLASSICAL:
             kernel = density.ConditionalKDE(seed=self.seed)
@@ -103,14 +109,6 @@ def unused_settings(estimators: str) -> set[str]:
     if estimators == CLASSICAL:
         return {"unlabelled", *GROUPS["Estimator"], *GROUPS["Regularisers"]} - {"estimators"}
     return set() if estimators == MIXTURES else {"components"}
-
-
-#: Between the values of x at which p(y | x) is drawn.
-X_STEP = 0.02
-FRESH_POINTS = 1000
-_Y_VALUES = 240
-_TAIL = 1e-4  # Of each distribution, left out of a distance at each end.
-_DIVERGED = 3.0  # A mean distance in standard deviations of y. A fit that ignores x stays under 1.2.
 
 
 @dataclass(frozen=True)
@@ -163,11 +161,8 @@ class SimulatedDraw:
         nll = -float(on_fresh.log_prob(y).mean())
         if not np.isfinite(nll):
             raise ChlaError("Training diverged. Lower the learning rate or gamma, and train again.")
-        distances = np.zeros(len(grid))
-        distance = 0.0
-        if model is not self.truth:
-            distances = wasserstein(on_grid, self.truth.predict_distribution(grid))
-            distance = float(wasserstein(on_fresh, self.truth.predict_distribution(X)).mean())
+        distances = wasserstein(on_grid, self.truth.predict_distribution(grid))
+        distance = float(wasserstein(on_fresh, self.truth.predict_distribution(X)).mean())
         conditional = np.exp(on_grid.log_prob(self.y[:, None]))
         interval = on_grid.quantile([0.05, 0.95]).T
         has_diverged = not distance < _DIVERGED * y.std()

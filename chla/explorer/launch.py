@@ -41,9 +41,7 @@ def explore(
     from chla.explorer.server import View, listening, serving
 
     if scene is None and (model is not None or matchups is not None):
-        raise ChlaError(
-            "A model and matchups are explored on a scene. Give a scene too, or neither for simulated data."
-        )
+        raise ChlaError("A model and matchups are explored on a scene. Give a scene too, or neither.")
     resolve_device(device)
     with listening(port) as socket, torch_on_one_thread():
         view: View = partial(ExperimentView, device)

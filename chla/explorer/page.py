@@ -5,6 +5,7 @@ Templates escape every value, so text from a file stays text.
 
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 from bokeh.document import Document
@@ -20,41 +21,10 @@ MUTED = "#59636e"
 BLUE = "#1f6699"
 ORANGE = "#c8570a"
 
-_FONT = "system-ui, sans-serif"
-_THEME = {
-    "Plot": {"outline_line_color": None, "toolbar_location": None},
-    "Grid": {"grid_line_color": "#eef0f3"},
-    "Title": {"text_font": _FONT, "text_font_size": "14px", "text_color": INK},
-    "Axis": {
-        **{f"{part}_text_font": _FONT for part in ("axis_label", "major_label")},
-        **{f"{part}_text_font_size": "12px" for part in ("axis_label", "major_label")},
-        **{f"{part}_text_color": MUTED for part in ("axis_label", "major_label")},
-        **{f"{part}_line_color": "#aab2bb" for part in ("axis", "major_tick")},
-        "axis_label_text_font_style": "normal",
-        "minor_tick_line_color": None,
-        "major_tick_in": 0,
-    },
-    "Legend": {
-        "label_text_font": _FONT,
-        "label_text_font_size": "12px",
-        "border_line_color": None,
-        "background_fill_alpha": 0.7,
-        **dict.fromkeys(("padding", "margin", "spacing"), 2),
-        **dict.fromkeys(("label_height", "glyph_height"), 15),
-    },
-    "Text": {"text_font": {"value": _FONT}, "text_font_size": "12px"},
-}
-
-
-def chart(**options: Any) -> figure:
-    """A figure that fills its cell of the page, and has no tools."""
-    return figure(**{"sizing_mode": "stretch_both", "tools": [], **options})
-
 
 def notice(plot: figure, text: str) -> Label:
     """Words to make visible where a figure has nothing to draw."""
-    place = {"x": 20, "y": 70, "x_units": "screen", "y_units": "screen"}
-    label = Label(text=text, text_color=MUTED, text_font=_FONT, text_font_size="13px", visible=False, **place)
+    label = Label(text=text, x=20, y=70, x_units="screen", y_units="screen", visible=False)
     plot.add_layout(label)
     return label
 
@@ -65,8 +35,8 @@ def panel(**options: Any) -> Div:
 
 
 def widget(kind: Any, **options: Any) -> Any:
-    """An input in the page's style."""
-    return kind(margin=0, stylesheets=[asset("inputs.css")], **options)
+    """An input in the page's style, as wide as its cell."""
+    return kind(**{"margin": 0, "stylesheets": [asset("inputs.css")], "sizing_mode": "stretch_width", **options})
 
 
 def button(label: str, action: Callable[[], None], **options: Any) -> Button:
@@ -83,7 +53,7 @@ def fill(
     After a lost connection the page opens anew, with the values of the inputs `settings` in its address.
     """
     document.title = "chla explorer"
-    document.theme = Theme(json={"attrs": _THEME})
+    document.theme = Theme(Path(__file__).parent / "templates/theme.yaml")
     # Bokeh's own reconnection replaces the document's models, and parts that a template embeds then go dead.
     document.config.update(reconnect_session=False, notify_connection_status=False)
     document.js_on_event(ConnectionLost, CustomJS(args={"settings": list(settings)}, code=asset("reconnect.js")))

@@ -33,7 +33,7 @@ class PixelDetails:
     Attributes:
         layers: The values that `Model.predict` gives, by name. NaN if it is blank.
         quantity: 'Rrs' or 'rhot', which `spectrum` gives by band in nm.
-        nearest: What `Model.similar_spectra` gives. None if the pixel is blank, or the model has no samples.
+        nearest: What `Model.similar_spectra` gives. Empty if the pixel is blank, or the model has no samples.
     """
 
     row: int
@@ -44,7 +44,7 @@ class PixelDetails:
     layers: dict[str, float]
     quantity: str
     spectrum: pd.Series
-    nearest: pd.DataFrame | None
+    nearest: pd.DataFrame
 
     @property
     def is_blank(self) -> bool:
@@ -53,18 +53,14 @@ class PixelDetails:
     @property
     def similar(self) -> pd.DataFrame:
         """Those of the nearest samples that are near enough to be evidence."""
-        if self.nearest is None:
-            return pd.DataFrame({"chla": []})
         return self.nearest[self.nearest["difference"] <= _SIMILAR[self.quantity]]
 
     def histogram(self) -> pd.DataFrame:
-        """Bins of equal width in ln(chl): `left` and `right` in mg m^-3, their `probability`, and that `above` left."""
+        """Bins of equal width in ln(chl): `left` and `right` in mg m^-3, their `mass`, and the mass `above` left."""
         distribution = distribution_of(self.layers)
         edges = np.geomspace(distribution.quantile(_TAIL).item(), distribution.quantile(1 - _TAIL).item(), _BINS + 1)
         above = distribution.exceedance(edges)[:, 0]
-        return pd.DataFrame(
-            {"left": edges[:-1], "right": edges[1:], "probability": -np.diff(above), "above": above[:-1]}
-        )
+        return pd.DataFrame({"left": edges[:-1], "right": edges[1:], "mass": -np.diff(above), "above": above[:-1]})
 
 
 @dataclass(frozen=True)
@@ -148,7 +144,7 @@ class SceneEstimates:
         here = self.scene.isel(row=row, column=column)
         flag = Flag(int(self.flag[row, column]))
         spectrum = here[self.quantity].to_series()
-        nearest = None
+        nearest = pd.DataFrame({"chla": [], "difference": []})
         if self.model.training_spectra and flag < Flag.MASKED_BY_USER:
             nearest = self.model.similar_spectra(spectrum.add_prefix(f"{self.quantity}_"))
         layers = {name: float(layer[row, column]) for name, layer in self.layers.items()}

@@ -3,11 +3,12 @@
 import asyncio
 import errno
 import logging
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from socket import create_server, socket
-from typing import Any, Protocol
+from typing import Any
 
 from bokeh.application import Application
 from bokeh.application.handlers import FunctionHandler
@@ -22,6 +23,8 @@ from chla import ChlaError
 
 #: Fills the document of a newly opened tab.
 View = Callable[[Document, "BackgroundJob"], object]
+#: Has the event loop call a function, with any arguments, to change the page. It raises if the job is no longer wanted.
+Post = Callable[..., None]
 
 _LOOPBACK = "127.0.0.1"
 _JOBS_AT_ONCE = 2  # Over all tabs. The rest wait.
@@ -41,55 +44,40 @@ def listening(port: int) -> socket:
 def serving(view: View, listener: socket) -> Iterator[str]:
     """Serve a view from a thread of its own, as a notebook's thread has an event loop already. Gives its address."""
     _, port = listener.getsockname()
-    started: Future[Callable[[], object]] = Future()
     listener.setblocking(False)
-    with ThreadPoolExecutor(1) as thread:
-        finished = thread.submit(asyncio.run, _serve(view, listener, port, started))
-        wait(list[Future]([started, finished]), return_when=FIRST_COMPLETED)
-        if finished.done():
-            finished.result()  # Raises what kept it from starting.
-        stop = started.result()
-        try:
-            yield f"http://{_LOOPBACK}:{port}/"
-        finally:
-            stop()
-    finished.result()
+    closing = threading.Event()
+    jobs = ThreadPoolExecutor(_JOBS_AT_ONCE)
+    handler = FunctionHandler(lambda document: view(document, BackgroundJob(document, jobs, closing)))
+    # Any page that the user visits may try a websocket to localhost, so only our own origin is let in.
+    origins = [f"{host}:{port}" for host in (_LOOPBACK, "localhost")]
+    application = BokehTornado({"/": Application(handler)}, extra_websocket_origins=origins)
 
-
-async def _serve(view: View, listener: socket, port: int, started: Future[Callable[[], object]]) -> None:
-    loop = asyncio.get_running_loop()
-    stopping = asyncio.Event()
-    with ThreadPoolExecutor(_JOBS_AT_ONCE) as pool:
-
-        def fill(document: Document) -> None:
-            view(document, BackgroundJob(document, pool, stopping.is_set))
-
-        # Any page that the user visits may try a websocket to localhost, so only our own origin is let in.
-        origins = [f"{host}:{port}" for host in (_LOOPBACK, "localhost")]
-        application = BokehTornado({"/": Application(FunctionHandler(fill))}, extra_websocket_origins=origins)
+    async def serve() -> None:
         http = HTTPServer(application)
         http.add_socket(listener)
         server = BaseServer(IOLoop.current(), application, http)
         server.start()
-        started.set_result(lambda: loop.call_soon_threadsafe(stopping.set))
-        await stopping.wait()
+        await asyncio.to_thread(closing.wait)
         server.stop()
         await http.close_all_connections()
+        jobs.shutdown()
 
-
-class Post(Protocol):
-    """Has the event loop call a function that changes the page. It raises if the job is no longer wanted."""
-
-    def __call__(self, function: Callable[..., object], *arguments: Any) -> None: ...
+    thread = threading.Thread(target=asyncio.run, args=[serve()])
+    thread.start()
+    try:
+        yield f"http://{_LOOPBACK}:{port}/"
+    finally:
+        closing.set()
+        thread.join()
 
 
 class BackgroundJob:
     """One tab's current job. It ends at its next post once it is stopped or replaced, or the tab or server closes."""
 
-    def __init__(self, document: Document, pool: Executor, is_closing: Callable[[], bool]) -> None:
+    def __init__(self, document: Document, pool: Executor, closing: threading.Event) -> None:
         self._document = document
         self._pool = pool
-        self._is_closing = is_closing
+        self._closing = closing
         self._current: object = None
         document.on_event(ConnectionLost, lambda _: self.stop())
 
@@ -103,7 +91,7 @@ class BackgroundJob:
                 if self._current is ticket:
                     function(*arguments)
 
-            if self._current is not ticket or self._is_closing():
+            if self._current is not ticket or self._closing.is_set():
                 raise CancelledError
             self._document.add_next_tick_callback(if_still_wanted)
 

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import chla
-from chla.explorer import scene_charts
+from chla.explorer import scene_view
 from chla.explorer.scene_pixels import SceneEstimates
 from chla.explorer.scene_view import SceneView
 
@@ -80,16 +81,18 @@ def test_the_command_shows_a_clicked_pixel_as_the_api_gives_it(
 
 
 def test_a_thinned_map_of_a_flipped_file_leads_to_true_pixels(opened, drawn, scene_path, model, monkeypatch):
-    monkeypatch.setattr(scene_charts, "_MOST_PIXELS", 50)
+    monkeypatch.setattr(scene_view, "_MOST_PIXELS", 50)
     original, name = chla.open_scene(scene_path), "<img src=x> {{ 1 }} $$a$$"
     scene = original.load().isel({dim: slice(None, None, -1) for dim in ("row", "column", "tie_row", "tie_column")})
     for axis in "row", "column":
         last = scene.sizes[axis] - 1
         scene = scene.assign_coords({dim: last - scene[dim].values for dim in (axis, f"tie_{axis}")})
+    model = replace(model, card=model.card.model_copy(update={"origin": "adapted"}))
     result = model.predict(scene).compute()
     page = opened(partial(SceneView, SceneEstimates(scene.assign_attrs(product=name), model, chla.LayerSettings())))
 
     page.get_by_text("One pixel in 3 each way").wait_for()
+    page.get_by_text("adapted to scenes with no samples").wait_for()
     page.get_by_text("To see your samples here").wait_for()
     assert page.locator("#product").inner_text() == name
     for step in "One pixel in 2", "Click a pixel":
