@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from chla.simulation import SimulationSettings, simulate
+from chla import SimulationSettings, simulate
 
 SCENES_PER_DISTRICT = 50
 _DEGREES_APART = 9  # No two districts then share an overpass.

@@ -1,6 +1,1 @@
 """Simulated OLCI products of Level 1 or 2, with the samples, outlines and true field that go with them."""
-
-from chla.settings import SimulationSettings
-from chla.simulation.run import simulate
-
-__all__ = ["SimulationSettings", "simulate"]

@@ -1,27 +1,18 @@
-"""What the air does to the water's light: all of it at Level 1, and what a correction leaves behind at Level 2.
+"""What the air does to the water's light on its way to the satellite.
 
 The formulas are simple, and share nothing with the radiative transfer that the global model learns from.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from chla.simulation.optics import LAND_REFLECTANCE, OLCI_BANDS, WAVELENGTH
+from chla.simulation.optics import OLCI_BANDS, WAVELENGTH
 from chla.simulation.patterns import Pattern
 
 #: Of all 21 bands, in nm. Like every spectrum here, it has shape (bands, 1).
 LEVEL_1_WAVELENGTH = np.array([[band.mean_nm] for band in OLCI_BANDS], np.float32)
 _AIR_SCALE_HEIGHT_M = 8400.0
-
-# As water reflectance. A correction anchors its aerosol in the near infrared, so its error grows towards the blue.
-_AEROSOL_ERROR = 0.0045 * (443 / WAVELENGTH) ** 3.5
-_FLAT_ERROR = 0.0005
-_NOISE = 0.00012 + 0.0004 * (400 / WAVELENGTH) ** 4
-# Land outshines water mostly in the near infrared.
-_SHORE_LIGHT = (LAND_REFLECTANCE - 0.035) * (754 / WAVELENGTH)
-_SHORE_REACH_KM = 0.6
 
 
 class Sunlight(NamedTuple):
@@ -45,31 +36,18 @@ class Sunlight(NamedTuple):
         return 0.8 * np.clip((self.sunward_cloud - self.cloud) / 0.3, 0, 1) * np.clip(1 - self.cloud / 0.1, 0, 1)
 
 
-@dataclass(frozen=True)
 class Atmosphere:
     """One day's air."""
 
-    pressure: float  # At sea level, in hPa.
-    ozone: float  # kg/m2
-    water_vapour: float  # kg/m2
-    haze_thickness: float  # The aerosol's typical optical thickness at 550 nm.
-    angstrom: float  # The power by which that falls with wavelength.
-    haze_albedo: float
-    haze: Pattern
-    cloud_height_km: float
-
-    @classmethod
-    def draw(cls, rng: np.random.Generator) -> Self:
-        return cls(
-            pressure=rng.normal(1015, 6),
-            ozone=rng.uniform(0.0058, 0.008),
-            water_vapour=rng.uniform(8, 38),
-            haze_thickness=rng.lognormal(np.log(0.12), 0.55),
-            angstrom=rng.uniform(0.5, 1.7),
-            haze_albedo=rng.uniform(0.88, 0.98),
-            haze=Pattern.draw(rng, 20.0),
-            cloud_height_km=rng.uniform(1, 3),
-        )
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.pressure = rng.normal(1015, 6)  # At sea level, in hPa.
+        self.ozone = rng.uniform(0.0058, 0.008)  # kg/m2
+        self.water_vapour = rng.uniform(8, 38)  # kg/m2
+        self.haze_thickness = rng.lognormal(np.log(0.12), 0.55)  # The aerosol's typical optical thickness at 550 nm.
+        self.angstrom = rng.uniform(0.5, 1.7)  # The power by which that falls with wavelength.
+        self.haze_albedo = rng.uniform(0.88, 0.98)
+        self.haze = Pattern(rng, 20.0)
+        self.cloud_height_km = rng.uniform(1, 3)
 
     def reflectance_at_top(
         self,
@@ -148,56 +126,15 @@ def _under_cloud(ground: np.ndarray, cloud: np.ndarray) -> np.ndarray:
     return cloud + (1 - cloud) ** 2 * ground / (1 - cloud * ground)
 
 
-@dataclass(frozen=True)
 class CorrectionErrors:
-    """One Level-2 scene's errors. Each is a share for the whole scene plus a share that varies over it."""
+    """What the correction leaves in one Level-2 scene: a share for the whole scene, and one that varies over it."""
 
-    wind_m_s: float
-    haze: float  # The share of the shore's light that reaches a pixel at the waterline.
-    gain: np.ndarray  # (bands, 1)
-    aerosol_bias: float
-    flat_bias: float
-    aerosol: Pattern
-    flat: Pattern
-
-    @classmethod
-    def draw(cls, rng: np.random.Generator) -> Self:
-        gain = np.exp(rng.normal(0, 0.06) + rng.normal(0, 0.08) * np.log(WAVELENGTH / 560))
-        return cls(
-            wind_m_s=rng.uniform(2, 7),
-            haze=rng.uniform(0.008, 0.025),
-            gain=gain.astype(np.float32),
-            aerosol_bias=rng.normal(-0.2, 0.7),
-            flat_bias=rng.normal(0.2, 0.7),
-            aerosol=Pattern.draw(rng, 15.0),
-            flat=Pattern.draw(rng, 8.0),
-        )
-
-    def adjacency(self, offshore_km: np.ndarray) -> np.ndarray:
-        """The share of the shore's light that is scattered into the view of each pixel."""
-        return (self.haze * np.exp(-offshore_km / _SHORE_REACH_KM)).astype(np.float32)
-
-    def aerosol_error(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The error of the aerosol estimate at places in km, in about standard deviations."""
-        return self.aerosol_bias + 0.7 * self.aerosol(x, y)
-
-    def flat_error(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The error that is equal in all bands at places in km, in about standard deviations."""
-        return self.flat_bias + 0.7 * self.flat(x, y)
-
-    def added_to(
-        self,
-        reflectance: np.ndarray,
-        aerosol_error: np.ndarray,
-        flat_error: np.ndarray,
-        adjacency: np.ndarray,
-        rng: np.random.Generator,
-    ) -> np.ndarray:
-        """Water reflectance as a processor reports it, shape (bands, pixels); errors have shape (pixels,)."""
-        observed = reflectance * self.gain
-        # A processor mistakes the shore's infrared for aerosol, and so takes too much from the blue.
-        observed += _AEROSOL_ERROR * (aerosol_error - 40 * adjacency)
-        observed += _FLAT_ERROR * flat_error
-        observed += _SHORE_LIGHT * adjacency
-        observed += _NOISE * rng.standard_normal(observed.shape, np.float32)
-        return observed
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.gain = np.exp(rng.normal(0, 0.06) + rng.normal(0, 0.08) * np.log(WAVELENGTH / 560)).astype(np.float32)
+        self.wind_m_s = rng.uniform(2, 7)
+        self.shore_light = rng.uniform(0.008, 0.025)  # The share that reaches a pixel at the waterline.
+        # The error of the aerosol, and the one that is equal in all bands, in about standard deviations.
+        self.aerosol_bias = rng.normal(-0.2, 0.7)
+        self.flat_bias = rng.normal(0.2, 0.7)
+        self.aerosol = Pattern(rng, 15.0)
+        self.flat = Pattern(rng, 8.0)

@@ -91,7 +91,7 @@ class Plane:
 
 
 @dataclass(frozen=True)
-class Swath:
+class SimulatedSwath:
     """A window of one descending pass. Rows run south and columns east."""
 
     rows: int
@@ -200,13 +200,13 @@ def sun_direction(day: np.ndarray) -> np.ndarray:
 class Directions:
     """Unit vectors at a swath's tie points, each of shape (rows, tie columns, 3)."""
 
-    swath: Swath
+    swath: SimulatedSwath
     up: np.ndarray
     sun: np.ndarray
     sensor: np.ndarray
 
     @classmethod
-    def at_ties(cls, swath: Swath, row: np.ndarray) -> Self:
+    def at_ties(cls, swath: SimulatedSwath, row: np.ndarray) -> Self:
         """The directions along some rows."""
         up = swath.ground(row, swath.tie_columns)
         sensor = unit(swath.nadir(row)[:, None] * (1 + _ALTITUDE_KM / EARTH_RADIUS_KM) - up)
@@ -238,11 +238,11 @@ class Directions:
 
 
 @dataclass(frozen=True)
-class Overpass:
+class PlannedOverpass:
     """One scene to be."""
 
     satellite: str  # "A" or "B"
-    swath: Swath
+    swath: SimulatedSwath
     cloud: float  # Share of the frame.
     clearest: bool  # Whether this is the simulation's least cloudy overpass.
 
@@ -252,7 +252,7 @@ def midsummer(latitude: float, year: int = _LAST_YEAR) -> float:
     return to_day(datetime(year, 7 if latitude >= 0 else 1, 20, tzinfo=UTC))
 
 
-def plan_overpasses(settings: SimulationSettings, rng: np.random.Generator) -> list[Overpass]:
+def plan_overpasses(settings: SimulationSettings, rng: np.random.Generator) -> list[PlannedOverpass]:
     """Overpasses in order of time, each centred close to the region's centre."""
     binning = 4 if settings.product == "WRR" else 1
     shape = (settings.rows, settings.columns)
@@ -268,8 +268,8 @@ def plan_overpasses(settings: SimulationSettings, rng: np.random.Generator) -> l
         latitude, longitude = map(float, plane.degrees(*rng.uniform(-shift_km, shift_km, 2)))
         # Keeping to the region's side of the date line keeps the local dates apart.
         longitude += 360 * round((settings.longitude - longitude) / 360)
-        swath = Swath.over(latitude, longitude, date, column, shape, binning)
-        overpasses.append(Overpass("AB"[index % 2], swath, float(clouds[index]), index == int(clouds.argmin())))
+        swath = SimulatedSwath.over(latitude, longitude, date, column, shape, binning)
+        overpasses.append(PlannedOverpass("AB"[index % 2], swath, float(clouds[index]), index == int(clouds.argmin())))
     return overpasses
 
 

@@ -3,9 +3,7 @@
 Scenes, samples and the truth all read the same patterns, so they agree without sharing a grid.
 """
 
-from dataclasses import dataclass
 from functools import cache
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,20 +26,14 @@ def _tile() -> np.ndarray:
     return ((tile - tile.mean()) / tile.std()).astype(np.float32)
 
 
-@dataclass(frozen=True)
 class Pattern:
-    """A standard normal field. Its two layers drift apart, so it changes shape as it moves."""
+    """A standard normal field with patches about `patch_km` wide. Its two layers drift apart, so it changes shape."""
 
-    patch_km: float
-    origins: np.ndarray  # (layer, 2), in tile cells
-    angles: np.ndarray  # (layer,), in radians
-    drift_km_per_day: float
-
-    @classmethod
-    def draw(cls, rng: np.random.Generator, patch_km: float, drift_km_per_day: float = 0.0) -> Self:
-        """A new pattern with patches about `patch_km` wide."""
-        origins = rng.uniform(0, _TILE_CELLS, (len(_LAYERS), 2))
-        return cls(patch_km, origins, rng.uniform(0, 2 * np.pi, len(_LAYERS)), drift_km_per_day)
+    def __init__(self, rng: np.random.Generator, patch_km: float, drift_km_per_day: float = 0.0) -> None:
+        self.patch_km = patch_km
+        self.drift_km_per_day = drift_km_per_day
+        self.origins = rng.uniform(0, _TILE_CELLS, (len(_LAYERS), 2))
+        self.angles = rng.uniform(0, 2 * np.pi, len(_LAYERS))
 
     def __call__(self, x: ArrayLike, y: ArrayLike, day: ArrayLike = 0.0) -> np.ndarray:
         """Values at places in km and times in days, broadcast together; at least one-dimensional."""
@@ -57,8 +49,3 @@ class Pattern:
             v = cos * y - (sin * x - (origin[1] + 0.526 * cells * travel))
             total += weight * map_coordinates(_tile(), [u, v], order=1, mode="grid-wrap")
         return total
-
-
-def draw_series(rng: np.random.Generator, spell_days: float) -> Pattern:
-    """A pattern to read at one place, as a time series with spells of about `spell_days`."""
-    return Pattern.draw(rng, patch_km=spell_days, drift_km_per_day=1.0)

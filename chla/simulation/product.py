@@ -4,7 +4,7 @@ import hashlib
 import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from chla.bands import LEVEL1_BANDS, LEVEL2_BANDS
 from chla.settings import SimulationSettings
 from chla.simulation import orbit
 from chla.simulation.optics import OLCI_BANDS
-from chla.simulation.orbit import ORBIT_DAYS, Directions, Overpass, to_day, to_degrees, to_time
+from chla.simulation.orbit import ORBIT_DAYS, Directions, PlannedOverpass, to_day, to_degrees, to_time
 
 _TYPES = {(1, "WFR"): "EFR", (1, "WRR"): "ERR", (2, "WFR"): "WFR", (2, "WRR"): "WRR"}
 _TITLES = {1: "Level 1b Product", 2: "Level 2 WATER Product"}
@@ -28,10 +28,14 @@ _KNOWN_ORBIT = {
 }
 
 
-class Product:
-    """One overpass's product, to be written in the folder `scenes`."""
+class SimulatedProduct:
+    """One overpass's product, to be written in the folder `scenes`. Its files stay open until `closers` ends."""
 
-    def __init__(self, scenes: Path, overpass: Overpass, settings: SimulationSettings) -> None:
+    def __init__(
+        self, scenes: Path, overpass: PlannedOverpass, settings: SimulationSettings, closers: ExitStack
+    ) -> None:
+        self._closers = closers
+        self._files: dict[Path, netCDF4.Dataset] = {}
         self.settings = settings
         self.satellite = overpass.satellite
         self.swath = overpass.swath
@@ -61,8 +65,18 @@ class Product:
         ]
         return "_".join(fields)
 
-    def attributes(self, title: str) -> dict[str, Any]:
-        """What every NetCDF file says about itself."""
+    def file(self, name: str, title: str, sizes: Mapping[str, int] | None = None) -> netCDF4.Dataset:
+        """One of the product's NetCDF files. Its dimensions are the image's, unless others are given."""
+        steps = {"ac_subsampling_factor": np.uint16(self.swath.tie_step), "al_subsampling_factor": np.uint16(1)}
+        return self.file_at(self.folder / f"{name}.nc", f"{title} Data Set", sizes or self.image_sizes, steps)
+
+    def file_at(self, path: Path, title: str, sizes: Mapping[str, int], more: Mapping[str, Any]) -> netCDF4.Dataset:
+        """A file that is made when it is first asked for. `more` are attributes beside those of the product."""
+        if path not in self._files:
+            self._files[path] = self._closers.enter_context(_created(path, sizes, {**self._attributes(title), **more}))
+        return self._files[path]
+
+    def _attributes(self, title: str) -> dict[str, str]:
         return {
             "product_name": self.folder.name,
             "title": f"Simulated OLCI {_TITLES[self.settings.level]}, {title}",
@@ -71,42 +85,31 @@ class Product:
             "stop_time": f"{self.stop:%Y-%m-%dT%H:%M:%S.%fZ}",
         }
 
-    def create(
-        self, name: str, title: str, sizes: Mapping[str, int] | None = None
-    ) -> AbstractContextManager[netCDF4.Dataset]:
-        """A new NetCDF file of the product. Its dimensions are the image's, unless others are given."""
-        attributes = self.attributes(f"{title} Data Set")
-        attributes["ac_subsampling_factor"] = np.uint16(self.swath.tie_step)
-        attributes["al_subsampling_factor"] = np.uint16(1)
-        return create_netcdf(self.folder / f"{name}.nc", sizes or self.image_sizes, attributes)
-
     def complete(self) -> None:
         """Add the tie points, times and manifest to the images, and zip the whole if the settings ask."""
-        self._write_annotations()
+        row = np.arange(self.swath.rows)
+        directions = Directions.at_ties(self.swath, row)
+        file = self.file("tie_geo_coordinates", "Tie-Point Geo Coordinates", self.tie_sizes)
+        write_positions(file, slice(None), directions.up)
+        file = self.file("tie_geometries", "Tie-Point Geometries", self.tie_sizes)
+        for letter, direction in (("S", directions.sun), ("O", directions.sensor)):
+            degrees: dict[str, Any] = {"scale_factor": 1e-6, "units": "degrees"}
+            PackedVariable(file, f"{letter}ZA", "u4", **degrees)[:] = directions.zenith(direction)
+            PackedVariable(file, f"{letter}AA", "i4", **degrees)[:] = directions.azimuth(direction)
+        file = self.file("time_coordinates", "Time Stamps", {"rows": len(row)})
+        stamps = PackedVariable(file, "time_stamp", "i8", -1, units="microseconds since 2000-01-01 00:00:00")
+        stamps[:] = np.rint(self.swath.day(row) * 86400e6)
+        self._closers.close()
         self._write_manifest()
         if self.settings.zipped:
             self._zip()
-
-    def _write_annotations(self) -> None:
-        row = np.arange(self.swath.rows)
-        directions = Directions.at_ties(self.swath, row)
-        with self.create("tie_geo_coordinates", "Tie-Point Geo Coordinates", self.tie_sizes) as file:
-            PositionVariables(file)[:] = directions.up
-        with self.create("tie_geometries", "Tie-Point Geometries", self.tie_sizes) as file:
-            for letter, direction in (("S", directions.sun), ("O", directions.sensor)):
-                degrees: dict[str, Any] = {"scale_factor": 1e-6, "units": "degrees"}
-                PackedVariable(file, f"{letter}ZA", "u4", **degrees)[:] = directions.zenith(direction)
-                PackedVariable(file, f"{letter}AA", "i4", **degrees)[:] = directions.azimuth(direction)
-        with self.create("time_coordinates", "Time Stamps", {"rows": len(row)}) as file:
-            stamps = PackedVariable(file, "time_stamp", "i8", -1, units="microseconds since 2000-01-01 00:00:00")
-            stamps[:] = np.rint(self.swath.day(row) * 86400e6)
 
     def _write_manifest(self) -> None:
         text = Path(__file__).with_name("manifest.xml").read_text(encoding="utf-8")
         corners = zip(*to_degrees(self.swath.rim()), strict=True)
         numbers = LEVEL1_BANDS if self.settings.level == 1 else LEVEL2_BANDS
         manifest = jinja2.Template(text, trim_blocks=True, autoescape=True).render(
-            self.attributes(""),
+            self._attributes(""),
             product=self,
             footprint=" ".join(f"{north:.4f} {east:.4f}" for north, east in corners),
             sampling={
@@ -140,8 +143,7 @@ def _manifest_entry(path: Path) -> dict[str, object]:
 
 
 @contextmanager
-def create_netcdf(path: Path, sizes: Mapping[str, int], attributes: dict[str, Any]) -> Iterator[netCDF4.Dataset]:
-    """A new file with its dimensions and global attributes."""
+def _created(path: Path, sizes: Mapping[str, int], attributes: dict[str, Any]) -> Iterator[netCDF4.Dataset]:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with netCDF4.Dataset(path, "w") as file:
@@ -154,29 +156,23 @@ def create_netcdf(path: Path, sizes: Mapping[str, int], attributes: dict[str, An
 
 
 class PackedVariable:
-    """A compressed variable that is written a few rows at a time. It packs values if it has a `scale_factor`."""
+    """A compressed variable, made unless the file has it, to write rows of. A `scale_factor` packs the values."""
 
     def __init__(
-        self,
-        file: netCDF4.Dataset,
-        name: str,
-        dtype: str,
-        fill: float | None = None,
-        dimensions: tuple[str, ...] = (),
-        **attributes: Any,
+        self, file: netCDF4.Dataset, name: str, dtype: str, fill: float | None = None, dims: tuple = (), **attrs: Any
     ) -> None:
-        dimensions = dimensions or tuple(file.dimensions)[:2]
-        variable = file.createVariable(name, dtype, dimensions, zlib=True, shuffle=True, fill_value=fill)
-        variable.setncatts(attributes)
-        variable.set_auto_maskandscale(False)
-        # Unless a whole row of chunks stays cached, each strip would recompress all of them.
-        chunk_rows = int(variable.chunking()[0])
-        row_bytes = np.dtype(dtype).itemsize * int(np.prod(variable.shape[1:]))
-        variable.set_var_chunk_cache(size=int(1.1 * chunk_rows * row_bytes) + 4096, preemption=1.0)
-        self._variable = variable
+        if name not in file.variables:
+            dims = dims or tuple(file.dimensions)[:2]
+            variable = file.createVariable(name, dtype, dims, zlib=True, shuffle=True, fill_value=fill)
+            variable.setncatts(attrs)
+            variable.set_auto_maskandscale(False)
+            # Unless a whole row of chunks stays cached, each strip would recompress all of them.
+            row_bytes = np.dtype(dtype).itemsize * int(np.prod(variable.shape[1:]))
+            variable.set_var_chunk_cache(size=int(1.1 * int(variable.chunking()[0]) * row_bytes) + 4096, preemption=1.0)
+        self._variable = file.variables[name]
         self._fill = fill
-        self._scale = attributes.get("scale_factor")
-        self._offset = attributes.get("add_offset", 0)
+        self._scale = attrs.get("scale_factor")
+        self._offset = attrs.get("add_offset", 0)
 
     def __setitem__(self, rows: slice, values: np.ndarray) -> None:
         dtype = self._variable.dtype
@@ -189,28 +185,19 @@ class PackedVariable:
         self._variable[rows] = values.astype(dtype, copy=False)
 
 
-class PositionVariables:
-    """Latitude and longitude in microdegrees, written from unit vectors of shape (rows, columns, 3)."""
-
-    def __init__(self, file: netCDF4.Dataset) -> None:
-        self._variables = [
-            PackedVariable(file, name, "i4", -(2**31), scale_factor=1e-6, standard_name=name, units=units)
-            for name, units in (("latitude", "degrees_north"), ("longitude", "degrees_east"))
-        ]
-
-    def __setitem__(self, rows: slice, ground: np.ndarray) -> None:
-        for variable, degrees in zip(self._variables, to_degrees(ground), strict=True):
-            variable[rows] = degrees
+def write_positions(file: netCDF4.Dataset, rows: slice, ground: np.ndarray) -> None:
+    """Latitude and longitude in microdegrees, from unit vectors of shape (rows, columns, 3)."""
+    latitude, longitude = (
+        PackedVariable(file, name, "i4", -(2**31), scale_factor=1e-6, standard_name=name, units=units)
+        for name, units in (("latitude", "degrees_north"), ("longitude", "degrees_east"))
+    )
+    latitude[rows], longitude[rows] = to_degrees(ground)
 
 
-class FlagVariable:
-    """Words of flags, written from boolean arrays by name. `bits` gives each name's position."""
-
-    def __init__(self, file: netCDF4.Dataset, name: str, dtype: str, bits: Mapping[str, int]) -> None:
-        self._masks = np.array([1 << bit for bit in bits.values()], dtype)
-        self._names = list(bits)
-        self._variable = PackedVariable(file, name, dtype, flag_masks=self._masks, flag_meanings=" ".join(bits))
-
-    def __setitem__(self, rows: slice, flags: Mapping[str, np.ndarray]) -> None:
-        words = sum(raised * self._masks[self._names.index(name)] for name, raised in flags.items())
-        self._variable[rows] = np.asarray(words)
+def write_flags(
+    file: netCDF4.Dataset, name: str, dtype: str, bits: Mapping[str, int], rows: slice, flags: Mapping[str, np.ndarray]
+) -> None:
+    """Words of flags, from boolean arrays by name. `bits` gives each name's position."""
+    masks = np.array([1 << bit for bit in bits.values()], dtype)
+    words = sum(raised * masks[list(bits).index(meaning)] for meaning, raised in flags.items())
+    PackedVariable(file, name, dtype, flag_masks=masks, flag_meanings=" ".join(bits))[rows] = np.asarray(words)

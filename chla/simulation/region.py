@@ -1,9 +1,7 @@
 """The simulated region, which stays put while the swath moves: its shores and its water. Lengths are in km."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from string import ascii_uppercase
-from typing import Self
 
 import numpy as np
 import shapely
@@ -15,8 +13,8 @@ from shapely import affinity
 from chla.errors import ChlaError
 from chla.settings import SimulationSettings
 from chla.simulation.optics import Water
-from chla.simulation.orbit import Overpass, Plane, midsummer
-from chla.simulation.patterns import Pattern, draw_series
+from chla.simulation.orbit import Plane, SimulatedSwath, midsummer
+from chla.simulation.patterns import Pattern
 
 #: Surface codes. Lakes count from 1.
 SEA = -1
@@ -26,15 +24,17 @@ _YEAR_DAYS = 365.25
 _LAKE_DISTRICT_KM = 600.0
 
 
-@dataclass(frozen=True)
 class _Quantity:
-    """A lognormal quantity. Its spreads are standard deviations of the natural logarithm."""
+    """A lognormal quantity. Its spreads by lake, date and place are those of the natural logarithm."""
 
-    level: float
-    date_spread: float
-    place_spread: float
-    spells: Pattern
-    patches: Pattern
+    def __init__(
+        self, rng: np.random.Generator, patch_km: float, level: float, by_lake: float, by_date: float, by_place: float
+    ) -> None:
+        self.level = level * float(np.exp(by_lake * rng.uniform(-1.7, 1.7)))
+        self.date_spread = by_date
+        self.place_spread = by_place
+        self.patches = Pattern(rng, patch_km, drift_km_per_day=1.2)
+        self.spells = Pattern(rng, 14, drift_km_per_day=1.0)  # Read at one place, it has spells of 14 days.
 
     def at(self, x: np.ndarray, y: np.ndarray, day: np.ndarray) -> np.ndarray:
         anomaly = self.date_spread * self.spells(0, 0, day)
@@ -43,25 +43,12 @@ class _Quantity:
         return self.level * np.exp(anomaly)
 
 
-@dataclass(frozen=True)
 class Ecology:
-    """One lake's, or the sea's, contents at any place and time."""
+    """The contents, at any place and time, of a lake or sea whose typical chlorophyll-a is `chla` mg/m3."""
 
-    quantities: dict[str, _Quantity]
-    peak_day: float  # A day on which the summer bloom peaks.
-    calm: Pattern
-    streaks: Pattern
-
-    @classmethod
-    def draw(cls, rng: np.random.Generator, chla: float, patch_km: float, midsummer: float, sea: bool) -> Self:
-        """A water body whose typical chlorophyll-a is `chla` mg/m3."""
-
-        def quantity(level: float, by_lake: float, by_date: float, by_place: float) -> _Quantity:
-            level *= float(np.exp(by_lake * rng.uniform(-1.7, 1.7)))
-            patches = Pattern.draw(rng, patch_km, drift_km_per_day=1.2)
-            return _Quantity(level, by_date, by_place, draw_series(rng, 14), patches)
-
-        quantities = {
+    def __init__(self, rng: np.random.Generator, chla: float, patch_km: float, midsummer: float, sea: bool) -> None:
+        quantity = partial(_Quantity, rng, patch_km)
+        self.quantities = {
             "chla": quantity(chla, 0, 0.3, float(np.interp(np.log10(chla), [0, 2], [0.3, 0.55]))),
             "cyanobacteria": quantity(1, 0.3, 0.3, 0),
             "cdom": quantity(0.06 if sea else 0.25 * chla**0.35, 0.35, 0.25, 0.15),
@@ -71,8 +58,9 @@ class Ecology:
             "backscattering": quantity(1, 0.15, 0.25, 0),
             "fluorescence": quantity(1, 0.2, 0.35, 0),
         }
-        streaks = Pattern.draw(rng, patch_km / 2, drift_km_per_day=2.0)
-        return cls(quantities, midsummer + rng.uniform(0, 30), draw_series(rng, 3), streaks)
+        self.streaks = Pattern(rng, patch_km / 2, drift_km_per_day=2.0)
+        self.peak_day = midsummer + rng.uniform(0, 30)  # Of the summer bloom.
+        self.calm = Pattern(rng, 3, drift_km_per_day=1.0)
 
     def water(self, x: np.ndarray, y: np.ndarray, day: np.ndarray, offshore_km: np.ndarray) -> Water:
         """The water at places in km, shape (places,), on days since the epoch, shape (places,) or (1,)."""
@@ -103,23 +91,17 @@ class Ecology:
         return np.minimum(1.6 * cover * expit(2.5 * self.streaks(x, y, day) - 1), 1)
 
 
-@dataclass(frozen=True)
 class Coast:
-    """A ragged coast with the sea to its west."""
+    """A ragged coast that puts `share` of the frames in a sea to its west. x and y are (frames, rows, columns)."""
 
-    bays: Pattern
-    # The frame's midline, south to north. The coast follows it, so that a long pass has land all along.
-    midline_x: np.ndarray
-    midline_y: np.ndarray
-    position_km: float
-
-    @classmethod
-    def draw(cls, rng: np.random.Generator, x: np.ndarray, y: np.ndarray, share: float) -> Self:
-        """A coast that puts `share` of the frames in the sea; x and y have shape (frames, rows, columns)."""
+    def __init__(self, rng: np.random.Generator, x: np.ndarray, y: np.ndarray, share: float) -> None:
         width = float(np.hypot(np.ptp(x, axis=2), np.ptp(y, axis=2)).min())
-        bays = Pattern.draw(rng, patch_km=min(width, np.ptp(y)) / 5)
-        trial = cls(bays, x[0, ::-1].mean(axis=1), y[0, ::-1].mean(axis=1), 0.0)
-        return replace(trial, position_km=-float(np.quantile(trial.offshore_km(x, y), 1 - share)))
+        self.bays = Pattern(rng, patch_km=min(width, np.ptp(y)) / 5)
+        # The coast follows the frame's midline, south to north, so that a long pass has land all along.
+        self.midline_x = x[0, ::-1].mean(axis=1)
+        self.midline_y = y[0, ::-1].mean(axis=1)
+        self.position_km = 0.0
+        self.position_km -= float(np.quantile(self.offshore_km(x, y), 1 - share))
 
     def offshore_km(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Rough distance out to sea; negative on land."""
@@ -127,16 +109,12 @@ class Coast:
         return midline + self.position_km - x + 0.2 * self.bays.patch_km * self.bays(x, y)
 
 
-@dataclass(frozen=True)
-class LakeShore:
-    """A lake's shape."""
-
-    polygon: shapely.Polygon
-
-    @cached_property
-    def _points(self) -> KDTree:
-        step = max(0.02, self.polygon.length / 20_000)
-        return KDTree(shapely.get_coordinates(self.polygon.segmentize(step)))
+class SimulatedLake:
+    def __init__(self, name: str, polygon: shapely.Polygon, ecology: Ecology) -> None:
+        self.name = name
+        self.polygon = polygon
+        self.ecology = ecology
+        self._shore = KDTree(shapely.get_coordinates(polygon.segmentize(max(0.02, polygon.length / 20_000))))
 
     def contains(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Which places are in the water."""
@@ -147,12 +125,12 @@ class LakeShore:
 
     def offshore_km(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Distance to the nearest shore, islands included, for places of shape (places,)."""
-        return np.asarray(self._points.query(np.column_stack([x, y]))[0])
+        return np.asarray(self._shore.query(np.column_stack([x, y]))[0])
 
 
 def _draw_shores(
     settings: SimulationSettings, frame: shapely.Polygon, coast: Coast | None, pixel_km: float, rng: np.random.Generator
-) -> list[LakeShore]:
+) -> list[shapely.Polygon]:
     """Separate lakes on the land in `frame`, largest first. The first has an island."""
     room = frame.buffer(-1.5 * pixel_km) & shapely.Point(0, 0).buffer(_LAKE_DISTRICT_KM)
     roomy_km = np.sqrt(room.area * (1 - settings.sea) / max(settings.lakes, 2)) * 1.05
@@ -175,7 +153,7 @@ def _draw_shores(
             )
         lakes.append(lake)
         room = room - lake.buffer(2 * pixel_km)
-    return [LakeShore(lake) for lake in lakes]
+    return lakes
 
 
 def _length(polygon: shapely.Polygon) -> float:
@@ -227,21 +205,27 @@ def _place(
     return None
 
 
-@dataclass(frozen=True)
-class SimulatedLake:
-    name: str
-    shore: LakeShore
-    ecology: Ecology
+class SimulatedRegion:
+    """Everything on the ground. Its lakes lie inside every overpass."""
 
-
-@dataclass(frozen=True)
-class Region:
-    """Everything on the ground."""
-
-    plane: Plane
-    lakes: list[SimulatedLake]
-    coast: Coast | None
-    sea: Ecology
+    def __init__(self, settings: SimulationSettings, swaths: list[SimulatedSwath], rng: np.random.Generator) -> None:
+        self.plane = Plane(settings.latitude, settings.longitude)
+        rims = [np.column_stack(self.plane.project(swath.rim())) for swath in swaths]
+        frame = shapely.intersection_all(shapely.polygons(rims))
+        self.coast = None
+        if settings.sea:
+            x, y = self.plane.project(np.stack([swath.lattice(100) for swath in swaths[:24]]))
+            self.coast = Coast(rng, x, y, settings.sea)
+        shores = _draw_shores(settings, frame, self.coast, swaths[0].pixel_km, rng)
+        # Typical chlorophyll-a in mg/m3. The largest lake comes first, and is the one nearest to eutrophic.
+        levels = np.geomspace(1.1, 110, len(shores)).tolist() if len(shores) > 1 else [35.0]
+        levels.sort(key=lambda level: abs(np.log(level / 30)))
+        summer = midsummer(settings.latitude)
+        self.lakes = []
+        for letter, shore, chla in zip(ascii_uppercase, shores, levels, strict=False):
+            ecology = Ecology(rng, chla, max(2.0, float(np.sqrt(shore.area)) / 2), summer, sea=False)
+            self.lakes.append(SimulatedLake(f"Simulated Lake {letter}", shore, ecology))
+        self.sea = Ecology(rng, 1.0, 40.0, summer, sea=True)
 
     def surface(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """SEA, LAND or a lake's number, at places in km."""
@@ -249,7 +233,7 @@ class Region:
         if self.coast:
             surface[self.coast.offshore_km(x, y) > 0] = SEA
         for number, lake in enumerate(self.lakes, start=1):
-            surface[lake.shore.contains(x, y)] = number
+            surface[lake.contains(x, y)] = number
         return surface
 
     def water(self, surface: int, x: np.ndarray, y: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, Water]:
@@ -258,31 +242,5 @@ class Region:
             offshore_km = self.coast.offshore_km(x, y)
             return offshore_km, self.sea.water(x, y, day, offshore_km)
         lake = self.lakes[surface - 1]
-        offshore_km = lake.shore.offshore_km(x, y)
+        offshore_km = lake.offshore_km(x, y)
         return offshore_km, lake.ecology.water(x, y, day, offshore_km)
-
-
-def draw_region(settings: SimulationSettings, overpasses: list[Overpass], rng: np.random.Generator) -> Region:
-    """A region whose lakes lie inside every overpass."""
-    plane = Plane(settings.latitude, settings.longitude)
-    swaths = [overpass.swath for overpass in overpasses]
-    rims = [np.column_stack(plane.project(swath.rim())) for swath in swaths]
-    frame = shapely.intersection_all(shapely.polygons(rims))
-    coast = None
-    if settings.sea:
-        x, y = plane.project(np.stack([swath.lattice(100) for swath in swaths[:24]]))
-        coast = Coast.draw(rng, x, y, settings.sea)
-    shores = _draw_shores(settings, frame, coast, swaths[0].pixel_km, rng)
-    summer = midsummer(settings.latitude)
-    lakes = []
-    for letter, shore, chla in zip(ascii_uppercase, shores, _trophic_levels(len(shores)), strict=False):
-        patch_km = max(2.0, float(np.sqrt(shore.polygon.area)) / 2)
-        ecology = Ecology.draw(rng, chla, patch_km, summer, sea=False)
-        lakes.append(SimulatedLake(f"Simulated Lake {letter}", shore, ecology))
-    return Region(plane, lakes, coast, Ecology.draw(rng, 1.0, 40.0, summer, sea=True))
-
-
-def _trophic_levels(count: int) -> list[float]:
-    """Typical chlorophyll-a in mg/m3. The largest lake comes first, and is the one nearest to eutrophic."""
-    levels = np.geomspace(1.1, 110, count) if count > 1 else np.array([35.0])
-    return sorted(map(float, levels), key=lambda level: abs(np.log(level / 30)))

@@ -1,31 +1,18 @@
 """What one overpass sees, strip by strip, before any product is made of it: the water, the clouds and the angles."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import shapely
 
-from chla.simulation.atmosphere import Atmosphere, CorrectionErrors
+from chla.simulation.atmosphere import Atmosphere, CorrectionErrors, Sunlight
 from chla.simulation.optics import LAND_REFLECTANCE, remote_sensing_reflectance
-from chla.simulation.orbit import Directions, Overpass
+from chla.simulation.orbit import Directions, PlannedOverpass
 from chla.simulation.patterns import Pattern
-from chla.simulation.region import LAND, Region
+from chla.simulation.region import LAND, SimulatedRegion
 
 _STRIP_PIXELS = 250_000  # Bounds memory, whatever the frame's size.
 _VEIL_DEPTH = 0.15  # How far below a cloud's edge its veil begins.
-
-
-@dataclass(frozen=True)
-class Clouds:
-    """Cloud wherever a pattern on the region's map exceeds a threshold."""
-
-    pattern: Pattern
-    threshold: float
-
-    def depth(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """How far places in km are inside a cloud, in standard deviations of the pattern. Negative outside."""
-        return self.pattern(x, y) - self.threshold
 
 
 def cloud_veil(depth: np.ndarray) -> np.ndarray:
@@ -53,47 +40,47 @@ class Strip:
 class Scene:
     """The weather of one overpass, and the strips that follow from it. It is the same at both levels."""
 
-    def __init__(self, region: Region, overpass: Overpass, rng: np.random.Generator) -> None:
+    def __init__(self, region: SimulatedRegion, overpass: PlannedOverpass, rng: np.random.Generator) -> None:
         self.region = region
         self.swath = overpass.swath
         self.rng = rng
-        self.atmosphere = Atmosphere.draw(rng.spawn(1)[0])
-        self.correction_errors = CorrectionErrors.draw(rng)
+        self.atmosphere = Atmosphere(rng.spawn(1)[0])
+        self.correction_errors = CorrectionErrors(rng)
         # The clearest overpass takes the best of several skies, so that even one scene shows the largest lake.
         skies = [self._draw_clouds(overpass.cloud) for _ in range(12 if overpass.clearest else 1)]
-        shore = shapely.get_coordinates(region.lakes[0].shore.polygon).T
-        self.clouds = min(skies, key=lambda sky: np.mean(sky.depth(*shore) > 0))
-        self._starts = range(0, self.swath.rows, _STRIP_PIXELS // self.swath.columns)
+        shore = shapely.get_coordinates(region.lakes[0].polygon).T
+        self._clouds, self._cloud_edge = min(skies, key=lambda sky: np.mean(sky[0](*shore) > sky[1]))
 
-    def __len__(self) -> int:
-        return len(self._starts)
+    def cloud_depth(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """How far places in km are inside a cloud, in standard deviations of its pattern. Negative outside."""
+        return self._clouds(x, y) - self._cloud_edge
 
-    def __iter__(self) -> Iterator[Strip]:
-        for start in self._starts:
-            yield self._strip(start, min(start + self._starts.step, self.swath.rows))
-
-    def _draw_clouds(self, share: float) -> Clouds:
-        """Clouds over `share` of the frame. A larger frame has larger clouds."""
+    def _draw_clouds(self, share: float) -> tuple[Pattern, float]:
+        """A pattern, and the level that it exceeds over `share` of the frame. A larger frame has larger clouds."""
         swath = self.swath
         side_km = np.sqrt(swath.rows * swath.columns) * swath.pixel_km
-        pattern = Pattern.draw(self.rng, patch_km=float(np.clip(side_km / 4, 3, 45)))
+        pattern = Pattern(self.rng, patch_km=float(np.clip(side_km / 4, 3, 45)))
         if share in (0, 1):
-            return Clouds(pattern, -np.inf if share else np.inf)
+            return pattern, -np.inf if share else np.inf
         row = np.arange(0, swath.rows, 1 + swath.rows // 300)
         column = np.arange(0, swath.columns, 1 + swath.columns // 300)
         values = pattern(*self.region.plane.project(swath.ground(row, column)))
-        return Clouds(pattern, float(np.quantile(values, 1 - share)))
+        return pattern, float(np.quantile(values, 1 - share))
 
-    def _strip(self, start: int, stop: int) -> Strip:
+    def rows_of_strips(self) -> list[slice]:
+        height = _STRIP_PIXELS // self.swath.columns
+        return [slice(top, min(top + height, self.swath.rows)) for top in range(0, self.swath.rows, height)]
+
+    def strip(self, rows: slice) -> Strip:
         swath = self.swath
-        row = np.arange(start, stop)
+        row = np.arange(rows.start, rows.stop)
         column = np.arange(swath.columns)
         ground = swath.ground(row, column)
         x, y = self.region.plane.project(ground)
         edge_width = 0.004 * swath.columns * (1 + 0.5 * np.sin(row[:, None] / 40))
         surface = self.region.surface(x, y)
         strip = Strip(
-            slice(start, stop),
+            rows,
             ground,
             x,
             y,
@@ -117,3 +104,26 @@ class Scene:
             strip.chla[inside] = water.chla
             strip.scum[inside] = water.scum
         return strip
+
+    def sunlight(self, strip: Strip) -> Sunlight:
+        """The angles of a strip's pixels, and the clouds between them, the sun and the satellite."""
+        directions = strip.directions
+        # Below 3 degrees a flat atmosphere would give no end of light.
+        sun_cosine = np.maximum(directions.at_pixels(np.vecdot(directions.up, directions.sun)), 0.05)
+        azimuth = np.radians(directions.azimuth(directions.sun))
+        shadow_km = self.atmosphere.cloud_height_km * np.sqrt(1 - sun_cosine**2) / sun_cosine
+        sunward_x = strip.x + shadow_km * directions.at_pixels(np.sin(azimuth))
+        sunward_y = strip.y + shadow_km * directions.at_pixels(np.cos(azimuth))
+        return Sunlight(
+            sun_cosine,
+            view_cosine=directions.at_pixels(np.vecdot(directions.up, directions.sensor)),
+            scattering_cosine=directions.at_pixels(-np.vecdot(directions.sun, directions.sensor)),
+            glint=directions.glint(self.correction_errors.wind_m_s),
+            cloud=_cloud_reflectance(self.cloud_depth(strip.x, strip.y)),
+            sunward_cloud=_cloud_reflectance(self.cloud_depth(sunward_x, sunward_y)),
+        )
+
+
+def _cloud_reflectance(depth: np.ndarray) -> np.ndarray:
+    """0.1 at a cloud's edge, and 0.8 deep inside."""
+    return 0.1 * cloud_veil(depth) ** 2 - 0.7 * np.expm1(-np.maximum(depth, 0) / 0.5)

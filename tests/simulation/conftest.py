@@ -7,7 +7,7 @@ import netCDF4
 import numpy as np
 import pytest
 
-from chla.simulation import SimulationSettings, simulate
+from chla import SimulationSettings, simulate
 
 
 @dataclass

@@ -17,7 +17,7 @@ def clean_spectra():
     rng = np.random.default_rng(0)
     tables = []
     for level in np.geomspace(1, 120, 150):
-        lake = Ecology.draw(rng, level, patch_km=4, midsummer=9000, sea=False)
+        lake = Ecology(rng, level, patch_km=4, midsummer=9000, sea=False)
         water = lake.water(*rng.uniform(0, 20, (2, 20)), rng.uniform(8920, 9080, 20), np.full(20, 2.0))
         columns = [f"Rrs_{band}" for band in LEVEL2_BANDS.values()]
         tables.append(pd.DataFrame(remote_sensing_reflectance(water).T, columns=columns).assign(chla=water.chla))

@@ -3,8 +3,8 @@ import zipfile
 import pytest
 from pydantic import ValidationError
 
+from chla import SimulationSettings, simulate
 from chla.errors import ChlaError
-from chla.simulation import SimulationSettings, simulate
 
 
 def contents(folder):
