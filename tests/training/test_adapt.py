@@ -133,7 +133,7 @@ def test_with_a_few_samples_the_pixels_gain_through_wlr_and_the_card_says_so(bun
     monkeypatch.setattr(adapting, "_EXAMPLES", 4000)
     table, log_chla = archive(0)
     table = with_unknown_fault(table)
-    samples = table.assign(chla=np.exp(log_chla))[::41]
+    samples = table.assign(chla=np.exp(log_chla))[::101]
 
     outcome = chla.calibrate(samples, tmp_path / "m.safetensors", table, device="cpu")
 
