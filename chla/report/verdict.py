@@ -26,7 +26,7 @@ _SAMPLES_TO_JUDGE_A_LAKE = 6
 _LAKES_TO_GENERALISE = 3
 _WORST_ERROR = 100  # Typical error in %: a factor of 2.
 _DRIFT_RATIO = 1.25
-_MAX_NAMES = 12
+_MAX_NAMES = 15
 
 
 @dataclass(frozen=True)

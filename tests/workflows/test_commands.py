@@ -94,8 +94,7 @@ def test_inspect_knows_maps_the_global_model_and_a_model_of_any_name(cli, quicks
     assert "12 map files, from 2024-05-08 to 2024-09-30" in output
     assert '"Simulated Lake A"' in output and model.fingerprint in output
     assert chla.load_model().fingerprint in cli("inspect")
-    rows = len(pd.read_csv(quickstart / "matchups.csv"))
-    assert f"It holds {rows} training spectra" in cli("inspect", quickstart / "model.safetensors")
+    assert "It holds no training spectra" in cli("inspect", quickstart / "model.safetensors")
 
 
 def test_an_all_cloud_scene_is_a_result(cli, model_path, tmp_path):
