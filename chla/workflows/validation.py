@@ -56,13 +56,13 @@ def validate(
     sources = [model] if isinstance(model, Model | str | Path | None) else list(model) or [None]
     settings = settings or ValidationSettings()
     out = Path(out)
-    csv = out.with_name(f"{out.stem}.csv")
+    csv = out.parent / f"{out.stem}.csv"
+    for kind, path in ((CHECK_PAGE, out), (CHECK_ROWS, csv)):
+        kind.check(path, *tables, *sources, lakes)
     if csv.name.lower() == out.name.lower():
         raise ChlaError(
             f"{out}: is named as a table, but is to be a page. Name it .html, and the table goes beside it."
         )
-    for kind, path in ((CHECK_PAGE, out), (CHECK_ROWS, csv)):
-        kind.check(path, *tables, *sources, lakes)
     outlines = read_lakes(lakes, lake_names) if lakes is not None else []
     labels = labels_of(read_matchups(tables, sheet), settings, outlines, to_fit=False)
     checks = _checks(sources, labels, device)

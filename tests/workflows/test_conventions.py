@@ -30,6 +30,7 @@ FUNCTIONS = {
     "predict": "predict_table",
     "run": "run",
     "series": "series",
+    "validate": "validate",
 }
 #: A sound call of each command, without --out. The first argument is an input.
 FILE_WRITERS = {
@@ -38,6 +39,7 @@ FILE_WRITERS = {
     "predict": "spectra.csv",
     "series": "maps --lakes lakes.geojson",
     "train-global": "spectra.csv spectra.csv",
+    "validate": "spectra.csv",
 }
 FOLDER_WRITERS = {
     "benchmark": "spectra.csv --target chla",
@@ -109,7 +111,8 @@ def test_an_option_takes_the_same_values_wherever_it_appears():
     for name in set(main.commands) - {"simulate"}:  # Its --lakes and --samples are counts.
         for option in options(name).values():
             kind = option.type.name.removesuffix(" range"), tuple(getattr(option.type, "choices", ()))
-            kinds[option.name].add((*kind, option.multiple))
+            is_comparison = (name, option.name) == ("validate", "model")
+            kinds[option.name].add((*kind, option.multiple and not is_comparison))
 
     assert {name for name, seen in kinds.items() if len(seen) > 1} == set()
 
