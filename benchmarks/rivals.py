@@ -11,7 +11,7 @@ import rasterio
 import torch
 from torch import nn
 
-from chla.bands import LEVEL2_BANDS, MODEL_BANDS
+from chla.bands import LEVEL1_BANDS, LEVEL2_BANDS, MODEL_BANDS, TOA_BANDS
 from chla.parallel import thread_count
 
 
@@ -50,7 +50,16 @@ def cog_options() -> dict[str, object]:
 def bare_read_and_write(product: Path, finished_map: Path, out: Path) -> tuple[float, float]:
     """Seconds for netCDF4 to read what a map needs, and for rasterio to write its layers with chla's own settings."""
     names = [f"Oa{number:02d}_reflectance" for number, band in LEVEL2_BANDS.items() if band in MODEL_BANDS]
-    needed = {**{name: [name] for name in names}, "wqsf": ["WQSF"], "geo_coordinates": ["latitude", "longitude"]}
+    needed = {"wqsf": ["WQSF"], "geo_coordinates": ["latitude", "longitude"]}
+    if "_OL_1_" in product.name:
+        names = [f"Oa{number:02d}_radiance" for number, band in LEVEL1_BANDS.items() if band in TOA_BANDS]
+        needed = {
+            "qualityFlags": ["quality_flags"],
+            "geo_coordinates": ["latitude", "longitude", "altitude"],
+            "instrument_data": ["detector_index", "solar_flux", "lambda0"],
+            "tie_geometries": ["SZA", "SAA", "OZA", "OAA"],
+        }
+    needed |= {name: [name] for name in names}
     start = time.perf_counter()
     for file, variables in needed.items():
         with netCDF4.Dataset(product / f"{file}.nc") as dataset:

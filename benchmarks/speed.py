@@ -18,6 +18,7 @@ from chla.bands import rrs_names
 FRAME = chla.SimulationSettings(
     scenes=1, rows=4091, columns=4865, sea=0.44, cloud=0.2, lake_size_km=20, samples=0, seed=11
 )
+CONFIGS = {1: "quickstart.toml", 2: "regional_calibration.toml"}
 
 
 def spectra_to_layers(model: chla.Model, rrs: np.ndarray) -> None:
@@ -46,9 +47,8 @@ def spectra_to_layers(model: chla.Model, rrs: np.ndarray) -> None:
     print(f"  99% of probabilities near the median are within {np.quantile(gap, 0.99):.3f} of the mixture's")
 
 
-def calibration(work: Path, product: Path) -> None:
-    if not (work / "matched").exists():
-        chla.simulate(work / "matched", chla.SimulationSettings(samples=450))
+def calibration(work: Path, product: Path, level: int) -> None:
+    chla.simulate(work / "matched", chla.SimulationSettings(samples=450, level=level))
     inputs, table = work / "matched", work / "300.csv"
     chla.match(inputs / "samples.csv", inputs / "scenes", table, inputs / "lakes.geojson")
     table.write_text("".join(table.read_text().splitlines(keepends=True)[:301]))
@@ -56,13 +56,13 @@ def calibration(work: Path, product: Path) -> None:
     print(f"300 matchups and a million pixels: {command('calibrate', table, *options)[0]:.0f} s (target: under 120)")
 
 
-def frame_to_maps(work: Path, product: Path, model_path: Path) -> None:
+def frame_to_maps(work: Path, product: Path, repeats: int) -> None:
     def new() -> Path:  # A folder that has the map already would be skipped.
         return Path(tempfile.mkdtemp(dir=work))
 
     ratios, peaks = [], []
-    for _ in range(5):  # In turns, so that a busy spell of the machine hits both.
-        whole, peak = command("map", product, "--model", model_path, "--out", out := new())
+    for _ in range(repeats):  # In turns, so that a busy spell of the machine hits both.
+        whole, peak = command("map", product, "--out", out := new())
         reading, writing = bare_read_and_write(product, next(out.glob("*.tif")), out / "bare.tif")
         print(f"chla map of the frame: {whole:.1f} s; bare read {reading:.1f} s and write {writing:.1f} s.")
         ratios, peaks = [*ratios, whole / (reading + writing)], [*peaks, peak]
@@ -70,7 +70,7 @@ def frame_to_maps(work: Path, product: Path, model_path: Path) -> None:
     print(f"  {np.median(ratios):.2f} times the bare cost, from {spread}")
     print(f"  peak memory {max(peaks):.2f} GiB (target: under 2)")
 
-    model, outline = chla.load_model(model_path), work / "lake.geojson"
+    model, outline = chla.load_model(), work / "lake.geojson"
     geopandas.read_file(product.parents[1] / "lakes.geojson").head(1).to_file(outline)
     whole = seconds(lambda: chla.map_scenes(product, out=new(), model=model), 2)
     lake = seconds(lambda: chla.map_scenes(product, out=new(), model=model, lakes=outline))
@@ -80,20 +80,23 @@ def frame_to_maps(work: Path, product: Path, model_path: Path) -> None:
 
 @click.command(help=__doc__)
 @click.option("--work", type=click.Path(path_type=Path), help="Keep the simulated inputs here, and reuse them.")
-def main(work: Path | None) -> None:
+@click.option("--level", type=click.IntRange(1, 2), default=2, help="Of the frame.")
+@click.option("--repeats", default=5, help="Of the frame's map.")
+def main(work: Path | None, level: int, repeats: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         work = work or Path(scratch)
-        if not (work / "frame").exists():
-            chla.simulate(work / "frame", FRAME)
-        config = Path(__file__).parents[1] / "configs/regional_calibration.toml"
-        fresh = Path(scratch, "quickstart")
-        print(f"Quickstart: {command('run', config, '--out', fresh)[0]:.0f} s (target: under 60)")
-        product, model_path = next((work / "frame/scenes").iterdir()), fresh / "model.safetensors"
-        scene = chla.open_scene(product)
-        print(f"Simulated frame: {float((scene['flag'] < 128).mean()):.1%} clear water.")
-        spectra_to_layers(chla.load_model(model_path), chla.pixel_matrix([scene], max_pixels=2_000_000))
-        calibration(work, product)
-        frame_to_maps(Path(scratch), product, model_path)
+        frame = work / f"level_{level}"
+        if not frame.exists():
+            chla.simulate(frame, FRAME.model_copy(update={"level": level}))
+        config = Path(__file__).parents[1] / "configs" / CONFIGS[level]
+        fresh = Path(scratch, "calibrated")
+        print(f"{config.name}: {command('run', config, '--out', fresh)[0]:.0f} s (target: under 60)")
+        product, model_path = next((frame / "scenes").iterdir()), fresh / "model.safetensors"
+        if level == 2:
+            spectra = chla.pixel_matrix([chla.open_scene(product)], max_pixels=2_000_000)
+            spectra_to_layers(chla.load_model(model_path), spectra)
+        calibration(Path(scratch), product, level)
+        frame_to_maps(Path(scratch), product, repeats)
 
 
 if __name__ == "__main__":
