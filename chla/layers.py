@@ -11,6 +11,9 @@ SPREADS = {
     "spread_above": "between the median and the 84% quantile",
     "spread_far_above": "above the 84% quantile",
 }
+#: The last layer, wherever the input has the top-of-atmosphere bands.
+CYANOBACTERIA_INDEX = "cyanobacteria_index"
+INDEX_ATTRIBUTES = {"long_name": "cyanobacteria index CIcyano, 0 if none is detected; it shows no toxin", "units": "1"}
 
 
 def describe_layers(settings: LayerSettings) -> dict[str, dict[str, str]]:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -21,19 +22,19 @@ from chla.files import file_stem, writing_to
 from chla.flags import has
 from chla.geography import WGS84, transformer
 from chla.lakes import Lake
-from chla.maps import suffixes_of
+from chla.maps import TRUE_COLOUR, suffixes_of
 from chla.maps.grid import FORMAT_VERSION, MADE_BY, NOT_COVERED, Grid, MapDescription, Tile, tile_windows
 from chla.maps.mosaic import SEAM_SLACK, MosaicPart, map_tiles, mosaic_bounds, mosaic_tiles
 from chla.maps.resample import Footprint, NearestPixels
 from chla.maps.write import style_of, write_files
 from chla.model.estimator import Estimator
 from chla.model.model import Model
-from chla.model.swath import Swath, patch_estimates, scene_estimates
+from chla.model.swath import Swath, inputs_for_map, patch_estimates, scene_estimates
 from chla.outcome import counts_in_words
 from chla.scenes.overpasses import Acquisition, Overpass
 from chla.scenes.product import Product
 from chla.scenes.time_limit import check_answers, read_in_time
-from chla.scenes.windows import input_names, lake_windows, read_patches
+from chla.scenes.windows import lake_windows, read_patches
 from chla.settings import MapSettings
 from chla.version import __version__
 
@@ -227,7 +228,7 @@ def _lake_maps(setup: JobSetup, job: MapJob) -> Iterator[Draft]:
         scene = scenes.pop(product)
         with _blaming(product):
             estimator = setup.estimator(product)
-            names = estimator.inputs_to_read(input_names(scene))
+            names = inputs_for_map(scene, estimator)
             for lake, patch in read_patches(scene, names, windows[product], list(windows[product])):
                 swath = patch_estimates(patch, estimator, lake)
                 slack = SEAM_SLACK if granule_counts[lake] > 1 else 0
@@ -243,8 +244,8 @@ def _write(setup: JobSetup, task: MapTask, seen: Overpass, grid: Grid, tiles: It
     name = f"{task.lake}/{task.lake}_{_map_name(seen)}" if task.lake else _map_name(seen)
     estimator = setup.estimator(seen.first)
     attributes = _map_attributes(seen, setup.lakes.get(task.lake), setup.model, estimator)
-    description = MapDescription(grid, seen.first.time, estimator.layers, attributes)
-    suffixes = suffixes_of(setup.settings.format)
+    description = MapDescription(grid, seen.first.time, estimator.layers(seen.first.inputs), attributes)
+    suffixes = [*suffixes_of(setup.settings.format), TRUE_COLOUR]
     # Dask may run a job twice. No search for maps should find these.
     scratch = {suffix: setup.work / f"{uuid4().hex}.part" for suffix in suffixes}
     with writing_to(setup.out / (name + suffixes[0])):
@@ -281,14 +282,17 @@ def _map_attributes(seen: Overpass, lake: Lake | None, model: Model, estimator: 
     card = model.card
     first = seen.first
     time = first.time.astype("datetime64[s]").item()
-    title = ", ".join(["Chlorophyll-a", *([lake.name] if lake else []), f"{time:%Y-%m-%d %H:%M} UTC"])
+    is_guessed = Acquisition.of(first).time_is_guessed
+    solar_time = time + timedelta(hours=first.centre[0] / 15)  # Its date is the one that was given.
+    when = f"{solar_time:%Y-%m-%d}" if is_guessed else f"{time:%Y-%m-%d %H:%M} UTC"
+    title = ", ".join(["Chlorophyll-a", *([lake.name] if lake else []), when])
     is_simulated = first.is_simulated
     if is_simulated or card.is_simulated:
         title = f"{'Simulated data' if is_simulated else 'Model of simulated data'}. {title}"
     attributes = {
         "title": title,
         "time_coverage_start": f"{time.isoformat()}Z",
-        "time_is_guessed": json.dumps(Acquisition.of(first).time_is_guessed),
+        "time_is_guessed": json.dumps(is_guessed),
         "lake": lake.name if lake else "",
         "source": listed("product", ", "),
         **{name: listed(name) for name in ("platform", "sensor", "processor", "collection", "timeliness")},

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from chla.archive.ledger import Ledger
 from chla.files import digest, stamp_of
-from chla.maps import suffixes_of
+from chla.maps import TRUE_COLOUR, suffixes_of
 from chla.outcome import Outcome, counted
 from chla.scenes.search import candidates
 from chla.settings import MapSettings, SceneSettings
@@ -40,7 +40,7 @@ class Request:
 
     @property
     def suffixes(self) -> list[str]:
-        return suffixes_of(self.settings.format)
+        return [*suffixes_of(self.settings.format), TRUE_COLOUR]
 
     def recipe(self, fingerprint: str) -> str:
         """A digest of all that decides a map's content, apart from its scenes and its grid."""
@@ -134,5 +134,5 @@ class BatchSummary:
         total = f"{folder}: {counted(len(new), 'map')} written"
         if len(new) < len(self.maps):
             total += f", {len(self.maps) - len(new):,} up to date"
-        files = [folder / (name + suffix) for name in self.maps for suffix in suffixes]
+        files = [folder / (name + suffix) for name in self.maps for suffix in suffixes if suffix != TRUE_COLOUR]
         return Outcome(files, [*lines, *self.notes, f"{total}."])

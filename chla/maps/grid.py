@@ -97,11 +97,15 @@ class Grid:
 
 @dataclass(frozen=True)
 class Tile:
-    """A window of a map: `values` is float32 of shape (layers, rows, columns), and `flag` is uint32."""
+    """A window of a map: `values` is float32 of shape (layers, rows, columns), and `flag` is uint32.
+
+    A new map's tiles have their true `colour`, uint8 of shape (rows, columns, 3), which is black off the swath.
+    """
 
     window: Window
     values: np.ndarray
     flag: np.ndarray
+    colour: np.ndarray | None = None
 
     @property
     def is_blank(self) -> bool:
@@ -122,7 +126,12 @@ class Tile:
         taken = is_open & ~has(other.flag, Flag.OUTSIDE_SWATH)
         if not taken.any():
             return self
-        return Tile(self.window, np.where(taken, other.values, self.values), np.where(taken, other.flag, self.flag))
+        values = np.where(taken, other.values, self.values)
+        flag = np.where(taken, other.flag, self.flag)
+        if self.colour is None or other.colour is None:
+            return Tile(self.window, values, flag)
+        is_unseen = taken[..., None] | (self.colour == 0)
+        return Tile(self.window, values, flag, np.where(is_unseen, other.colour, self.colour))
 
 
 def _lacks_only_reflectance(flag: np.ndarray) -> np.ndarray:

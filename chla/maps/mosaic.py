@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from chla.flags import Flag, is_clear
+from chla.flags import Flag
 from chla.lakes import Lake
 from chla.maps.grid import Grid, Tile, tile_windows
 from chla.maps.resample import Footprint, NearestPixels
@@ -31,17 +31,13 @@ def _tile(
 ) -> Tile:
     index = nearest.find(grid, window)
     flag = swath.flag.take(index)
-    blank = index < 0
     if lake_cells:
         water, offshore = lake_cells
         flag[~offshore[window]] |= Flag.NEAR_SHORE.bits
-    flag[blank] = Flag.OUTSIDE_SWATH
+    flag[index < 0] = Flag.OUTSIDE_SWATH
     if lake_cells:
         flag[~water[window]] = Flag.OUTSIDE_LAKE
-        blank |= ~water[window]
-    if not is_clear(flag).any():
-        return Tile(window, np.broadcast_to(np.float32(np.nan), (swath.layers, *window.shape)), flag)
-    return Tile(window, swath.take(index, blank), flag)
+    return Tile(window, swath.take(index, flag), flag, swath.colours(index))
 
 
 @dataclass(frozen=True)

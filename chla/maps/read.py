@@ -5,6 +5,7 @@ rasterio and netCDF4 are called directly, as an archive has thousands of small m
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class MapReader:
     def read(self, stored: StoredMap, grid: Grid, layers: Sequence[str] = DISTRIBUTION_LAYERS) -> np.ndarray | None:
         """Shape (layers, rows, columns), of which the last must be `flag`. None if the map is elsewhere.
 
-        Each cell takes the map's cell that holds its centre.
+        Each cell takes the map's cell that holds its centre. A layer that the map lacks is NaN.
         """
         source = stored.grid
         x, y = np.meshgrid(*grid.centres(), sparse=source.crs == grid.crs)
@@ -138,7 +139,12 @@ class MapReader:
                 closing = ExitStack()
                 self._open[stored] = closing, closing.enter_context(open_map(stored.path))
             _, file = self._open[stored]
-            return file.read(layers, window)
+            is_there = [name in stored.layers for name in layers]
+            if all(is_there):
+                return file.read(layers, window)
+            values = np.full((len(layers), *window.shape), np.nan, np.float32)
+            values[is_there] = file.read(list(compress(layers, is_there)), window)
+            return values
         except READ_ERRORS as error:
             raise damaged(stored.path, error) from error
 

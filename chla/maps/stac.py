@@ -15,13 +15,14 @@ from pystac.extensions.projection import ProjectionExtension
 from chla.cache import Cache
 from chla.files import CATALOGUE, Names, address, file_stem, scratch_beside
 from chla.geography import WGS84, cut_at_180, transformer, wrapped
-from chla.maps import NETCDF, QUICK_LOOK
+from chla.maps import NETCDF, QUICK_LOOK, TRUE_COLOUR
 from chla.maps.grid import Grid, projected_crs
 from chla.maps.stacks import stacks_of
 from chla.maps.stored import StoredMap, circle_around, simulated_label
 from chla.progress import track
 
 _RELATED_TYPES = {".html": "text/html", ".csv": "text/csv"}
+_PICTURES = {"overview": (QUICK_LOOK, pystac.MediaType.PNG), "visual": (TRUE_COLOUR, pystac.MediaType.JPEG)}
 _OWN_PROPERTIES = ("lake", "period", "processor", "collection", "timeliness", "model", "source")
 _CREDIT = "Made by chla. Maps of real scenes contain modified Copernicus Sentinel data."
 
@@ -129,10 +130,10 @@ def _item(name: str, files: Sequence[StoredMap], folder: Path) -> pystac.Item:
             bands = {"bands": [{"name": layer} for layer in stored.layers]}
             asset = pystac.Asset(href, media_type=pystac.MediaType.COG, roles=["data"], extra_fields=bands)
             item.add_asset("geotiff", asset)
-    picture = first.path.with_suffix(QUICK_LOOK)
-    if picture.exists():
-        href = address(picture.resolve(), folder)
-        item.add_asset("overview", pystac.Asset(href, media_type=pystac.MediaType.PNG, roles=["overview"]))
+    for role, (suffix, media_type) in _PICTURES.items():
+        picture = first.path.with_suffix(suffix)
+        if picture.exists():
+            item.add_asset(role, pystac.Asset(address(picture.resolve(), folder), media_type=media_type, roles=[role]))
     item.links = [_link(role, "./collection.json") for role in ("collection", "parent")]
     item.add_link(_link("root", "../catalog.json"))
     return item

@@ -13,6 +13,7 @@ from chla.errors import ChlaError
 from chla.files import Names, file_stem, text_digest
 from chla.flags import flag_attributes
 from chla.geography import distance_between
+from chla.layers import CYANOBACTERIA_INDEX, INDEX_ATTRIBUTES
 from chla.maps.grid import MAX_CELLS, Grid, projected_crs
 from chla.maps.read import MapReader, part_of
 from chla.maps.stored import StoredMap, circle_around, gdal_settings, open_map, simulated_label
@@ -145,7 +146,10 @@ def time_cube(stack: Stack) -> xr.Dataset:
     grid = stack.grid_for(stack.maps)
     layers = [name for name in first.layers if name != "flag" and all(name in stored.layers for stored in stack.maps)]
     with gdal_settings(), open_map(first.path) as file:
-        attributes = {name: file.describe(name) for name in layers} | {"flag": flag_attributes()}
+        attributes = {name: file.describe(name) for name in layers}
+    if any(CYANOBACTERIA_INDEX in stored.layers for stored in stack.maps):  # It is blank on the other dates.
+        attributes[CYANOBACTERIA_INDEX] = INDEX_ATTRIBUTES
+    attributes["flag"] = flag_attributes()
 
     def read(block_info: dict) -> np.ndarray:
         _, (step, _), rows, columns = block_info[None]["array-location"]

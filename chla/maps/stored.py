@@ -20,6 +20,7 @@ import numpy as np
 import pyproj
 import rasterio
 import rasterio.windows
+from PIL import Image
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from chla.cache import Cache, file_state
@@ -28,6 +29,7 @@ from chla.flags import Flag
 from chla.geography import WGS84, transformer
 from chla.layers import SPREADS
 from chla.locks import NETCDF_LOCK
+from chla.maps import TRUE_COLOUR
 from chla.maps.grid import FORMAT_VERSION, Grid
 from chla.progress import track
 from chla.scenes.windows import Window
@@ -187,6 +189,19 @@ def _facts_of_an_older_map(path: Path, file: "OpenMap", grid: Grid) -> dict[str,
             if flag.item() != Flag.OUTSIDE_LAKE:  # The map's rectangle may also hold a neighbour's samples.
                 dates.append(count)
     return {name: json.dumps(value) for name, value in (is_true | {"sampled_dates": int(max(dates))}).items()}
+
+
+def true_colour(stored: StoredMap) -> np.ndarray | None:
+    """The picture beside a map, as uint8 of shape (rows, columns, 3). A large map's has only every nth cell.
+
+    None if there is none, as beside the maps of chla 0.2 and composites.
+    """
+    try:
+        with Image.open(stored.path.with_suffix(TRUE_COLOUR)) as picture:
+            zoom = max(1, picture.height // stored.grid.shape[0])
+            return np.asarray(picture.convert("RGB").reduce(zoom))
+    except OSError:
+        return None
 
 
 def damaged(path: Path, error: Exception) -> ChlaError:

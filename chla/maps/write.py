@@ -22,10 +22,10 @@ from chla.files import COMPOSITE, scratch_beside
 from chla.flags import Flag, count_values, flag_attributes, tally
 from chla.geography import metres_per_unit
 from chla.locks import NETCDF_LOCK
-from chla.maps import GEOTIFF, NETCDF, QUICK_LOOK, STYLE, suffixes_of
+from chla.maps import GEOTIFF, NETCDF, QUICK_LOOK, STYLE, TRUE_COLOUR, suffixes_of
 from chla.maps.colours import DISPLAY, DISPLAY_ATTRIBUTES, display_layer, qgis_style, remove_default_style
 from chla.maps.grid import TILE, MapDescription, Tile, TileSink, projected_crs, tile_windows
-from chla.maps.quicklook import quicklook_writer
+from chla.maps.quicklook import quicklook_writer, true_colour_writer
 from chla.parallel import thread_count
 from chla.progress import track
 
@@ -40,6 +40,7 @@ _TIME_UNITS = {
 def write_files(paths: Mapping[str, Path], description: MapDescription, tiles: Iterable[Tile]) -> dict[str, int]:
     """Write each suffix's format straight to its path, and count the cells by what their flags say."""
     writers = {GEOTIFF: geotiff_writer, NETCDF: netcdf_writer, QUICK_LOOK: quicklook_writer}
+    writers[TRUE_COLOUR] = true_colour_writer
     description = replace(description, layers=description.layers | {DISPLAY: DISPLAY_ATTRIBUTES})
     histogram = Counter[int]()
     with ExitStack() as stack:

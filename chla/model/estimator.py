@@ -10,8 +10,9 @@ from torch import Tensor
 
 from chla.bands import CONDITIONS, bands_in
 from chla.density.device import constant, explaining_gpu_faults, torch_on_one_thread
-from chla.flags import Flag, is_clear
-from chla.layers import MAX_CHLA, describe_layers
+from chla.flags import Flag, has, is_clear
+from chla.indicators import cyanobacteria_index, index_inputs
+from chla.layers import CYANOBACTERIA_INDEX, INDEX_ATTRIBUTES, MAX_CHLA, describe_layers
 from chla.model.card import LEVEL_1, ModelCard
 from chla.model.correction import FAR_AWAY, NEW_LAKE, Region
 from chla.model.gpu import batches, fetch, send, turn
@@ -38,9 +39,10 @@ class Estimator:
     settings: LayerSettings
     _retrievers: dict[tuple[int, tuple[str, ...]], Retriever | RetrieverPair] = field(default_factory=dict)
 
-    @property
-    def layers(self) -> dict[str, dict[str, str]]:
-        return describe_layers(self.settings)
+    def layers(self, available: Collection[str]) -> dict[str, dict[str, str]]:
+        """The names and attributes of the layers that these inputs give."""
+        index = {CYANOBACTERIA_INDEX: INDEX_ATTRIBUTES} if index_inputs(available) else {}
+        return describe_layers(self.settings) | index
 
     @property
     def tells_lakes_apart(self) -> bool:
@@ -65,19 +67,22 @@ class Estimator:
         return calibration[1] if calibration else self.networks.inputs_among(available, self.processor)
 
     def inputs_to_read(self, available: Collection[str]) -> list[str]:
-        """Those, and any others that the test for surface blooms needs, or the global model far from the samples."""
+        """Those, and any others for the bloom test, the cyanobacteria index, or the global model far from samples."""
         for_blooms = [name for name in BLOOM_INPUTS if name in available]
         far_away = self._global.inputs_among(available) if self.card.region_cells else []
-        return list(dict.fromkeys([*self.inputs_among(available), *far_away, *for_blooms]))
+        return list(dict.fromkeys([*self.inputs_among(available), *far_away, *for_blooms, *index_inputs(available)]))
 
     def of_rows(self, values: np.ndarray, names: Sequence[str], lakes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Layers (layers, rows) and flags (rows,), from inputs (inputs, rows) and lake numbers, on all cores."""
-        layers = np.empty((len(self.layers), len(lakes)), np.float32)
+        layers = np.empty((len(self.layers(names)), len(lakes)), np.float32)
         flag = np.empty(len(lakes), np.uint32)
 
         def fill(rows: slice) -> None:
-            layers[:, rows], flag[rows] = self._estimate(values[:, rows], names, lakes[rows], torch.float32)
+            estimates, flag[rows] = self._estimate(values[:, rows], names, lakes[rows], torch.float32)
+            layers[: len(estimates), rows] = estimates
             inputs = dict(zip(names, values[:, rows], strict=True))
+            if index_inputs(names):
+                layers[-1, rows] = cyanobacteria_index(inputs)
             flag[rows] |= bloom_like(inputs) * Flag.POSSIBLE_SURFACE_BLOOM.bits
 
         with torch_on_one_thread(), explaining_gpu_faults():
@@ -86,15 +91,15 @@ class Estimator:
 
     def of_patch(
         self, patch: Patch, lake: int | None = None, dtype: torch.dtype = torch.float32
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Estimate the clear pixels of a window that holds the `inputs_to_read`.
 
         Args:
             lake: The lake number of them all. By default each pixel's position decides.
 
         Returns:
-            Layers (layers, pixels) of the pixels that are still clear, in order, and flags (rows, columns) that
-            `with_neighbours` must finish.
+            Layers (layers, pixels), the flat indices of those pixels, and flags (rows, columns) that
+            `with_neighbours` must finish. Masked pixels that may then prove to be scum have the cyanobacteria index.
         """
         flag = patch.flag.copy()
         mark_blooms(flag, patch.inputs)
@@ -104,14 +109,24 @@ class Estimator:
         else:
             lakes = np.broadcast_to(NEW_LAKE if lake is None else lake, int(clear.sum()))
         names = self.inputs_to_read(patch.inputs) if (lakes == FAR_AWAY).any() else self.inputs_among(patch.inputs)
-        values = np.stack([patch.inputs[name][clear] for name in names])
-        layers = torch.empty(len(self.layers), len(lakes), dtype=dtype).numpy()
+        for_index = index_inputs(patch.inputs)
+        pixels = np.flatnonzero(clear)
+        if for_index:
+            has_red_edge = patch.inputs["rhot_709"] > patch.inputs["rhot_665"]
+            may_be_scum = has_red_edge & ~clear & ~has(flag, Flag.LAND | Flag.MASKED_BY_USER)
+            pixels = np.concatenate([pixels, np.flatnonzero(may_be_scum)])
+        inputs = {name: patch.inputs[name].take(pixels) for name in dict.fromkeys([*names, *for_index])}
+        layers = torch.empty(len(self.layers(patch.inputs)), len(pixels), dtype=dtype).numpy()
+        layers[:, len(lakes) :] = np.nan
         own_flag = np.empty(len(lakes), np.uint32)
         for rows in batches(len(lakes), self.networks.device):
-            layers[:, rows], own_flag[rows] = self._estimate(values[:, rows], names, lakes[rows], dtype)
+            values = np.stack([inputs[name][rows] for name in names])
+            estimates, own_flag[rows] = self._estimate(values, names, lakes[rows], dtype)
+            layers[: len(estimates), rows] = estimates
+        for rows in batches(len(pixels), torch.device("cpu")) if for_index else []:
+            layers[-1, rows] = cyanobacteria_index({name: inputs[name][rows] for name in for_index})
         flag[clear] |= own_flag
-        estimated = is_clear(own_flag)
-        return (layers if estimated.all() else layers[:, estimated]), flag
+        return layers, pixels, flag
 
     def _estimate(
         self, values: np.ndarray, names: Sequence[str], lakes: np.ndarray, dtype: torch.dtype

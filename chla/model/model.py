@@ -238,7 +238,8 @@ class Model:
             position = (np.asarray(places[axis], float) for axis in ("longitude", "latitude"))
             lakes = self._lake_index.of_rows(*np.broadcast_arrays(names, *position))
         values, flag = estimator.of_rows(inputs.to_numpy().T, list(inputs), np.broadcast_to(lakes, len(inputs)))
-        return pd.DataFrame(dict(zip(estimator.layers, values, strict=True), flag=flag), inputs.index, copy=False)
+        layers = dict(zip(estimator.layers(list(inputs)), values, strict=True))
+        return pd.DataFrame(layers | {"flag": flag}, inputs.index, copy=False)
 
     def _named(self, rrs: ArrayLike | pd.DataFrame, bands: Sequence[int] | None) -> pd.DataFrame:
         """An array of Rrs as a table with a column for each band."""

@@ -1,5 +1,6 @@
 """Estimates for a scene, still on its swath: lazily for the Python API, and in memory for maps."""
 
+import math
 import threading
 from contextlib import closing
 from dataclasses import replace
@@ -11,77 +12,113 @@ import torch
 import xarray as xr
 
 from chla.density.device import torch_on_one_thread
-from chla.flags import flag_attributes, is_clear
+from chla.flags import Flag, flag_attributes, has, is_clear
+from chla.indicators import colour_inputs, paint_blanks, true_colour
 from chla.lakes import Lake
+from chla.layers import CYANOBACTERIA_INDEX
 from chla.model.estimator import Estimator
 from chla.parallel import in_threads, one_ahead
 from chla.progress import track
 from chla.scenes.scene import PIXELS
 from chla.scenes.screen import REACH, with_neighbours
-from chla.scenes.windows import Patch, Window, blocks, input_names, read_patch, tiles
+from chla.scenes.windows import Patch, Window, blocks, every_nth, input_names, read_patch, tiles
 
 # Half precision rounds by at most 0.05%. It halves a frame's memory, and its files compress better.
 _STORED = torch.float16
 _STRIP_PIXELS = 1 << 18  # A thread's share of a block.
+_PICTURE_SIDE = 2500  # Pixels. Half of a frame's width.
 
 
 class Swath:
-    """Estimates, which take memory only for the pixels that have one. Other arrays have shape (rows, columns)."""
+    """Estimates, which take memory only for the pixels that have some. Other arrays have shape (rows, columns)."""
 
-    def __init__(self, layers: int, flag: np.ndarray, longitude: np.ndarray, latitude: np.ndarray) -> None:
-        self.layers, self.flag, self.longitude, self.latitude = layers, flag, longitude, latitude
+    def __init__(self, shape: tuple[int, ...], layers: int) -> None:
+        self.layers = layers
+        self.flag = np.empty(shape, np.uint32)
+        self.longitude = np.empty(shape, np.float32)
+        self.latitude = np.empty(shape, np.float32)
+        self._step = math.ceil(min(shape) / _PICTURE_SIDE)
+        self._picture = np.empty((*(math.ceil(size / self._step) for size in shape), 3), np.uint8)
         # Each pixel's entry is its column of the table. Column 0 is blank, and unused ones are never paged in.
-        self._table, self._entries = np.empty((layers, flag.size + 1), np.float16), np.zeros(flag.shape, np.int32)
-        self._table[:, 0], self._used, self._growing = np.nan, 1, threading.Lock()
+        self._entries = np.empty(shape, np.int32)
+        self._table = np.empty((layers, self.flag.size + 1), np.float16)
+        self._table[:, 0] = np.nan
+        self._used = 1
+        self._growing = threading.Lock()
 
-    def put(self, window: Window, values: np.ndarray, flag: np.ndarray) -> None:
-        """Keep what `Estimator.of_patch` gave for a window. Threads may do so at once."""
+    def fill(self, window: Window, patch: Patch, estimator: Estimator, lake: int | None = None) -> None:
+        """Estimate a window. Threads may do so at once."""
+        values, pixels, flag = estimator.of_patch(patch, lake, _STORED)
         with self._growing:
             start = self._used
-            stop = self._used = start + values.shape[1]
-        self._table[:, start:stop], self.flag[window] = values, flag
-        self._entries[window][is_clear(flag)] = np.arange(start, stop, dtype=np.int32)
+            self._used += len(pixels)
+        self._table[:, start : start + len(pixels)] = values
+        entries = np.zeros(flag.shape, np.int32)
+        entries.ravel()[pixels] = np.arange(start, start + len(pixels))
+        self._entries[window] = entries
+        self.flag[window] = flag
+        self.longitude[window] = patch.longitude
+        self.latitude[window] = patch.latitude
+        source, target = every_nth(window, self._step)
+        self._picture[target] = true_colour(patch.cut(source).inputs, flag[source])
 
-    def take(self, index: np.ndarray, blank: np.ndarray) -> np.ndarray:
-        """Layers, in float32, at flat pixel indices of any shape. NaN where `blank`, or without an estimate."""
-        entries = self._entries.take(index)
-        entries[blank] = 0
+    def finished(self) -> "Swath":
+        """Once every window is filled, add what depends on a pixel's neighbours."""
+        self.flag = with_neighbours(self.flag)
+        paint_blanks(self._picture, self.flag[:: self._step, :: self._step])
+        return self
+
+    def take(self, index: np.ndarray, flag: np.ndarray) -> np.ndarray:
+        """Layers, in float32, at flat pixel indices of any shape. NaN where their `flag` allows no value."""
+        has_values = _has_values(flag)
+        if not has_values.any():  # As over land, where no layer need take memory.
+            return np.broadcast_to(np.float32(np.nan), (self.layers, *index.shape))
+        entries = self._entries.take(index) * has_values
         # torch widens half precision four times faster than NumPy.
         return torch.from_numpy(self._table.take(entries, axis=1)).float().numpy()
 
+    def colours(self, index: np.ndarray) -> np.ndarray:
+        """True colour at flat pixel indices, shape (..., 3). Black where the index is -1."""
+        rows = index // self.flag.shape[1]
+        columns = index - rows * self.flag.shape[1]
+        thinned = rows // self._step * self._picture.shape[1] + columns // self._step
+        colours = self._picture.reshape(-1, 3).take(thinned, axis=0)
+        colours[index < 0] = 0
+        return colours
 
-def patch_estimates(patch: Patch, estimator: Estimator, lake: Lake | None = None) -> Swath:
-    """Estimates for a window that is already in memory, around `lake` if there is one."""
-    number = estimator.lake_index.of_outline(lake) if lake else None
-    values, flag = estimator.of_patch(patch, number, _STORED)
-    swath = Swath(len(values), np.empty_like(flag), patch.longitude, patch.latitude)
-    swath.put(Window(slice(None), slice(None)), values, with_neighbours(flag))
-    return swath
+
+def inputs_for_map(scene: xr.Dataset, estimator: Estimator) -> list[str]:
+    available = input_names(scene)
+    return list(dict.fromkeys([*estimator.inputs_to_read(available), *colour_inputs(available)]))
+
+
+def patch_estimates(patch: Patch, estimator: Estimator, lake: Lake) -> Swath:
+    """Estimates for a window around a lake, which holds the `inputs_for_map`."""
+    rows, columns = patch.flag.shape
+    swath = Swath((rows, columns), len(estimator.layers(patch.inputs)))
+    swath.fill(Window(slice(0, rows), slice(0, columns)), patch, estimator, estimator.lake_index.of_outline(lake))
+    return swath.finished()
 
 
 def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
     """Estimates for a whole scene, on all cores. The next block is read meanwhile."""
     estimator = _in_scene(estimator, scene)
-    shape = (scene.sizes["row"], scene.sizes["column"])
-    swath = Swath(len(estimator.layers), *(np.empty(shape, dtype) for dtype in (np.uint32, np.float32, np.float32)))
+    names = inputs_for_map(scene, estimator)
+    swath = Swath((scene.sizes["row"], scene.sizes["column"]), len(estimator.layers(names)))
 
     def fill(block: Window, patch: Patch, strip: Window) -> None:
         top = block.rows.start
         window = Window(slice(top + strip.rows.start, top + strip.rows.stop), block.columns)
-        part = patch.cut(strip)
-        swath.longitude[window] = part.longitude
-        swath.latitude[window] = part.latitude
-        swath.put(window, *estimator.of_patch(part, dtype=_STORED))
+        swath.fill(window, patch.cut(strip), estimator)
 
     windows = blocks(scene)
-    patches = one_ahead(partial(read_patch, scene, estimator.inputs_to_read(input_names(scene))), windows)
+    patches = one_ahead(partial(read_patch, scene, names), windows)
     with torch_on_one_thread(), closing(patches):
         for block in track(windows, "Estimating"):
             width = block.shape[1]
             strips = tiles(block.shape, (max(1, _STRIP_PIXELS // width), width))
             list(in_threads(partial(fill, block, next(patches)), strips))
-    swath.flag = with_neighbours(swath.flag)
-    return swath
+    return swath.finished()
 
 
 def lazy_estimates(scene: xr.Dataset, estimator: Estimator) -> xr.Dataset:
@@ -89,14 +126,14 @@ def lazy_estimates(scene: xr.Dataset, estimator: Estimator) -> xr.Dataset:
     import dask.array  # Maps do without it, and it takes a tenth of a second to load.
 
     names = estimator.inputs_to_read(input_names(scene))
-    layers = estimator.layers
+    layers = estimator.layers(names)
 
     def estimate(ready: Estimator, block_info: dict) -> np.ndarray:
         """A block's layers, then its flags."""
         _, rows, columns = block_info[None]["array-location"]
-        values, flag = ready.of_patch(read_patch(scene, names, Window(slice(*rows), slice(*columns))))
+        values, pixels, flag = ready.of_patch(read_patch(scene, names, Window(slice(*rows), slice(*columns))))
         stack = np.full((len(values) + 1, *flag.shape), np.nan, np.float32)
-        stack[:-1, is_clear(flag)] = values
+        stack.reshape(len(stack), -1)[:-1, pixels] = values
         stack[-1] = flag
         return stack
 
@@ -109,9 +146,18 @@ def lazy_estimates(scene: xr.Dataset, estimator: Estimator) -> xr.Dataset:
     stack = dask.array.map_blocks(estimate, ready, chunks=chunks, meta=np.empty((0, 0, 0), np.float32), name=name)
     depth = tuple(min(REACH, size) for size in scene["flag"].shape)
     flag = stack[-1].astype(np.uint32).map_overlap(with_neighbours, depth, "none", meta=np.empty((0, 0), np.uint32))
-    variables = {name: (PIXELS, stack[index], attrs) for index, (name, attrs) in enumerate(layers.items())}
-    variables["flag"] = (PIXELS, flag.rechunk(chunks[1:]), flag_attributes())
+    flag = flag.rechunk(chunks[1:])
+    arrays = dict(zip(layers, stack, strict=False))
+    if CYANOBACTERIA_INDEX in arrays:
+        arrays[CYANOBACTERIA_INDEX] = dask.array.where(_has_values(flag), arrays[CYANOBACTERIA_INDEX], np.nan)
+    variables = {name: (PIXELS, arrays[name], attrs) for name, attrs in layers.items()}
+    variables["flag"] = (PIXELS, flag, flag_attributes())
     return xr.Dataset(variables, scene["flag"].coords, scene.attrs)
+
+
+def _has_values(flag: np.ndarray) -> np.ndarray:
+    """Masked scum has no estimate, but it keeps its cyanobacteria index."""
+    return is_clear(flag) | has(flag, Flag.POSSIBLE_SURFACE_BLOOM)
 
 
 def _in_scene(estimator: Estimator, scene: xr.Dataset) -> Estimator:

@@ -1,5 +1,6 @@
 """Reading only the parts of a scene that a job needs. Level 1 is screened as it is read."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -74,6 +75,13 @@ def tiles(shape: tuple[int, int], tile: tuple[int, int], shift: int = 0) -> list
         inner_edges = [edge - shift for edge in range(step, size, step) if edge > shift]
         spans.append([slice(start, stop) for start, stop in pairwise([0, *inner_edges, size]) if stop])
     return [Window(rows, columns) for rows in spans[0] for columns in spans[1]]
+
+
+def every_nth(window: Window, step: int) -> tuple[Window, Window]:
+    """For a raster thinned to every nth row and column: the cells that it takes of a window, and where it puts them."""
+    source = (slice(-axis.start % step, None, step) for axis in window)
+    target = (slice(math.ceil(axis.start / step), math.ceil(axis.stop / step)) for axis in window)
+    return Window(*source), Window(*target)
 
 
 def blocks(scene: xr.Dataset) -> list[Window]:

@@ -156,7 +156,7 @@ def _origin(overpasses: Sequence[Sequence[StoredMap]]) -> dict[str, str]:
     best = [group[0] for group in overpasses]
     return {
         "source": f"{len(best)} overpass{'es' * (len(best) > 1)}",
-        **{name: listed_attribute(best, name) for name in ("sensor", *VERSIONS)},
+        **{name: listed_attribute(best, name) for name in ("sensor", "model_origin", *VERSIONS)},
         "maps_digest": digest(sorted({digest(stored.attributes) for group in overpasses for stored in group})),
     }
 

@@ -89,9 +89,9 @@ def test_a_deleted_map_comes_back_and_a_moved_project_stays_up_to_date(archive, 
 
 def test_another_format_stays_while_it_is_true_and_goes_when_it_is_not(scene_path, model, out):
     for settings, suffixes in (
-        (MapSettings(), ".png .qml .tif"),
-        (MapSettings(format="netcdf"), ".nc .png .qml .tif"),
-        (MapSettings(format="netcdf", interval=0.8), ".nc .png"),
+        (MapSettings(), ".jpg .png .qml .tif"),
+        (MapSettings(format="netcdf"), ".jpg .nc .png .qml .tif"),
+        (MapSettings(format="netcdf", interval=0.8), ".jpg .nc .png"),
     ):
         chla.map_scenes(scene_path, out, model, settings=settings)
         assert sorted(path.suffix for path in out.glob("2024*")) == suffixes.split()

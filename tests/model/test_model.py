@@ -121,7 +121,7 @@ def test_the_lazy_result_does_not_depend_on_blocks_and_is_what_maps_hold(model, 
     xr.testing.assert_allclose(model.predict(scene), whole, rtol=1e-3)
     swath = scene_estimates(scene, model.estimator(scene.attrs))
     assert_array_equal(swath.flag, whole["flag"])
-    values = swath.take(np.arange(swath.flag.size).reshape(swath.flag.shape), np.zeros(swath.flag.shape, bool))
+    values = swath.take(np.arange(swath.flag.size).reshape(swath.flag.shape), swath.flag)
     assert_allclose(values[0], whole["chla_median"], rtol=1e-3)
     assert_array_equal(np.isfinite(values).all(0), swath.flag < 128)
 

@@ -189,7 +189,7 @@ def test_the_catalogue_is_valid_and_lists_every_output_once(archive, cli, crs, w
         if thing in items:
             Draft7Validator(projection).validate(document)
     files = {Path(i.self_href, "..", unquote(a.href)).resolve() for i in items for a in i.assets.values()}
-    assert files == {path for path in archive.root.rglob("*") if path.suffix in (".tif", ".nc", ".png")}
+    assert files == {path for path in archive.root.rglob("*") if path.suffix in (".tif", ".nc", ".png", ".jpg")}
     assert len(items) == 8 and {item.properties.get("chla:lake") for item in items} == {None, *NAMES[1:4]}
     scene = next(item for item in items if item.id.startswith("0_20240702"))
     shape, crosses = shapely.geometry.shape(scene.geometry), crs == "EPSG:32660"
