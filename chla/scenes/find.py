@@ -1,7 +1,7 @@
 """From what users point at to scenes, and to checked products."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -39,13 +39,24 @@ def open_scene(scene: str | Path | xr.Dataset, reading: SceneSettings | None = N
     """
     if isinstance(scene, xr.Dataset):
         return scene if is_scene(scene) else _stacked(steps_of(scene, reading))
-    with files_kept_open():
-        first, *others = islice(_scenes_in(Path(scene), reading or SceneSettings()), 2)
-    if others:
-        raise ChlaError(
-            f"{scene}: holds several scenes. Give one product, or a cube as an xarray.Dataset, or use chla.map_scenes."
-        )
-    return first
+    root = whole_product(Path(scene))
+    found: list[xr.Dataset] = []
+    refusals = []
+    seen: set[Path] = set()
+    for path in candidates(root):
+        if path.resolve() in seen:
+            continue
+        try:
+            with files_kept_open():
+                found += islice(scenes_at(path, reading or SceneSettings(), seen), 2)
+        except NotASceneError as refusal:
+            refusals.append(refusal)
+        if len(found) > 1:
+            remedy = "Give one product, or a cube as an xarray.Dataset, or use chla.map_scenes."
+            raise ChlaError(f"{scene}: holds several scenes. {remedy}")
+    if not found:
+        raise _no_scene(root, refusals)
+    return found[0]
 
 
 def steps_of(dataset: xr.Dataset, reading: SceneSettings | None = None) -> list[xr.Dataset]:
@@ -61,27 +72,6 @@ def _stacked(steps: list[xr.Dataset]) -> xr.Dataset:
     rasters = [name for name, variable in steps[0].data_vars.items() if "row" in variable.dims]
     lazy_steps = [step.chunk(chunks, token=uuid4().hex) for step in steps]
     return xr.concat(lazy_steps, "time", data_vars=rasters, coords="minimal", compat="override", join="override")
-
-
-def _scenes_in(root: Path, reading: SceneSettings) -> Iterator[xr.Dataset]:
-    """The scenes at or below `root`. There must be one."""
-    root = whole_product(root)
-    has_scene = False
-    refusals = []
-    seen: set[Path] = set()
-    for path in candidates(root):
-        if path.resolve() in seen:
-            continue
-        try:
-            yield from scenes_at(path, reading, seen)
-        except NotASceneError as refusal:
-            if path == root:
-                raise
-            refusals.append(refusal)
-        else:
-            has_scene = True
-    if not has_scene:
-        raise _no_scene(root, refusals)
 
 
 @dataclass

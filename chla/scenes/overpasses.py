@@ -9,8 +9,8 @@ import numpy as np
 
 from chla.geography import distance_between
 from chla.scenes.locator import SwathLocator, tie_points
-from chla.scenes.names import DATE_ONLY
 from chla.scenes.product import Product
+from chla.scenes.scene import DATE_ONLY
 
 T = TypeVar("T")
 

@@ -6,15 +6,17 @@ from typing import Literal
 import numpy as np
 import xarray as xr
 
-from chla.bands import MODEL_BANDS
+from chla.bands import LEVEL1_BANDS, MODEL_BANDS
+from chla.errors import ChlaError
 from chla.flags import is_clear
 from chla.lakes import Lake
-from chla.scenes.scene import COARSE_FLAG
+from chla.scenes.find import steps_of
+from chla.scenes.scene import BAND_AXES, COARSE_FLAG, PIXELS
 from chla.scenes.windows import blocks, lake_windows, read, read_inputs, read_patch, read_patches
 
 
 def pixel_matrix(
-    scenes: Iterable[xr.Dataset],
+    scenes: xr.Dataset | Iterable[xr.Dataset],
     bands: Sequence[int] = MODEL_BANDS,
     lakes: Sequence[Lake] | None = None,
     max_pixels: int = 50_000,
@@ -29,11 +31,14 @@ def pixel_matrix(
     Args:
         quantity: Rrs in 1/sr, or rhot for the top of the atmosphere.
     """
+    if quantity not in BAND_AXES or not set(bands) <= set(LEVEL1_BANDS.values()):
+        known = ", ".join(map(str, LEVEL1_BANDS.values()))
+        raise ChlaError(f"OLCI has no {quantity} at {list(bands)} nm. Give Rrs or rhot, and bands among {known}.")
     names = [f"{quantity}_{band}" for band in bands]
     rng = np.random.default_rng(seed)
     sample = np.empty((0, len(bands)), np.float32)
     ranks = np.empty(0)
-    for scene in scenes:
+    for scene in _each_time(scenes):
         own = sample[:0]
         keys = np.empty(0)
         for layers, usable in _usable_pixels(scene, names, lakes):
@@ -47,6 +52,12 @@ def pixel_matrix(
         own_ranks = keys.argsort().argsort() + rng.random()
         sample, ranks = _lowest(np.concatenate([sample, own]), np.r_[ranks, own_ranks], max_pixels)
     return sample
+
+
+def _each_time(scenes: xr.Dataset | Iterable[xr.Dataset]) -> Iterator[xr.Dataset]:
+    for scene in [scenes] if isinstance(scenes, xr.Dataset) else scenes:
+        is_one_raster = "flag" in scene.variables and scene.variables["flag"].dims == PIXELS
+        yield from [scene] if is_one_raster else steps_of(scene)
 
 
 def _usable_pixels(

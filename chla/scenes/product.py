@@ -10,7 +10,6 @@ import numpy as np
 import xarray as xr
 
 from chla.bands import bands_in, rrs_names
-from chla.errors import ChlaError
 from chla.files import digest
 from chla.flags import flag_attributes
 from chla.geography import known_on_sphere, middle_of, on_sphere
@@ -28,7 +27,7 @@ from chla.scenes.scene import (
     source_of,
     values_of,
 )
-from chla.scenes.search import Format, format_of
+from chla.scenes.search import existing, format_of
 from chla.scenes.storage.dimap import open_dimap
 from chla.scenes.storage.geotiff import open_geotiff
 from chla.scenes.storage.netcdf import NetcdfFile
@@ -67,20 +66,19 @@ def scenes_at(
 
 def _open_product(path: Path, reading: SceneSettings, opens_bands: bool) -> xr.Dataset:
     match format_of(path):
-        case Format.SAFE:
+        case "SAFE":
             return open_safe(path, opens_bands)
-        case Format.NETCDF:
+        case "NetCDF":
             return NetcdfFile(path).dataset
-        case Format.DIMAP:
+        case "DIMAP":
             return open_dimap(path)
-        case Format.GEOTIFF:
+        case "GeoTIFF":
             return open_geotiff(path, reading.scene_bands)
-        case Format.SENTINEL_2:
+        case "Sentinel-2":
             raise other_sensor(path, "MSI")
-        case Format.HDF4:
+        case "HDF4":
             raise UnusableSceneError(path, "is HDF4", "Have the processor write NetCDF (in POLYMER, fmt='netcdf4').")
-    if not path.exists():
-        raise ChlaError(f"{path}: no such file or folder. Check the path of the scenes.")
+    existing(path)
     raise NotASceneError(path, "is not a .SEN3 folder, a zip, NetCDF, BEAM-DIMAP or GeoTIFF")
 
 

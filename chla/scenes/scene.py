@@ -21,6 +21,7 @@ Attributes, all text:
     simulated: 'true' if it comes from `chla simulate`, and otherwise empty.
 """
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,10 @@ PROCESSOR_CHLA = "processor_chla"
 COARSE_FLAG = "coarse_flag"
 #: The processor of a scene that has `rhot` alone.
 LEVEL_1 = "level-1"
+#: The caution of a scene whose name or option gave only a date.
+DATE_ONLY = "a date without a time, so the overpass is put at 10:00 solar time"
+#: A band that is known only by its wavelength in nm.
+BARE_WAVELENGTH = re.compile(r"(\d{3,4}(?:\.\d+)?) ?(?:nm)?", re.ASCII)
 NEEDED = (
     "chla needs OLCI's bands: a Level-1 EFR or ERR product, a Level-2 WFR or WRR product, the output of C2RCC, "
     "POLYMER, ACOLITE or l2gen, or reflectance as GeoTIFF."

@@ -1,4 +1,4 @@
-"""Finding cloud, ice, glint, land and scum at the top of the atmosphere. docs/screening.md explains each test.
+"""Finding cloud, ice, glint and land at Level 1, and shores and scum at both. docs/screening.md explains each test.
 
 Unless a name says `rhot`, reflectance here is Rayleigh-corrected: that of the surface, plus haze.
 """
@@ -32,6 +32,17 @@ SCREEN_REACH = _SHADOW_PIXELS + _THICK_EDGE_PIXELS
 
 _SLOPE_VARIANCE = 0.003 + 0.00512 * 5  # Of waves in a wind of 5 m/s (Cox and Munk 1954).
 _BATCH_PIXELS = 32768  # The arrays of a batch stay in the processor's cache.
+
+_RRS_INPUTS = rrs_names((665, 709, 754))
+_TOA_BANDS = (490, 665, 709, 754, 865, 1020)
+#: The inputs of the surface bloom tests. Either those of Rrs or those of the top of the atmosphere are enough.
+BLOOM_INPUTS = (*_RRS_INPUTS, *rhot_names(_TOA_BANDS))
+#: How far, in pixels, `with_neighbours` looks.
+REACH = 5
+
+# Marks a bloom-like spectrum that shore vegetation could also explain, until its neighbours are known.
+_LEAFY = np.uint32(1 << 23)
+_HIDDEN = Flag.CLOUD | Flag.NO_REFLECTANCE | Flag.BAD_MEASUREMENT | Flag.ICE
 
 
 class _Cover(IntEnum):
@@ -181,18 +192,6 @@ def _mean_around(values: np.ndarray, where: np.ndarray) -> np.ndarray:
         total += np.where(is_known, neighbours, 0)
         count += is_known
     return total / count
-
-
-_RRS_INPUTS = rrs_names((665, 709, 754))
-_TOA_BANDS = (490, 665, 709, 754, 865, 1020)
-#: The inputs of the surface bloom tests. Either those of Rrs or those of the top of the atmosphere are enough.
-BLOOM_INPUTS = (*_RRS_INPUTS, *rhot_names(_TOA_BANDS))
-#: How far, in pixels, `with_neighbours` looks.
-REACH = 5
-
-# Marks a bloom-like spectrum that shore vegetation could also explain, until its neighbours are known.
-_LEAFY = np.uint32(1 << 23)
-_HIDDEN = Flag.CLOUD | Flag.NO_REFLECTANCE | Flag.BAD_MEASUREMENT | Flag.ICE
 
 
 def bloom_like(inputs: Mapping[str, Array]) -> Array:

@@ -3,41 +3,26 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from chla.errors import ChlaError
 
 MANIFEST = "xfdumanifest.xml"
 #: The files of a SAFE product that chla reads. A folder that has them is a product, even if its manifest is lost.
 MEMBER = re.compile(r"(Oa\d\d_(reflectance|radiance)|wqsf|(tie_)?geo_coordinates)\.nc")
+Format = Literal["SAFE", "NetCDF", "DIMAP", "GeoTIFF", "HDF4", "Sentinel-2"]
 
-
-class Format(Enum):
-    SAFE = auto()
-    NETCDF = auto()
-    DIMAP = auto()
-    GEOTIFF = auto()
-    HDF4 = auto()
-    SENTINEL_2 = auto()
-
-
-_SIGNATURES = {
-    Format.SAFE: (b"PK\x03\x04",),
-    Format.NETCDF: (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05"),
-    Format.GEOTIFF: (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
-    Format.HDF4: (b"\x0e\x03\x13\x01",),
+_SIGNATURES: dict[Format, tuple[bytes, ...]] = {
+    "SAFE": (b"PK\x03\x04",),
+    "NetCDF": (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05"),
+    "GeoTIFF": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "HDF4": (b"\x0e\x03\x13\x01",),
 }
 # A file with such a name and no signature is damaged, and its own reader says so.
-_SUFFIXES = {
-    ".zip": Format.SAFE,
-    ".nc": Format.NETCDF,
-    ".nc4": Format.NETCDF,
-    ".dim": Format.DIMAP,
-    ".tif": Format.GEOTIFF,
-    ".tiff": Format.GEOTIFF,
-}
+_SUFFIXES: dict[str, Format] = {
+    ".zip": "SAFE", ".nc": "NetCDF", ".nc4": "NetCDF", ".dim": "DIMAP", ".tif": "GeoTIFF", ".tiff": "GeoTIFF",
+}  # fmt: skip
 # GDAL's overviews and masks are TIFFs, and office files are zips.
 _NEVER_SCENES = (".ovr", ".msk", ".xlsx", ".ods", ".docx", ".pptx", ".qgz", ".img")
 
@@ -102,8 +87,8 @@ def format_of(path: Path) -> Format | None:
         if path.is_dir():
             names = [entry.name for entry in path.iterdir()]
             if path.suffix.upper() == ".SEN3" or MANIFEST in names or any(map(MEMBER.fullmatch, names)):
-                return Format.SAFE
-            return Format.SENTINEL_2 if any(name.startswith("MTD_MSI") for name in names) else None
+                return "SAFE"
+            return "Sentinel-2" if any(name.startswith("MTD_MSI") for name in names) else None
         if not path.is_file():
             return None
         with path.open("rb") as file:
@@ -113,4 +98,4 @@ def format_of(path: Path) -> Format | None:
     for kind, signatures in _SIGNATURES.items():
         if head.startswith(signatures):
             return kind
-    return Format.DIMAP if b"<Dimap_Document" in head else _SUFFIXES.get(path.suffix.lower())
+    return "DIMAP" if b"<Dimap_Document" in head else _SUFFIXES.get(path.suffix.lower())

@@ -80,23 +80,11 @@ _TABLE = np.array([
 ], np.float32)
 # fmt: on
 
-# Each has shape (bands, 1), to broadcast against pixels.
-(
-    WAVELENGTH,  # nm
-    WATER_ABSORPTION,  # 1/m
-    WATER_BACKSCATTERING,  # 1/m
-    BRICAUD_A,  # 1/m at 1 mg/m3
-    BRICAUD_E,
-    PHYCOCYANIN_SHAPE,
-    FLUORESCENCE_SHAPE,
-    SCUM_REFLECTANCE,
-    LAND_REFLECTANCE,
-) = _TABLE.T[:, :, None]
-
+# Each has shape (bands, 1), to broadcast against pixels. Absorption and backscattering are in 1/m, and A at 1 mg/m3.
+WAVELENGTH, WATER_ABSORPTION, WATER_BACKSCATTERING, BRICAUD_A, BRICAUD_E = _TABLE.T[:5, :, None]
+PHYCOCYANIN_SHAPE, FLUORESCENCE_SHAPE, SCUM_REFLECTANCE, LAND_REFLECTANCE = _TABLE.T[5:, :, None]
 SOIL_REFLECTANCE = np.interp(WAVELENGTH, [400, 680, 1020], [0.04, 0.15, 0.28]).astype(np.float32)
 _BAND_ROW = {band: row for row, band in enumerate(LEVEL2_BANDS.values())}
-
-
 # Bricaud's ocean fit makes each unit of chlorophyll absorb ever less as the water gets richer. Lakes
 # do not follow it far, so specific absorption stays at its value for this concentration in mg/m3.
 _PACKAGING_LIMIT = 5.0

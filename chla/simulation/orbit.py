@@ -65,16 +65,17 @@ def east_and_north(up: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return east, np.cross(up, east)
 
 
-@dataclass(frozen=True)
 class Plane:
     """A stereographic map around a centre in degrees: x east and y north, in km. It has no seam at 180."""
 
-    latitude: float
-    longitude: float
+    def __init__(self, latitude: float, longitude: float) -> None:
+        self.longitude = longitude
+        up = to_vector(latitude, longitude)
+        self._axes = np.stack([*east_and_north(up), up])
 
     def project(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """x and y of unit vectors of shape (..., 3)."""
-        east, north, up = np.einsum("ij,...j->i...", self._axes(), vector)
+        east, north, up = np.einsum("ij,...j->i...", self._axes, vector)
         scale = 2 * EARTH_RADIUS_KM / (1 + up)
         return scale * east, scale * north
 
@@ -83,11 +84,7 @@ class Plane:
         east = x / (2 * EARTH_RADIUS_KM)
         north = y / (2 * EARTH_RADIUS_KM)
         local = unit(np.stack([2 * east, 2 * north, 1 - east**2 - north**2], axis=-1))
-        return to_degrees(local @ self._axes())
-
-    def _axes(self) -> np.ndarray:
-        up = to_vector(self.latitude, self.longitude)
-        return np.stack([*east_and_north(up), up])
+        return to_degrees(local @ self._axes)
 
 
 @dataclass(frozen=True)
@@ -196,22 +193,14 @@ def sun_direction(day: np.ndarray) -> np.ndarray:
     return to_vector(np.degrees(declination), 180 - 360 * (day % 1) + np.degrees(ascension - mean_longitude))
 
 
-@dataclass(frozen=True)
 class Directions:
-    """Unit vectors at a swath's tie points, each of shape (rows, tie columns, 3)."""
+    """Unit vectors at the tie points of some rows of a swath, each of shape (rows, tie columns, 3)."""
 
-    swath: SimulatedSwath
-    up: np.ndarray
-    sun: np.ndarray
-    sensor: np.ndarray
-
-    @classmethod
-    def at_ties(cls, swath: SimulatedSwath, row: np.ndarray) -> Self:
-        """The directions along some rows."""
-        up = swath.ground(row, swath.tie_columns)
-        sensor = unit(swath.nadir(row)[:, None] * (1 + _ALTITUDE_KM / EARTH_RADIUS_KM) - up)
-        sun = sun_direction(swath.day(row))[:, None]
-        return cls(swath, up, np.broadcast_to(sun, up.shape), sensor)
+    def __init__(self, swath: SimulatedSwath, row: np.ndarray) -> None:
+        self.swath = swath
+        self.up = swath.ground(row, swath.tie_columns)
+        self.sun = np.broadcast_to(sun_direction(swath.day(row))[:, None], self.up.shape)
+        self.sensor = unit(swath.nadir(row)[:, None] * (1 + _ALTITUDE_KM / EARTH_RADIUS_KM) - self.up)
 
     def zenith(self, direction: np.ndarray) -> np.ndarray:
         """Degrees from the vertical."""

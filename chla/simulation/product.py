@@ -88,7 +88,7 @@ class SimulatedProduct:
     def complete(self) -> None:
         """Add the tie points, times and manifest to the images, and zip the whole if the settings ask."""
         row = np.arange(self.swath.rows)
-        directions = Directions.at_ties(self.swath, row)
+        directions = Directions(self.swath, row)
         file = self.file("tie_geo_coordinates", "Tie-Point Geo Coordinates", self.tie_sizes)
         write_positions(file, slice(None), directions.up)
         file = self.file("tie_geometries", "Tie-Point Geometries", self.tie_sizes)

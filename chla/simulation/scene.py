@@ -1,13 +1,11 @@
 """What one overpass sees, strip by strip, before any product is made of it: the water, the clouds and the angles."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import shapely
 
 from chla.simulation.atmosphere import Atmosphere, CorrectionErrors, Sunlight
 from chla.simulation.optics import LAND_REFLECTANCE, remote_sensing_reflectance
-from chla.simulation.orbit import Directions, PlannedOverpass
+from chla.simulation.orbit import Directions, PlannedOverpass, SimulatedSwath
 from chla.simulation.patterns import Pattern
 from chla.simulation.region import LAND, SimulatedRegion
 
@@ -20,21 +18,36 @@ def cloud_veil(depth: np.ndarray) -> np.ndarray:
     return np.clip(1 + depth / _VEIL_DEPTH, 0, 1)
 
 
-@dataclass(frozen=True)
 class Strip:
     """Consecutive rows of a scene. Arrays have shape (rows, columns), and those of water are NaN on land."""
 
-    rows: slice
-    ground: np.ndarray  # Unit vectors, with a last axis of 3.
-    x: np.ndarray  # On the region's map, in km.
-    y: np.ndarray
-    directions: Directions
-    is_unseen: np.ndarray  # The ragged edges of the frame that no detector covers.
-    surface: np.ndarray  # SEA, LAND or a lake's number.
-    offshore_km: np.ndarray
-    chla: np.ndarray  # mg/m3
-    scum: np.ndarray  # Share of the surface covered.
-    reflectance: np.ndarray  # rho_w, with the Level-2 bands first.
+    def __init__(self, region: SimulatedRegion, swath: SimulatedSwath, rows: slice) -> None:
+        row = np.arange(rows.start, rows.stop)
+        column = np.arange(swath.columns)
+        self.rows = rows
+        self.ground = swath.ground(row, column)  # Unit vectors, with a last axis of 3.
+        self.x, self.y = region.plane.project(self.ground)
+        self.directions = Directions(swath, row)
+        # The ragged edges of the frame, which no detector covers.
+        edge_width = 0.004 * swath.columns * (1 + 0.5 * np.sin(row[:, None] / 40))
+        self.is_unseen = (column < edge_width) | (column[::-1] < edge_width)
+        self.surface = region.surface(self.x, self.y)
+        shape = self.surface.shape
+        self.offshore_km = np.full(shape, np.nan)
+        self.chla = np.full(shape, np.nan, np.float32)  # mg/m3
+        self.scum = np.full(shape, np.nan, np.float32)  # Share of the surface covered.
+        self.reflectance = np.full((len(LAND_REFLECTANCE), *shape), np.nan, np.float32)  # rho_w at the Level-2 bands.
+        day = swath.day(np.array([(swath.rows - 1) / 2]))
+        for code in np.unique(self.surface[self.surface != LAND]):
+            inside = self.surface == code
+            offshore_km, water = region.water(code, self.x[inside], self.y[inside], day)
+            # A pixel centred on the waterline is half land.
+            land = np.maximum(0.5 - offshore_km / swath.pixel_km, 0).astype(np.float32)
+            from_water = remote_sensing_reflectance(water) * (np.pi * (1 - land))
+            self.reflectance[:, inside] = from_water + LAND_REFLECTANCE * land
+            self.offshore_km[inside] = offshore_km
+            self.chla[inside] = water.chla
+            self.scum[inside] = water.scum
 
 
 class Scene:
@@ -70,40 +83,6 @@ class Scene:
     def rows_of_strips(self) -> list[slice]:
         height = _STRIP_PIXELS // self.swath.columns
         return [slice(top, min(top + height, self.swath.rows)) for top in range(0, self.swath.rows, height)]
-
-    def strip(self, rows: slice) -> Strip:
-        swath = self.swath
-        row = np.arange(rows.start, rows.stop)
-        column = np.arange(swath.columns)
-        ground = swath.ground(row, column)
-        x, y = self.region.plane.project(ground)
-        edge_width = 0.004 * swath.columns * (1 + 0.5 * np.sin(row[:, None] / 40))
-        surface = self.region.surface(x, y)
-        strip = Strip(
-            rows,
-            ground,
-            x,
-            y,
-            Directions.at_ties(swath, row),
-            is_unseen=(column < edge_width) | (column[::-1] < edge_width),
-            surface=surface,
-            offshore_km=np.full(x.shape, np.nan),
-            chla=np.full(x.shape, np.nan, np.float32),
-            scum=np.full(x.shape, np.nan, np.float32),
-            reflectance=np.full((len(LAND_REFLECTANCE), *x.shape), np.nan, np.float32),
-        )
-        day = swath.day(np.array([(swath.rows - 1) / 2]))
-        for code in np.unique(surface[surface != LAND]):
-            inside = surface == code
-            offshore_km, water = self.region.water(code, x[inside], y[inside], day)
-            # A pixel centred on the waterline is half land.
-            land = np.maximum(0.5 - offshore_km / swath.pixel_km, 0).astype(np.float32)
-            from_water = remote_sensing_reflectance(water) * (np.pi * (1 - land))
-            strip.reflectance[:, inside] = from_water + LAND_REFLECTANCE * land
-            strip.offshore_km[inside] = offshore_km
-            strip.chla[inside] = water.chla
-            strip.scum[inside] = water.scum
-        return strip
 
     def sunlight(self, strip: Strip) -> Sunlight:
         """The angles of a strip's pixels, and the clouds between them, the sun and the satellite."""

@@ -15,7 +15,7 @@ from chla.simulation.level_2 import write_level_2
 from chla.simulation.orbit import plan_overpasses
 from chla.simulation.product import SimulatedProduct
 from chla.simulation.region import SimulatedRegion
-from chla.simulation.scene import Scene
+from chla.simulation.scene import Scene, Strip
 from chla.simulation.truth import write_lakes, write_samples, write_truth
 
 _README = """\
@@ -56,7 +56,7 @@ def simulate(out: str | Path, settings: SimulationSettings | None = None) -> Out
             product = SimulatedProduct(folder / "scenes", overpass, settings, closers)
             scene = Scene(region, overpass, weather.spawn(1)[0])
             for rows in track(scene.rows_of_strips(), f"{product.start:%Y-%m-%d}"):
-                strip = scene.strip(rows)
+                strip = Strip(region, scene.swath, rows)
                 write_images(product, scene, strip)
                 write_truth(folder / "truth", product, scene, strip)
             product.complete()

@@ -126,6 +126,41 @@ def test_a_zip_fetched_files_and_snaps_subset_read_like_the_folder(efr, whole, t
         assert_allclose(chla.open_scene(subset)[name], whole[name], rtol=1e-6)
 
 
+def test_what_else_a_real_product_holds_changes_nothing(efr, whole, tmp_path):
+    product = shutil.copytree(efr, tmp_path / efr.name)
+    shutil.copy(product / "Oa06_radiance.nc", product / "Oa06_radiance_unc.nc")
+    (product / "removed_pixels.nc").write_text("never read")
+    with netCDF4.Dataset(product / "instrument_data.nc", "a") as file:
+        file.createVariable("relative_spectral_covariance", "f4", ("bands", "bands"))
+    with netCDF4.Dataset(product / "tie_meteo.nc", "a") as file:
+        file.createDimension("tie_pressure_levels", 25)
+        file.createVariable("atmospheric_temperature_profile", "f4", tuple(file.dimensions))
+    with netCDF4.Dataset(product / "tie_geometries.nc", "a") as file:
+        for name, dtype in {"SZA": "u4", "OZA": "u4", "SAA": "i4", "OAA": "i4"}.items():
+            file.renameVariable(name, f"unpacked_{name}")
+            packed = file.createVariable(name, dtype, ("tie_rows", "tie_columns"))
+            packed.scale_factor = 1e-6
+            packed[:] = file[f"unpacked_{name}"][:]
+
+    xr.testing.assert_allclose(chla.open_scene(product), whole, rtol=1e-5, atol=1e-6)
+
+
+def test_since_april_2023_a_saturated_band_is_fill_and_only_one_that_matters_blanks_a_pixel(efr, tmp_path):
+    product = shutil.copytree(efr, tmp_path / efr.name)
+    with netCDF4.Dataset(product / "qualityFlags.nc", "a") as file:
+        flags = file["quality_flags"]
+        flags.flag_meanings = "partially_saturated saturated invalid fresh_inland_water land"
+        flags.flag_masks = 2 ** np.array([19, 20, 25, 29, 31], "u4")
+        flags[50, :3] |= 2 ** np.array([20, 20, 19], "u4")
+    for column, name in enumerate(["Oa17_radiance", "Oa13_radiance"]):
+        with netCDF4.Dataset(product / f"{name}.nc", "a") as file:
+            file[name][50, column] = np.ma.masked
+
+    flag = chla.open_scene(product)["flag"][50, :3].values
+
+    assert flag.tolist() == [Flag.BAD_MEASUREMENT, 0, Flag.DOUBTFUL_REFLECTANCE]
+
+
 def test_radiance_without_its_flux_or_with_stale_angles_is_refused(efr):
     subset = level1.snap_subset(efr)
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import xarray as xr
 
 import chla
@@ -35,3 +36,15 @@ def test_outlines_keep_only_their_own_pixels(simulated, scene_path):
 
     assert len(expected) > 100 and abs(len(pixels) / len(expected) - 1) < 0.03
     assert np.isin(pixels, expected).mean() > 0.97
+
+
+def test_a_scene_with_steps_of_time_gives_the_pixels_of_each(scene_path):
+    scene = chla.open_scene(scene_path).load()
+    later = scene.assign_coords(time=scene["time"] + np.timedelta64(1, "D")).assign(Rrs=scene["Rrs"] + 1)
+    stack = xr.concat([scene, later], "time", data_vars=["Rrs", "flag"], coords="minimal", compat="override")
+
+    pixels = chla.pixel_matrix(stack, [560], max_pixels=200)
+
+    assert np.bincount(pixels[:, 0].round().astype(int)).tolist() == [100, 100]
+    with pytest.raises(chla.ChlaError, match=r"no Rrs at \[555\] nm.*400, 412"):
+        chla.pixel_matrix([scene], [555])

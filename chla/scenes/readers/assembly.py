@@ -15,7 +15,6 @@ from chla.errors import ChlaError
 from chla.flags import flag_attributes
 from chla.scenes.datasets import text_of
 from chla.scenes.locator import SwathLocator
-from chla.scenes.names import DATE_ONLY
 from chla.scenes.rasters import Raster, Stack, StackReader, chunk_shape, decode_bands, decoded, lazy_variable
 from chla.scenes.readers import eumetsat, processors
 from chla.scenes.readers.bands import Layout, check_brightness, checked_bands, toa_bands
@@ -26,6 +25,7 @@ from chla.scenes.readers.top_of_atmosphere import ToaReflectance, conditions_in
 from chla.scenes.scene import (
     BAND_AXES,
     COARSE_FLAG,
+    DATE_ONLY,
     LEVEL_1,
     NEEDED,
     PIXELS,

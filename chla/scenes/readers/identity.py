@@ -10,9 +10,9 @@ import xarray as xr
 from chla.errors import ChlaError
 from chla.geography import known_on_sphere, middle_of
 from chla.scenes.datasets import text_of
-from chla.scenes.names import ProductName, moment_in
 from chla.scenes.readers.positions import Geolocation
 from chla.scenes.scene import other_sensor, source_of
+from chla.scenes.storage.safe import ProductName
 from chla.settings import SceneSettings
 from chla.settings.scenes import FROM_NAME
 
@@ -22,6 +22,9 @@ _ORIGINS = (
     "dataset_name",
 )  # fmt: skip
 _PLATFORM = re.compile(r"(?<![a-z0-9])(?:S|Sentinel[-_ ]?)3([A-D])(?![a-z0-9])", re.IGNORECASE | re.ASCII)
+_MOMENT = re.compile(
+    r"(?<!\d)(20\d\d)([-_.]?)(\d\d)\2(\d\d)(?:[T_ -](\d\d)([-_:.]?)(\d\d)(?:\6(\d\d))?)?(?!\d)", re.ASCII
+)
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _OVERPASS_HOUR = 10  # Mean solar time at which Sentinel-3 crosses the equator by day.
 
@@ -110,6 +113,23 @@ def _stated_moment(dataset: xr.Dataset, reading: SceneSettings) -> tuple[date | 
     if unreadable:
         raise ChlaError(f"{source}: {unreadable}. Export it again with its metadata, or give --scene-time.")
     return None, ""
+
+
+def moment_in(name: str) -> date | None:
+    """The time in a file's name, or its date. None if it has neither, or spans several days."""
+    moments: list[date] = []
+    for match in _MOMENT.finditer(name):
+        year, month, day, hour, minute, second = (int(match[group] or 0) for group in (1, 3, 4, 5, 7, 8))
+        try:
+            moments.append(datetime(year, month, day, hour, minute, second))
+        except ValueError:
+            continue
+    if ProductName.find(name).platform:  # Its other two times are the end and the processing.
+        return moments[0] if moments else None
+    days = {date(moment.year, moment.month, moment.day) for moment in moments}
+    if len(days) != 1:
+        return None
+    return moments[0] if len(set(moments)) == 1 else days.pop()
 
 
 def overpass_on(day: datetime, positions: Geolocation) -> datetime:

@@ -56,14 +56,12 @@ def open_dimap(path: Path) -> xr.Dataset:
 
 
 def product_attributes(root: Element) -> dict[str, str]:
-    texts = {name: root.findtext(f".//{tag}") for tag, name in _ATTRIBUTES.items()}
-    return {name: text for name, text in texts.items() if text}
+    return {name: text for tag, name in _ATTRIBUTES.items() if (text := root.findtext(f".//{tag}"))}
 
 
 def band_attributes(root: Element, entry: Element) -> dict[str, Any]:
     """The CF attributes of a band or a tie-point grid."""
-    texts = {name: entry.findtext(tag) for tag, name in _BAND_ATTRIBUTES.items()}
-    attrs: dict[str, Any] = {name: text for name, text in texts.items() if text}
+    attrs: dict[str, Any] = {name: text for tag, name in _BAND_ATTRIBUTES.items() if (text := entry.findtext(tag))}
     if entry.findtext("NO_DATA_VALUE_USED") == "true":
         dtype = np.dtype(entry.findtext("DATA_TYPE", ""))
         fill = float(entry.findtext("NO_DATA_VALUE", ""))

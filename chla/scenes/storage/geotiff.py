@@ -21,9 +21,8 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from chla.errors import ChlaError
 from chla.scenes.datasets import dataset_of, refuse_rounded
-from chla.scenes.names import is_layer, listed_bands, split_layer_name
 from chla.scenes.rasters import Interleaved, lazy_variable
-from chla.scenes.scene import UnusableSceneError, other_sensor
+from chla.scenes.scene import BARE_WAVELENGTH, UnusableSceneError, other_sensor
 from chla.scenes.storage.dimap import BAND_ENTRIES, band_attributes, product_attributes
 from chla.scenes.storage.netcdf import regular_file
 from chla.scenes.storage.safe import parse_xml
@@ -31,6 +30,12 @@ from chla.scenes.storage.safe import parse_xml
 _WARNINGS_LOCK = threading.Lock()  # All threads share one set of warning filters.
 _SNAP_TAG = 65000  # Where SNAP keeps its header, which GDAL does not read.
 _NUMBERED = re.compile(r"(band|layer|b)?[ _]?\d{1,2}", re.IGNORECASE)
+_LAYER = (
+    r"B\d\d|B8A|Oa\d\d(?:_reflectance|_radiance)?|(?:Rrs|RRS|rrs|rho[a-z]+|rho_w|rtoa|Rw)_?\d+(?:(?:\.\d\d?|_[27]?5)(?!\d))?"
+    r"|WQSF(?:_[lm]sb)?|bitmask|(?:l2|c2rcc|pixel_classif|quality)_flags"
+    r"|[SVO][ZA]A|TOTAL_COLUMN_(?:OZONE|WATER_VAPOUR)"
+)
+_LAYER_IN_NAME = re.compile(rf"(.*?)(?<![A-Za-z0-9])({_LAYER})(?![A-Za-z0-9])(.*)", re.ASCII | re.DOTALL)
 
 
 def open_geotiff(path: Path, band_list: str | None = None) -> xr.Dataset:
@@ -110,6 +115,32 @@ def _bands(file: Path, raster: rasterio.DatasetReader) -> list[xr.Variable]:
         read = partial(together.layer, index) if is_interleaved else partial(_read, file, index + 1)
         bands.append(lazy_variable(read, sizes, dtype, attrs, encoding))
     return bands
+
+
+def is_layer(name: str) -> bool:
+    """Whether some processor or service gives this name to a band, to its flags or to an angle or gas."""
+    return bool(re.fullmatch(_LAYER, name, re.ASCII) or BARE_WAVELENGTH.fullmatch(name))
+
+
+def split_layer_name(file_name: str) -> tuple[str, str, str] | None:
+    """A band file's name as what comes before its band, the band, and what comes after."""
+    match = _LAYER_IN_NAME.fullmatch(file_name)
+    return (match[1], match[2], match[3]) if match else None
+
+
+def listed_bands(text: str) -> list[str]:
+    """Band names from a list like '1-12,B16,CHL_NN'. Numbers up to 21 are OLCI's, and larger ones are in nm."""
+    names = []
+    for part in re.split(r"[,;\s]+", text.strip(",; ")):
+        if match := re.fullmatch(r"(?:B|Oa)?(\d\d?)(?:-(?:B|Oa)?(\d\d?))?", part, re.ASCII | re.IGNORECASE):
+            first = int(match[1])
+            last = int(match[2] or first)
+            if not 1 <= first <= last <= 21:
+                raise ChlaError(f"--scene-bands: '{part}' is not among OLCI's bands. Give numbers from 1 to 21.")
+            names += [f"Oa{number:02d}" for number in range(first, last + 1)]
+        else:
+            names.append(part)
+    return names
 
 
 def _names_from_outside(file: Path, names: list[str], bands: list[xr.Variable], band_list: str | None) -> list[str]:

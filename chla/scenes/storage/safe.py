@@ -18,7 +18,6 @@ import xarray as xr
 from chla.bands import LEVEL1_BANDS, LEVEL2_BANDS
 from chla.errors import ChlaError
 from chla.scenes.datasets import dataset_of, variable_of
-from chla.scenes.names import ProductName
 from chla.scenes.rasters import chunk_shape, decoded, lazy_variable
 from chla.scenes.scene import NotASceneError, UnusableSceneError, check_shape, other_sensor
 from chla.scenes.search import MANIFEST, MEMBER
@@ -33,6 +32,11 @@ _MAX_MEMBER_BYTES = 512 << 20  # The largest real member is about 100 MB.
 _MAX_UNPACKED_BYTES = 2 << 30  # Compressed members stay in memory while they are open. A real product is under 1 GB.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, RuntimeError, ValueError, KeyError)
 _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of the two fields before a member's data.
+_PRODUCT = re.compile(
+    r"(?P<platform>S3[A-D])_OL_(?P<level>[12])_[A-Z]{3}_{4}\d{8}T\d{6}_\d{8}T\d{6}_(?P<created>\d{8}T\d{6})"
+    r"_\w{17}_(?P<centre>\w{3})_\w_(?P<timeliness>\w\w)_(?P<collection>\d{3})",
+    re.ASCII,
+)
 _KINDS = ("OL_1_EFR", "OL_1_ERR", "OL_2_WFR", "OL_2_WRR")
 _LEVEL_2_HOLDS: dict[str, Quantity] = {"002": "rho_w", "003": "rho_w", "004": "rrs"}
 # By level, the variables that are read from each file but the bands'. The flags come first.
@@ -76,6 +80,24 @@ def open_members(path: Path, members: Mapping[str, Fetch], opens_bands: bool = T
         raise ChlaError(f"{error} (The manifest describes {manifest}.)") from error
     attrs = {"product_type": manifest.kind, "start_time": manifest.start}
     return dataset_of(variables, attrs, source=str(path), product=manifest.name, manifest=manifest.origin)
+
+
+@dataclass(frozen=True)
+class ProductName:
+    """The fields of an OLCI product's name that chla uses. `created` is ISO 8601 without punctuation."""
+
+    platform: str = ""
+    level: str = ""
+    created: str = ""
+    centre: str = ""
+    timeliness: str = ""
+    collection: str = ""
+
+    @classmethod
+    def find(cls, text: str) -> "ProductName":
+        """The first product name anywhere in `text`. Without one, every field is empty."""
+        match = _PRODUCT.search(text)
+        return cls(**match.groupdict()) if match else cls()
 
 
 @dataclass(frozen=True)
