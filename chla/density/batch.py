@@ -121,20 +121,20 @@ class Batch:
 
     def log_likelihood(self, distribution: Distribution, rows: Tensor, noise: Tensor | None = None) -> Tensor:
         """Of each label plus its noise. That of an upper limit is the probability below it."""
-        y = self._y[rows] if noise is None else self._y[rows] + noise
+        y = self._y.take(rows) if noise is None else self._y.take(rows) + noise
         log_density = distribution.log_prob(y)
         if self._censored is None:
             return log_density
-        return torch.where(self._censored[rows], (distribution.cdf(y) + 1e-30).log(), log_density)
+        return torch.where(self._censored.take(rows), (distribution.cdf(y) + 1e-30).log(), log_density)
 
-    def log_cdf(self, distribution: Distribution, rows: Tensor) -> Tensor:
-        return distribution.cdf(self._y[rows]).log()
+    def log_likelihood_and_cdf(self, distribution: Distribution, rows: Tensor) -> Tensor:
+        return torch.stack([self.log_likelihood(distribution, rows), distribution.cdf(self._y.take(rows)).log()])
 
     @torch.no_grad()
     def held_out(
         self, head: Head, outputs: Callable[[Tensor], Tensor], spreads: Sequence[float], log_value: Callable
     ) -> Tensor:
-        """`log_likelihood` or `log_cdf` at the validation rows, shape (spreads, candidates, rows), padded with NaN.
+        """One of the two methods above at the validation rows, shape (spreads, ..., candidates, rows), NaN-padded.
 
         Rows that all of a candidate's members held out judge their mixture.
         """
@@ -143,10 +143,10 @@ class Batch:
         values = torch.stack([log_value(head.distribution(raw, spread), rows) for spread in spreads])
         is_padding = torch.arange(rows.shape[1], device=self.device) >= count
         values = values.nan_to_num(-1e4, neginf=-1e4).masked_fill(is_padding, math.nan)
-        by_candidate = values.unflatten(1, (-1, self.members_each))
+        by_candidate = values.unflatten(-2, (-1, self.members_each))
         if len(self.candidates[0].validation) > 1:
-            return by_candidate.flatten(2)
-        return by_candidate.logsumexp(2) - math.log(self.members_each)
+            return by_candidate.flatten(-2)
+        return by_candidate.logsumexp(-2) - math.log(self.members_each)
 
     def begin_round(self, number: int, steps: int) -> None:
         """Allow `steps` draws for each purpose. Making them all at once spares a GPU from waiting at each step."""
@@ -224,4 +224,4 @@ def random_indices(uniform: Tensor, count: Tensor) -> Tensor:
 
 def _take_rows(table: Tensor, indices: Tensor) -> Tensor:
     """Shape (members, columns, n), from a table (rows, columns) and indices (members, n)."""
-    return table.index_select(0, indices.flatten()).unflatten(0, indices.shape).mT
+    return table.index_select(0, indices.flatten()).view(*indices.shape, table.shape[1]).mT

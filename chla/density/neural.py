@@ -254,13 +254,20 @@ class NeuralFit:
         head = self.trainer.head
         batch = Batch([candidate], self.trainer.device)
         spreads = SPREADS if self.estimator.blend else [1.0]
-        held_out = partial(batch.held_out, head, partial(head.outputs, candidate.ensemble), spreads)
-        log_likelihood, log_cdf = (held_out(each)[:, 0].cpu().numpy() for each in (batch.log_likelihood, batch.log_cdf))
-        is_real = ~np.isnan(log_cdf[0])
+        padded = batch.held_out(head, partial(head.outputs, candidate.ensemble), spreads, batch.log_likelihood_and_cdf)
+        is_real = ~padded[0, 0].isnan()
+        log_likelihood, log_cdf = padded[:, :, is_real].movedim(1, 0).cpu().numpy()
         recipe = candidate.recipe
-        scores = log_likelihood[:, is_real] + self._log_slope(recipe), np.exp(log_cdf[:, is_real][:, self._is_exact])
-        maps = self._whitening(recipe.whitening), self._warp(recipe.warp)
-        self.trained.append(TrainedCandidate(recipe, candidate.ensemble, *maps, *scores, candidate.history))
+        trained = TrainedCandidate(
+            recipe,
+            candidate.ensemble,
+            self._whitening(recipe.whitening),
+            self._warp(recipe.warp),
+            held_out=log_likelihood + self._log_slope(recipe),
+            held_out_cdf=np.exp(log_cdf[:, self._is_exact]),
+            history=candidate.history,
+        )
+        self.trained.append(trained)
 
     def committee(self) -> Committee:
         if self.estimator.blend:

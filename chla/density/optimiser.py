@@ -125,7 +125,7 @@ class BatchedNetworks:
     def _named(self, matrix: Tensor) -> dict[str, Tensor]:
         """Views of a matrix, named as in an `Ensemble`."""
         parts = matrix.split([shape.numel() for shape in self._shapes.values()], 1)
-        return {name: part.unflatten(1, shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)}
+        return {name: part.view(-1, *shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)}
 
     def _gains(self, tensors: dict[str, Tensor]) -> Tensor:
         """A learned gain on each feature. Their mean square is 1, so features compete to rise above the noise."""
