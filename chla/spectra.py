@@ -9,20 +9,11 @@ import numpy as np
 import pandas as pd
 
 from chla.atmosphere import BAND_CONSTANTS
-from chla.bands import (
-    LEVEL2_BANDS,
-    TOA_BANDS,
-    band_at,
-    bands_in,
-    describe_bands,
-    green_of,
-    nearest_bands,
-)
+from chla.bands import LEVEL2_BANDS, TOA_BANDS, band_at, bands_in, describe_bands, green_of, nearest_bands
 from chla.errors import ChlaError
 from chla.geography import wrapped
 from chla.settings import SourceSettings
 from chla.settings.sheets import TableSettings
-from chla.tables import roles
 from chla.tables.reading import TableSource, read_table
 from chla.tables.table import Table, each, numbers
 
@@ -52,24 +43,14 @@ _BRIGHTEST_WATER = 0.12  # 1/sr. GLORIA's green runs from 0.001 to 0.1, so in pe
 _DARKEST_AIR = 0.17  # Reflectance per Rayleigh thickness. Air over the highest lakes reflects more.
 
 
-@dataclass(frozen=True)
-class _Condition:
-    """One of `chla.bands.CONDITIONS`: a pattern for its normalised header, and the values that OLCI can meet."""
-
-    header: str
-    least: float
-    most: float
-    remedy: str
-
-
-_DEGREES = "(?:angle)?(?:deg|degrees)?"
+#: For each of `chla.bands.CONDITIONS`, the least and most that OLCI can meet, and what it is.
 _CONDITIONS = {
-    "sza": _Condition(f"(?:sza|solz|sunzenith|solarzenith){_DEGREES}", 5, 89.9, "the sun's zenith angle in degrees"),
-    "vza": _Condition(f"(?:vza|oza|senz|viewzenith){_DEGREES}", 0, 75, "the view's zenith angle in degrees"),
-    "raa": _Condition(f"(?:raa|relativeazimuth){_DEGREES}", -360, 360, "the relative azimuth in degrees"),
-    "pressure": _Condition("pressure(?:hpa)?", 400, 1100, "the air's pressure in hPa"),
-    "ozone": _Condition("ozone", 0.001, 0.02, "ozone in kg m-2, which is Dobson units times 0.0000214"),
-    "water_vapour": _Condition("watervapou?r", 0, 120, "water vapour in kg m-2"),
+    "sza": (5, 89.9, "the sun's zenith angle in degrees"),
+    "vza": (0, 75, "the view's zenith angle in degrees"),
+    "raa": (-360, 360, "the relative azimuth in degrees"),
+    "pressure": (400, 1100, "the air's pressure in hPa"),
+    "ozone": (0.001, 0.02, "ozone in kg m-2, which is Dobson units times 0.0000214"),
+    "water_vapour": (0, 120, "water vapour in kg m-2"),
 }
 
 
@@ -116,9 +97,8 @@ class Spectra:
             return np.where(np.abs(values) < MAX_RRS, values * self.rrs_factor, np.nan)
         if name.startswith("rhot_"):
             return np.where((values > 0) & (values < MAX_RHOT), values, np.nan)
-        condition = _CONDITIONS[name]
-        is_possible = (values >= condition.least) & (values <= condition.most)
-        values = np.where(is_possible, values, np.nan)
+        least, most, _ = _CONDITIONS[name]
+        values = np.where((values >= least) & (values <= most), values, np.nan)
         return np.abs((values + 180) % 360 - 180) if name == "raa" else values
 
     def processors(self, default: str | None) -> pd.Series:
@@ -132,7 +112,7 @@ class Spectra:
         headers = sorted(_wavelengths(self.table, _RRS) or _wavelengths(self.table, _WATER_REFLECTANCE))
         checksum = hashlib.sha256(" ".join(headers).encode()).hexdigest()[:4]
         fallback = (default or "").strip() or f"{UNNAMED}-{checksum}"
-        own = self.table.text(self.table.find(["processor"]))
+        own = self.table.text(self.table.find("processor"))
         return each(own, lambda name: (name or fallback).lower())
 
 
@@ -159,10 +139,6 @@ def read_spectra(source: TableSource, settings: TableSettings | None = None, arg
         argument: What errors call a DataFrame.
     """
     table = read_table(source, _names_reflectance, "columns such as Rrs_560 or rhot_560", settings, argument)
-    return _spectra_in(table)
-
-
-def _spectra_in(table: Table) -> Spectra:
     water, rrs_factor = _water_columns(table)
     top = _wavelengths(table, _RHOT)
     if not water and not top:
@@ -185,7 +161,7 @@ def _spectra_in(table: Table) -> Spectra:
 
 def positions(table: Table) -> tuple[np.ndarray, np.ndarray]:
     """Longitude and latitude in degrees, NaN where a row has none."""
-    columns = [table.find(roles.LONGITUDE), table.find(roles.LATITUDE)]
+    columns = [table.find("lon"), table.find("lat")]
     blank = np.full(len(table.cells), np.nan)
     lon, lat = (numbers(table, column).to_numpy() if column else blank for column in columns)
     valid = (np.abs(lon) <= 360) & (np.abs(lat) <= 90) & ((lon != 0) | (lat != 0))
@@ -194,13 +170,13 @@ def positions(table: Table) -> tuple[np.ndarray, np.ndarray]:
 
 def lake_column(table: Table) -> str | None:
     """None too for the blank column that matching writes when it knows no lakes."""
-    column = table.find(roles.LAKE)
+    column = table.find("lake")
     return column if (table.text(column) != "").any() else None
 
 
 def lake_names(table: Table) -> np.ndarray:
     """Each row's lake, or its site in a table that names no lakes."""
-    return table.text(lake_column(table) or table.find(roles.SITE)).to_numpy(str)
+    return table.text(lake_column(table) or table.find("site")).to_numpy(str)
 
 
 def _names_reflectance(row: list[str]) -> bool:
@@ -268,19 +244,13 @@ def _check_rhot_scale(table: Table, columns: dict[int, str]) -> None:
 def _condition_columns(table: Table) -> dict[str, str]:
     """The header of each condition that has values. Raises at a value that is impossible and no fill value."""
     headers = {}
-    for name, condition in _CONDITIONS.items():
-        column = table.find([condition.header])
-        if column is None:
-            continue
-        values = numbers(table, column).dropna()
-        values = values[~values.isin(_FILL_VALUES)]
-        impossible = ~values.between(condition.least, condition.most)
-        if impossible.any():
-            raise table.error(
-                column,
-                impossible.idxmax(),
-                f"is not between {condition.least:g} and {condition.most:g}. Give {condition.remedy}, or a blank.",
-            )
-        if len(values):
-            headers[name] = column
+    for name, (least, most, quantity) in _CONDITIONS.items():
+        if column := table.find(name):
+            values = numbers(table, column).replace(_FILL_VALUES, np.nan).dropna()
+            impossible = ~values.between(least, most)
+            if impossible.any():
+                problem = f"is not between {least:g} and {most:g}. Give {quantity}, or a blank."
+                raise table.error(column, impossible.idxmax(), problem)
+            if len(values):
+                headers[name] = column
     return headers

@@ -1,6 +1,7 @@
-"""Where each row of a table lies, in degrees on WGS 84."""
+"""Where each row lies, in degrees on WGS 84: by its own coordinates, a table of sites, or its site's other rows."""
 
 import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -8,13 +9,12 @@ from pyproj import CRS
 from pyproj.exceptions import ProjError
 
 from chla.errors import ChlaError
-from chla.geography import WGS84, transformer, wrapped
+from chla.geography import WGS84, on_sphere, transformer, wrapped
 from chla.settings import SheetSettings
-from chla.tables import roles
-from chla.tables.table import Table, each, numbers, with_leading_minus
-from chla.tables.vocabulary import normalised, plain, words
+from chla.tables.table import Table, each, listed, numbers, says, with_leading_minus
+from chla.tables.vocabulary import fits, meaning, normalised, plain, words
 
-NO_POSITION = "no position"
+_NO_POSITION = "no position"
 _WKT_POINT = r"(?i)^point\s*z?\s*\(\s*(?P<x>\S+)\s+(?P<y>[^\s)]+)"
 _LAT_THEN_LON = r"^\(?(?P<y>[^,;]+)[,;](?P<x>[^,;)]+)\)?$"
 _NUMBER = r"\d+(?:[.,]\d+)?"
@@ -23,26 +23,21 @@ _ANGLE = re.compile(
     rf"(?:(?:[ °*:_-]|deg|d|o)+(?P<minutes>{_NUMBER})(?:[ '\u2019\u2032:m_-]+(?P<seconds>{_NUMBER}))?)?"
     r"[ °'\"\u2019\u201d\u2032]*(?P<after>[nsewo]?)"
 )
-_SIDES = {
-    "n": "n north nord norte",
-    "s": "s south sud sul sur",
-    "e": "e east este ost",
-    "w": "w west oeste ouest ovest",
-}
+_SAME_PLACE_M = 300.0  # A pixel.
 _AREA_MARGIN = 5.0  # Degrees. Countries stretch one UTM zone over their whole width.
 
 
 def has_positions(table: Table) -> bool:
     """Whether a table has headers for coordinates."""
-    in_degrees = table.find_all(roles.LATITUDE) and table.find_all(roles.LONGITUDE)
-    return bool(in_degrees or table.find_all(roles.POINT) or _grid_columns(table))
+    in_degrees = table.find_all("lat") and table.find_all("lon")
+    return bool(in_degrees or table.find_all("position") or _grid_columns(table))
 
 
 def _grid_columns(table: Table) -> tuple[str, str] | None:
-    if not (table.find_all(roles.EASTING) and table.find_all(roles.NORTHING)):
+    if not (table.has("easting") and table.has("northing")):
         return None
-    east = str(table.find(roles.EASTING))
-    north = str(table.find(roles.NORTHING))
+    east = str(table.find("easting"))
+    north = str(table.find("northing"))
     # R heads its row numbers X, and N is then nitrogen.
     return None if (normalised(east), normalised(north)) == ("x", "n") else (east, north)
 
@@ -59,14 +54,14 @@ def read_positions(table: Table, settings: SheetSettings) -> pd.DataFrame:
         rows = given & (systems == name)
         lon[rows], lat[rows] = _to_wgs84(table, name, x[rows].to_numpy(), y[rows].to_numpy())
     usable = lat.between(-90, 90) & lon.between(-180, 360)
-    reason = np.select([~given, ~usable], [NO_POSITION, "the position is not in degrees, or not in its CRS"], "")
+    reason = np.select([~given, ~usable], [_NO_POSITION, "the position is not in degrees, or not in its CRS"], "")
     return pd.DataFrame({"lon": wrapped(lon.where(usable)), "lat": lat.where(usable), "reason": reason})
 
 
 def _coordinates(table: Table, settings: SheetSettings) -> tuple[pd.Series, pd.Series, bool]:
     """x and y as the table has them, and whether they are known to be degrees."""
-    lon = table.find(roles.LONGITUDE)
-    lat = table.find(roles.LATITUDE)
+    lon = table.find("lon")
+    lat = table.find("lat")
     has_degrees = lon and lat and table.is_filled(lat) and not table.chosen("easting")
     grid_columns = None if has_degrees else _grid_columns(table)
     if grid_columns:
@@ -75,7 +70,7 @@ def _coordinates(table: Table, settings: SheetSettings) -> tuple[pd.Series, pd.S
         return numbers(table, east), numbers(table, north), False
     if lon and lat:
         x_text, y_text = _degrees_text(table, lon, lat)
-    elif point := table.find(roles.POINT):
+    elif point := table.find("position"):
         lon = lat = point
         pattern = _LAT_THEN_LON if plain(point).startswith("lat") else _WKT_POINT
         parts = table.use(point, "position").str.extract(pattern).fillna("")
@@ -89,11 +84,8 @@ def _coordinates(table: Table, settings: SheetSettings) -> tuple[pd.Series, pd.S
     y = _degrees(table, lat, y_text, "ns", hemisphere[:1])
     swapped = y.abs().between(90, 180, inclusive="right") & (y != -99) & (x.abs() <= 90)
     if swapped.sum() > y.notna().sum() / 2 or (swapped.sum() > 1 and not (x.abs() > 90).any()):
-        raise table.error(
-            lat,
-            swapped.idxmax(),
-            f'is no latitude, so the columns seem swapped. If so, give --column "lat={lon}" --column "lon={lat}".',
-        )
+        remedy = f'If so, give --column "lat={lon}" --column "lon={lat}".'
+        raise table.error(lat, swapped.idxmax(), f"is no latitude, so the columns seem swapped. {remedy}")
     return x, y, bool((y.abs() <= 90).any())
 
 
@@ -101,12 +93,12 @@ def _degrees_text(table: Table, lon: str, lat: str) -> tuple[pd.Series, pd.Serie
     """The text of both coordinates. Blank rows take another pair of columns, such as the station's."""
     x_text = _angle_text(table, lon, "longitude", "ew")
     y_text = _angle_text(table, lat, "latitude", "ns")
-    longitudes = {re.sub("lon?g(?:itude?)?|lon", "", plain(other)): other for other in table.find_all(roles.LONGITUDE)}
+    longitudes = {re.sub("lon?g(?:itude?)?|lon", "", plain(other)): other for other in table.find_all("lon")}
     # The Water Quality Portal's standardized positions all have one datum.
-    for other_lat in sorted(table.find_all(roles.LATITUDE), key=lambda other: "standardized" not in plain(other)):
+    for other_lat in sorted(table.find_all("lat"), key=lambda other: "standardized" not in plain(other)):
         other_lon = longitudes.get(re.sub("lat(?:itude?)?", "", plain(other_lat)))
         is_part = other_lat in table.uses or re.search("min|sec", plain(other_lat))
-        blank = y_text == ""
+        blank = says("no_angle", x_text) & says("no_angle", y_text)
         if other_lon and not is_part and blank.any():
             x_text = x_text.mask(blank, table.use(other_lon, "longitude, where a row has no other"))
             y_text = y_text.mask(blank, table.use(other_lat, "latitude, where a row has no other"))
@@ -131,8 +123,8 @@ def _angle_text(table: Table, column: str, axis: str, letters: str) -> pd.Series
 
 def _degrees(table: Table, column: str, text: pd.Series, letters: str, stated: str) -> pd.Series:
     """Decimal degrees, or degrees, minutes and seconds. `letters` are those of the positive and negative side."""
-    in_header = [letter for letter in letters if set(_SIDES[letter].split()) & set(words(column))]
-    side = stated or (in_header[0] if len(in_header) == 1 else "")
+    in_header = {meaning("side", word) for word in words(column)} & set(letters)
+    side = stated or (in_header.pop() if len(in_header) == 1 else "")
     # No angle has thousands, so either mark is a decimal one.
     values = pd.to_numeric(with_leading_minus(text).str.replace(",", "."), errors="coerce").astype(float)
     values = values.where(np.isfinite(values) & ~text.isin(table.settings.missing))
@@ -145,11 +137,8 @@ def _degrees(table: Table, column: str, text: pd.Series, letters: str, stated: s
             raise table.error(column, (text == cell).idxmax(), "is on the other axis. Swap the columns' headers.")
     unsigned = [cell for cell, match in angles.items() if match["minutes"] or match["after"] == "o"]
     if letters == "ew" and unsigned and not side and not any(signs.values()) and not (values < 0).any():
-        raise table.error(
-            column,
-            (text == unsigned[0]).idxmax(),
-            "does not say east or west. Give the hemisphere, such as --hemisphere NW.",
-        )
+        line = (text == unsigned[0]).idxmax()
+        raise table.error(column, line, "does not say east or west. Give the hemisphere, such as --hemisphere NW.")
     values = values.fillna(text.map({cell: _angle(match) for cell, match in angles.items()}).astype(float))
     sign = each(text, lambda cell: signs.get(cell, ""))
     negative = sign.str.contains(f"[-{letters[1]}]") | ((sign == "") & (side == letters[1]))
@@ -157,12 +146,10 @@ def _degrees(table: Table, column: str, text: pd.Series, letters: str, stated: s
 
 
 def _angle(match: re.Match[str]) -> float:
-    whole, minutes, seconds = (
-        float((match[part] or "0").replace(",", ".")) for part in ("degrees", "minutes", "seconds")
-    )
-    if max(minutes, seconds) > 60 or (minutes and whole % 1):
-        return np.nan
-    return whole + minutes / 60 + seconds / 3600
+    parts = match.group("degrees", "minutes", "seconds")
+    whole, minutes, seconds = (float((part or "0").replace(",", ".")) for part in parts)
+    is_impossible = max(minutes, seconds) > 60 or (minutes and whole % 1)
+    return np.nan if is_impossible else whole + minutes / 60 + seconds / 3600
 
 
 def _systems_of(table: Table, settings: SheetSettings, in_degrees: bool) -> pd.Series:
@@ -172,7 +159,7 @@ def _systems_of(table: Table, settings: SheetSettings, in_degrees: bool) -> pd.S
     if settings.sample_crs:
         names = table.text(None) + settings.sample_crs
     else:
-        text = table.use(table.find(roles.CRS), "CRS").str.replace(r"(?i)^nad ?27$", "4267", regex=True)
+        text = table.use(table.find("crs"), "CRS").str.replace(r"(?i)^nad ?27$", "4267", regex=True)
         names = ("EPSG:" + text.str.extract(r"(?i)(?:^|epsg\D*)(\d{4,5})\b")[0]).fillna("")
     if in_degrees:  # A projected CRS is then that of other columns.
         return names.map({name: name if name and _crs(table, name).is_geographic else WGS84 for name in names.unique()})
@@ -214,3 +201,110 @@ def _to_wgs84(table: Table, name: str, x: np.ndarray, y: np.ndarray) -> tuple[np
         )
     table.notes.append(f"Coordinates were converted from {crs.name}.")
     return np.where(inside, lon, np.nan), np.where(inside, lat, np.nan)
+
+
+def read_places(table: Table, sites: Table | None, settings: SheetSettings, wanted: pd.Series) -> pd.DataFrame:
+    """Each row's `lake`, `site`, `lon` and `lat`, and the `reason` for no position."""
+    places = read_positions(table, settings)
+    places["lake"] = table.use(table.find("lake"), "lake")
+    places["site"] = table.use(table.find("site"), "site")
+    lacking = places["reason"] == _NO_POSITION
+    if sites and lacking.any():
+        found = _from_sites(table, sites, settings)
+        places.loc[lacking, ["lon", "lat", "reason"]] = found.loc[lacking, ["lon", "lat", "reason"]]
+        return places.assign(lake=places["lake"].mask(places["lake"] == "", found["lake"]))
+    if settings.position:
+        places.loc[lacking, ["lat", "lon", "reason"]] = [*map(float, settings.position.split(",")), ""]
+    elif not has_positions(table):
+        lacks = "positions"
+        if table.find("lat") or table.find("lon"):
+            lacks = "lon column" if table.find("lat") else "lat column"
+        raise ChlaError(
+            f"{table.source}: has no {lacks}. Name the columns with --column lat=HEADER --column lon=HEADER, give a "
+            "table of sites with --sites, or the position of a single site with --position LAT,LON."
+        )
+    return _from_other_rows(table, places, wanted)
+
+
+def _from_sites(table: Table, sites: Table, settings: SheetSettings) -> pd.DataFrame:
+    """For each row of `table`, the `lon`, `lat` and `lake` of its site, and the `reason` where there is none."""
+    places = read_positions(sites, settings).assign(lake=sites.text(sites.find("lake")))
+    own, theirs = _key_columns(table, sites)
+    names = table.text(own)
+    keys = _keys(names)
+    site_keys = _keys(sites.text(theirs))
+    aliases = _keys(sites.text(sites.find("aliases")).str.split("[,;]").explode())
+    site_keys = pd.concat([site_keys, aliases[~aliases.isin(site_keys)]])
+    site_keys = site_keys[(site_keys != "") & places["lat"].notna().loc[site_keys.index]]
+    lake = table.text(table.find("lake"))
+    if site_keys.duplicated().any() and (lake != "").any() and (places["lake"] != "").any():
+        # Many lakes have a 'Centre'.
+        keys = _keys(lake) + "/" + keys
+        site_keys = _keys(places["lake"].loc[site_keys.index]) + "/" + site_keys
+    known = places.loc[site_keys.index].set_axis(site_keys.to_numpy())
+    centres = _centres(known, share=1.0).join(known["lake"].groupby(level=0).first())
+    found = centres.reindex(keys).set_axis(keys.index)
+    reason = np.select(
+        [found["lat"].notna(), keys.isin(site_keys)],
+        ["", "the table of sites gives the site several positions"],
+        "the site is not in the table of sites",
+    )
+    table.notes.append(f'Positions are from {sites.source}, where "{theirs}" equals "{own}".')
+    table.notes.extend(sites.notes)
+    absent = names[~keys.isin(site_keys) & (names != "")].unique()
+    if len(absent):
+        table.notes.append(f"Not in the table of sites: {listed(absent)}.")
+    return found.assign(lake=found["lake"].fillna(""), reason=reason)
+
+
+def _from_other_rows(table: Table, rows: pd.DataFrame, wanted: pd.Series) -> pd.DataFrame:
+    """Give the wanted rows without a position that of their site's other rows, where those agree on one."""
+    lacking = wanted & (rows["reason"] == _NO_POSITION) & (rows["site"] != "")
+    if not lacking.any():
+        return rows
+    keys = _keys(rows["lake"]) + "/" + _keys(rows["site"])
+    known = rows["lat"].notna() & keys.isin(keys[lacking])
+    centres = _centres(rows[known].set_axis(keys[known].to_numpy()), share=0.75)
+    found = centres.reindex(keys).set_axis(rows.index)
+    filled = lacking & found["lat"].notna()
+    if filled.any():
+        table.notes.append(f"{filled.sum():,} rows have no position, and were given that of their site's other rows.")
+    rows.loc[filled, ["lon", "lat", "reason"]] = found.assign(reason="").loc[filled, ["lon", "lat", "reason"]]
+    return rows
+
+
+def _key_columns(table: Table, sites: Table) -> tuple[str, str]:
+    """The pair of columns, one in each table, that shares most names."""
+    own_columns = table.find_all("site")
+    pairs = list(product(own_columns, _named(sites, "site")))
+    if not pairs:
+        pairs = list(product(own_columns + table.find_all("lake"), _named(sites, "lake")))
+    shared = {
+        (own, theirs): len(set(_keys(table.text(own))) & set(_keys(sites.text(theirs))) - {""}) for own, theirs in pairs
+    }
+    if not any(shared.values()):
+        raise ChlaError(
+            f"{table.source}: shares no site names with {sites.source}. Give both a column named site, spelt alike."
+        )
+    return max(shared, key=shared.__getitem__)
+
+
+def _named(sites: Table, role: str) -> list[str]:
+    chosen = {header.casefold() for header in sites.settings.headers_for(role)} | {"name", "id", "code"}
+    return [column for column in sites.cells.columns if fits(role, column) or column.casefold() in chosen]
+
+
+def _keys(names: pd.Series) -> pd.Series:
+    """Names without letter case, accents, spaces or the stop of an abbreviation. 1.1 and 11 stay apart."""
+    return each(names, lambda name: re.sub(r"\s|(?<!\d)\.", "", re.sub(r"(?<=\d)\s+(?=\d)", "_", plain(name))))
+
+
+def _centres(places: pd.DataFrame, share: float) -> pd.DataFrame:
+    """The median `lon` and `lat` for each label of the index that has `share` of its positions near that."""
+    first = places["lon"].groupby(level=0).transform("first")
+    unbroken = places[["lon", "lat"]].assign(lon=first + wrapped(places["lon"] - first))
+    middle = unbroken.groupby(level=0).transform("median")
+    apart = np.linalg.norm(on_sphere(places["lon"], places["lat"]) - on_sphere(middle["lon"], middle["lat"]), axis=-1)
+    agree = pd.Series(apart <= _SAME_PLACE_M, index=places.index).groupby(level=0).mean() >= share
+    centres = middle.groupby(level=0).first()[agree]
+    return centres.assign(lon=wrapped(centres["lon"]))

@@ -10,28 +10,11 @@ import pandas as pd
 
 from chla.errors import ChlaError
 from chla.settings import SheetSettings
-from chla.tables import roles
 from chla.tables.dates import Clock, parse_clock, parse_dates
-from chla.tables.table import Table, each, listed
-from chla.tables.vocabulary import plain
+from chla.tables.table import Table, listed, says
+from chla.tables.vocabulary import fits, is_term, meaning, plain
 
-_NO_ZONE = ("", "local", "local time", "lt", "lst", "na", "n/a", "unknown")
 _FROM_TO = r"^((\d\d?):\d\d) ?- ?(\d\d?):\d\d$"  # 10:00-10:30 is a span, not an offset from UTC.
-_UNKNOWN_ZONE = "the time zone is not known; --column timezone= ignores its column"
-
-# Hours ahead of UTC. Of the meanings of one abbreviation, the nearest to local time by longitude is meant.
-_ABBREVIATIONS: dict[str, list[float]] = {
-    "utc": [0], "gmt": [0], "ut": [0], "z": [0], "wet": [0], "west": [1], "bst": [1, 6], "ist": [1, 2, 5.5],
-    "cet": [1], "mez": [1], "cest": [2], "mesz": [2], "eet": [2], "eest": [3], "msk": [3],
-    "wat": [1], "cat": [2], "sast": [2], "eat": [3], "jst": [9], "kst": [9],
-    "awst": [8], "acst": [9.5], "acdt": [10.5], "aest": [10], "aedt": [11], "nzst": [12], "nzdt": [13],
-    "nst": [-3.5], "ndt": [-2.5], "ast": [-4, 3], "adt": [-3], "est": [-5, 10], "edt": [-4, 11],
-    "cst": [-6, 8], "cdt": [-5], "mst": [-7], "mdt": [-6], "pst": [-8, 8], "pdt": [-7],
-    "akst": [-9], "akdt": [-8], "hst": [-10], "hast": [-10], "hadt": [-9], "sst": [-11, 8], "gst": [10, 4],
-    "brt": [-3], "art": [-3], "clt": [-4], "clst": [-3],
-}  # fmt: skip
-_REGIONS = {"et": "US/Eastern", "ct": "US/Central", "mt": "US/Mountain", "pt": "US/Pacific", "nzt": "Pacific/Auckland"}
-_ALSO_WORDS = ("wet", "west", "cat", "eat", "art", "ist", "ut")
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-]?) ?(0?\d|1[0-4])(?::?([0-5]\d)|(\.5)|\.0)?")
 # The date line bends. West, east, south and north bounds of land on its far side, and the hours to add there.
 _ACROSS_THE_DATE_LINE = (
@@ -44,11 +27,9 @@ _ACROSS_THE_DATE_LINE = (
 
 def has_dates(table: Table) -> bool:
     """Whether some column could give dates."""
-    return bool(table.settings.headers_for("date")) or any(
-        roles.YEAR.fits(column)
-        or ((roles.DATE.fits(column) or roles.CLOCK.fits(column)) and _holds_dates(table, column))
-        for column in table.cells.columns
-    )
+    columns = [column for column in table.cells.columns if fits("date", column) or fits("time", column)]
+    is_chosen = bool(table.settings.headers_for("date"))
+    return is_chosen or table.has("year") or any(_holds_dates(table, column) for column in columns)
 
 
 def sampling_times(table: Table, lon: pd.Series, lat: pd.Series, settings: SheetSettings) -> pd.DataFrame:
@@ -62,8 +43,8 @@ def sampling_times(table: Table, lon: pd.Series, lat: pd.Series, settings: Sheet
     clocks = {cell: parse_clock(cell) for cell in {*clock_text, *(rest for _, rest in dates.values())}}
     in_date = [clocks[dates[cell][1]] for cell in text]
     times_of_day = [_better_clock(own, clocks[cell]) for own, cell in zip(in_date, clock_text, strict=True)]
-    zone_cells = table.use(table.find(roles.ZONE), "time zone")
-    zone_cells = zone_cells.mask(each(zone_cells, plain).isin(_NO_ZONE), "")
+    zone_cells = table.use(table.find("timezone"), "time zone")
+    zone_cells = zone_cells.mask(says("no_zone", zone_cells), "")
     date_zone = _zone_in_header(column)
     clock_zone = _zone_in_header(clock_column or "") or date_zone
     always_midnight = len(text) > 1 and not any(clock and clock.since_midnight for clock in times_of_day)
@@ -72,7 +53,7 @@ def sampling_times(table: Table, lon: pd.Series, lat: pd.Series, settings: Sheet
     for cell, clock, own_clock, zone_cell, hours in zip(
         text, times_of_day, in_date, zone_cells, local_hours(lon, lat), strict=True
     ):
-        in_cell = clock.zone if clock and clock.zone not in _NO_ZONE else ""
+        in_cell = clock.zone if clock and clock.zone and not is_term("no_zone", clock.zone) else ""
         in_header = date_zone if clock is own_clock else clock_zone  # That of the column which gave the time of day.
         zone_name = in_cell or zone_cell or in_header or settings.timezone or ""
         moment, date_only, reason = _moment(dates[cell][0], clock, zone_name, hours, always_midnight)
@@ -102,7 +83,7 @@ def _moment(
     midnight_is_real = bool(zone_name) and zone == UTC and not always_midnight
     if clock and (clock.since_midnight or midnight_is_real):
         if not zone:
-            return None, False, _UNKNOWN_ZONE
+            return None, False, "the time zone is not known; --column timezone= ignores its column"
         return (datetime.combine(day, time(), zone) + clock.since_midnight).astimezone(UTC), False, ""
     if not zone or (clock and clock.zone):
         zone = local_zone
@@ -115,21 +96,23 @@ def _better_clock(in_date: Clock | None, in_column: Clock | None) -> Clock | Non
 
 def _date_text(table: Table) -> tuple[str, pd.Series]:
     """The column that gives dates, and its text. Dates in several columns are put together."""
-    column = table.find(roles.DATE)
+    column = table.find("date")
     if column and not table.chosen("year") and _holds_dates(table, column):
         return column, table.use(column, "date")
-    year = table.find(roles.YEAR)
-    month = table.find(roles.MONTH)
-    day = table.find(roles.DAY)
+    year = table.find("year")
+    month = table.find("month")
+    day = table.find("day")
     if year and month and (day or column):
         months = _whole(table.use(month, "month"))
         days = _whole(table.use(day or column, "day"))
         return year, _years(table, year) + "-" + months + "-" + days
-    day_of_year = table.find(roles.DAY_OF_YEAR)
+    day_of_year = table.find("day_of_year")
     if year and day_of_year:
         ordinals = _whole(table.use(day_of_year, "day of the year"))
-        return year, _years(table, year).combine(ordinals, _from_day_of_year)
-    for other in (table.find(roles.CLOCK), day, column):
+        years = _years(table, year)
+        days = pd.to_datetime(years + " " + ordinals, format="%Y %j", errors="coerce").astype(str)
+        return year, days.where(days.str[:4] == years, "")
+    for other in (table.find("time"), day, column):
         if other and (other == column or _holds_dates(table, other)):
             return other, table.use(other, "date")
     raise ChlaError(
@@ -152,24 +135,17 @@ def _years(table: Table, column: str) -> pd.Series:
     return years.str.replace(r"^([0-6]\d)$", r"20\1", regex=True).str.replace(r"^(\d\d)$", r"19\1", regex=True)
 
 
-def _from_day_of_year(year: str, ordinal: str) -> str:
-    if not re.fullmatch(r"(19|20)\d\d [0-3]?\d?\d", f"{year} {ordinal}"):
-        return ""
-    day = date(int(year), 1, 1) + timedelta(days=int(ordinal) - 1)
-    return day.isoformat() if day.year == int(year) else ""
-
-
 def _clock_text(table: Table, date_column: str) -> tuple[str | None, pd.Series]:
-    column = table.find(roles.CLOCK)
+    column = table.find("time")
     if column not in (None, date_column):
         text = table.use(column, "time of day")
         # A date before the time repeats that of the date column, and a number has lost the zero of 9.30.
         text = text.str.replace(r"^\d{1,4}[./-]\d\d?[./-]\d{1,4}[T ](?=\d)", "", regex=True)
         text = text.str.replace(_FROM_TO, lambda m: m[1] if 0 <= int(m[3]) - int(m[2]) <= 6 else m[0], regex=True)
         return column, text.str.replace(r"^([1-9]\d?\.[0-5])$", r"\g<1>0", regex=True) if table.typed else text
-    if column := table.find(roles.HOUR):
+    if column := table.find("hour"):
         hours = _whole(table.use(column, "hour"))
-        minutes = _whole(table.use(table.find(roles.MINUTE), "minute"))
+        minutes = _whole(table.use(table.find("minute"), "minute"))
         return column, hours.mask(hours.str.fullmatch(r"\d\d?"), hours + ":" + minutes.str.zfill(2))
     return None, table.text(None)
 
@@ -186,12 +162,12 @@ def local_hours(lon: pd.Series, lat: pd.Series) -> pd.Series:
 def zone_named(name: str, hours_by_longitude: int) -> tzinfo | None:
     """The zone written as UTC+12, -03:00, NZST or Pacific/Auckland. None if it is not known."""
     name = plain(name)
-    if name in _ABBREVIATIONS:
-        return fixed_zone(min(_ABBREVIATIONS[name], key=lambda hours: abs(hours - hours_by_longitude)))
+    if offsets := meaning("zone_hours", name):
+        return fixed_zone(min(offsets, key=lambda hours: abs(hours - hours_by_longitude)))
     if match := _OFFSET.fullmatch(name):
         hours = int(match[2]) + int(match[3] or 0) / 60 + float(match[4] or 0)
         return fixed_zone(-hours if match[1] == "-" else hours)
-    key = _REGIONS.get(name) or _zone_keys().get(name) or _zone_keys().get(f"us/{name}")
+    key = meaning("zone_region", name) or _zone_keys().get(name) or _zone_keys().get(f"us/{name}")
     return ZoneInfo(key) if key else None
 
 
@@ -204,9 +180,9 @@ def _zone_in_header(header: str) -> str:
     if "utc" in text or "gmt" in text:
         return "utc"
     found = re.findall("[a-z]+", text)
-    # Before another word, 'et' is French and 'wet' the season.
-    inner = [word for word in found if word in _ABBREVIATIONS and word not in _ALSO_WORDS]
-    return next(iter(inner + [word for word in found[-1:] if word in _ABBREVIATIONS or word in _REGIONS]), "")
+    inner = [word for word in found if meaning("zone_hours", word) and not is_term("zone_or_word", word)]
+    last = [word for word in found[-1:] if meaning("zone_hours", word) or meaning("zone_region", word)]
+    return next(iter(inner + last), "")
 
 
 @cache

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from chla.settings.base import Settings, Several
 
 #: What `column` can name.
-ROLES = (
+COLUMN_ROLES = (
     *("chla", "unit", "qualifier", "limit", "limit_unit", "parameter", "value", "statistic", "fraction"),
     *("date", "time", "timezone", "year", "month", "day", "lat", "lon", "easting", "northing"),
     *("depth", "depth_unit", "layer", "lake", "site", "sample_id"),
@@ -42,7 +42,7 @@ class TableSettings(FileSettings):
     """What a table of samples or spectra cannot say for itself."""
 
     column: Several[str] = Field(
-        default=(), description=f"ROLE=HEADER names a column, and ROLE= ignores it. Roles: {', '.join(ROLES)}."
+        default=(), description=f"ROLE=HEADER names a column, and ROLE= ignores it. Roles: {', '.join(COLUMN_ROLES)}."
     )
     parameter: Several[_Code] = Field(default=(), description="What a table with a row a result calls chlorophyll-a.")
     chla_unit: Literal["ug/L", "mg/m3", "mg/L", "g/m3"] | None = Field(
@@ -60,8 +60,8 @@ class TableSettings(FileSettings):
     @field_validator("column")
     @classmethod
     def _known_roles(cls, pairs: tuple[str, ...]) -> tuple[str, ...]:
-        if any("=" not in pair or pair.partition("=")[0].strip().lower() not in ROLES for pair in pairs):
-            raise ValueError(f"write ROLE=HEADER, with one of these roles: {', '.join(ROLES)}")
+        if any("=" not in pair or pair.partition("=")[0].strip().lower() not in COLUMN_ROLES for pair in pairs):
+            raise ValueError(f"write ROLE=HEADER, with one of these roles: {', '.join(COLUMN_ROLES)}")
         return pairs
 
     def headers_for(self, role: str) -> list[str]:

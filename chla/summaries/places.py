@@ -17,15 +17,14 @@ from chla.outcome import counted
 from chla.samples.positions import has_positions, read_positions
 from chla.settings import SheetSettings
 from chla.summaries.evidence import least_cells
-from chla.tables import roles
 from chla.tables.reading import TableSource, read_table
 from chla.tables.table import left_out_notes, listed
-from chla.tables.vocabulary import plain
+from chla.tables.vocabulary import ROLES, fits, plain
 
 SEARCH_M = 2000.0  # Water further than this from a beach says little about it.
 _MAX_CELLS = 50_000_000  # The Caspian Sea's grid has 8 million at 300 m.
-_NAME = roles.Role("site", (*roles.SITE.patterns, "name|beach(?:name)?|intake(?:name)?", "id|code"), any_will_do=True)
-_POSITIONS = (roles.LATITUDE, roles.LONGITUDE, roles.EASTING, roles.NORTHING, roles.POINT)
+_NAME = (*ROLES["site"], "name|beach(?:name)?|intake(?:name)?", "id|code")
+_POSITIONS = ("lat", "lon", "easting", "northing", "position")
 
 
 @dataclass(frozen=True)
@@ -177,12 +176,12 @@ def _read_sites(sites: TableSource, settings: SheetSettings) -> tuple[pd.DataFra
 
     @cache
     def heads_a_position(cell: str) -> bool:
-        return plain(cell) in chosen or any(role.fits(cell) for role in _POSITIONS)
+        return plain(cell) in chosen or any(fits(role, cell) for role in _POSITIONS)
 
     table = read_table(sites, lambda row: sum(map(heads_a_position, row)), "site, lat and lon", settings, "sites")
     if not has_positions(table):
         raise ChlaError(f"{table.source}: has no coordinates. Head them lat and lon, or name them with --column.")
-    rows = read_positions(table, settings).assign(name=table.text(table.find(_NAME)))
+    rows = read_positions(table, settings).assign(name=table.text(table.find("site", _NAME)))
     notes = [*table.notes, *(f"{table.source}: {note}" for note in left_out_notes(rows["reason"]))]
     rows = rows[rows["reason"] == ""]
     if rows.empty:

@@ -8,13 +8,8 @@ import pandas as pd
 
 from chla.errors import ChlaError
 from chla.tables.table import Table
-from chla.tables.vocabulary import plain
+from chla.tables.vocabulary import meaning, plain
 
-# How months start in English, German, French, Spanish, Portuguese, Italian and Dutch.
-_MONTHS = (
-    *("jan|ene|gen", "feb|fev", "mar|mrz|mrt|maa|mae", "apr|avr|abr", "ma[yig]|mei", "jun|juin|giu"),
-    *("jul|juil|lug", "aug|aou|ago", "se[pt]", "o[ck]t|out|ott", "nov", "de[cz]|dic"),
-)
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _GAP = r"(?:[./ 年月-]|\. |, | de | of )"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
@@ -32,6 +27,7 @@ _CLOCK = re.compile(
     r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d)(?:[.,]\d+)?)?)?"
     r" ?(?:(?P<half>[ap])\.? ?m\b\.?|(?P<word>hrs?\b|h\b|uhr))? ?(?P<zone>[a-z(+-].*)?"
 )
+_Dates = dict[int, tuple[date | None, str]]  # By line: a date if there is one, and the text after it.
 
 
 class Clock(NamedTuple):
@@ -56,13 +52,6 @@ def parse_clock(text: str) -> Clock | None:
     return Clock(time, (match["zone"] or "").strip("()")) if time <= timedelta(days=1) else None
 
 
-def month_number(text: str) -> int:
-    """The month that a number or name stands for, or 0."""
-    if text.isdecimal():
-        return int(text[:3])
-    return next((number for number, start in enumerate(_MONTHS, 1) if re.match(start, plain(text))), 0)
-
-
 def parse_dates(
     table: Table, column: str, text: pd.Series, order: str | None, excel_dates: str | None
 ) -> dict[str, tuple[date | None, str]]:
@@ -73,60 +62,54 @@ def parse_dates(
     order = order or _date_order(table, column, triples)
     parsed = {line: _parse(cell, order) for line, cell in spelt.items()}
     if table.typed and excel_dates != "keep":
-        stored = {line: day for line, (day, _) in parsed.items() if day and _YEAR_FIRST.match(spelt[line])}
-        swapped = dict(parsed)
-        for line, day in stored.items():
-            swapped[line] = (_date(day.year, day.day, day.month) or day, parsed[line][1])
-        if excel_dates == "swap":
-            parsed = swapped
-        elif _fit_excel_swapping(stored, triples) and not _in_sequence(parsed):
-            if not _in_sequence(swapped):
-                raise table.error(
-                    column,
-                    next(line for line, day in stored.items() if day.day != day.month),
-                    "may have had its day and month swapped by Excel, which left all dates after the 12th as text. "
-                    "Give --excel-dates swap to swap them back, or --excel-dates keep.",
-                )
-            table.notes.append(
-                f"Excel had swapped day and month in {len(stored):,} dates. They were swapped back, which puts "
-                "every row in sequence. --excel-dates keep leaves them."
-            )
-            parsed = swapped
+        parsed = _unswapped(table, column, spelt, parsed, is_asked=excel_dates == "swap")
     return {cell: parsed[line] for line, cell in distinct.items()}
 
 
-def _fit_excel_swapping(stored: dict[int, date], triples: dict[int, re.Match[str]]) -> bool:
-    """Whether Excel took as dates just those cells that fit the other order, and left the rest as text."""
-    return (
-        bool(triples)
-        and all(max(int(match[1]), int(match[2])) > 12 for match in triples.values())
-        and all(day.day <= 12 for day in stored.values())
-        and any(day.day != day.month for day in stored.values())
+def _unswapped(table: Table, column: str, spelt: dict[int, str], parsed: _Dates, is_asked: bool) -> _Dates:
+    """Undo Excel's reading of dates in the wrong order, which leaves as text just those after the 12th."""
+    stored = {line: day for line, (day, _) in parsed.items() if day and _YEAR_FIRST.match(spelt[line])}
+    swapped = dict(parsed)
+    for line, day in stored.items():
+        swapped[line] = (_date(day.year, day.day, day.month) or day, parsed[line][1])
+    if is_asked:
+        return swapped
+    greatest = [max(int(match[1]), int(match[2])) for match in map(_THREE_NUMBERS.match, spelt.values()) if match]
+    would_change = [line for line, day in stored.items() if day.day != day.month]
+    seems_swapped = would_change and min(greatest, default=0) > 12 >= max(day.day for day in stored.values())
+    if not seems_swapped or _in_sequence(parsed):
+        return parsed
+    if not _in_sequence(swapped):
+        problem = "may have had its day and month swapped by Excel, which left all dates after the 12th as text."
+        raise table.error(column, would_change[0], f"{problem} Give --excel-dates swap to swap them back, or keep.")
+    table.notes.append(
+        f"Excel had swapped day and month in {len(stored):,} dates. They were swapped back, which puts "
+        "every row in sequence. --excel-dates keep leaves them."
     )
+    return swapped
 
 
-def _in_sequence(parsed: dict[int, tuple[date | None, str]]) -> bool:
+def _in_sequence(parsed: _Dates) -> bool:
     """Whether the dates run one way, and are too many to do so by chance."""
     days = [day for day, _ in parsed.values() if day]
     return len(days) > 5 and days in (sorted(days), sorted(days, reverse=True))
 
 
 def _date_order(table: Table, column: str, triples: dict[int, re.Match[str]]) -> str | None:
+    remedy = "Write dates as 2021-04-03, or give --date-order"
     pairs = {line: (int(match[1]), int(match[2])) for line, match in triples.items()}
     hint = re.search(r"(dd|mm|yy)\W?(?:dd|mm)\W?(?:yy|dd|jj|aa)", plain(column))
     stated = hint and {"dd": "day-first", "mm": "month-first", "yy": "year-first"}[hint[1]]
     if stated == "year-first" and all(len(match["year"]) == 2 for match in triples.values()):
         return stated
     if not stated and _could_start_with_year(list(triples.values())):
-        raise table.error(
-            column, next(iter(triples)), "could start with its year. Write dates as 2021-04-03, or give --date-order."
-        )
+        raise table.error(column, next(iter(triples)), f"could start with its year. {remedy}.")
     day_first = [line for line, (first, second) in pairs.items() if second <= 12 < first <= 31]
     month_first = [line for line, (first, second) in pairs.items() if first <= 12 < second <= 31]
     if day_first and month_first:
         raise ChlaError(
             f'{table.source}, column "{column}": line {day_first[0]} has the day first and line {month_first[0]} '
-            "the month. Write all dates as 2021-04-03, or give --date-order to leave out those that do not fit."
+            f"the month. {remedy} to leave out those that do not fit."
         )
     if day_first or month_first:
         return "day-first" if day_first else "month-first"
@@ -134,12 +117,7 @@ def _date_order(table: Table, column: str, triples: dict[int, re.Match[str]]) ->
         return stated
     for line, (first, second) in pairs.items():
         if first != second and max(first, second) <= 12:
-            raise table.error(
-                column,
-                line,
-                "fits both day-first and month-first order, as does every date there. "
-                "Write dates as 2021-04-03, or state the order with --date-order.",
-            )
+            raise table.error(column, line, f"fits both day-first and month-first order, as all there do. {remedy}.")
     return None
 
 
@@ -169,7 +147,8 @@ def _parse(text: str, order: str | None) -> tuple[date | None, str]:
         year, month, day = match.group("year", "month", "day")
     century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
     rest = re.sub(r"^(?:[t_]|[\s,.]*(?:at |- )?)", "", text[match.end() :])
-    return _date(century + int(year), month_number(month), int(day)), rest
+    month_number = int(month) if month.isdecimal() else meaning("month", month, 0)
+    return _date(century + int(year), month_number, int(day)), rest
 
 
 def _date(year: int, month: int, day: int) -> date | None:

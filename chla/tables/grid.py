@@ -1,18 +1,22 @@
-"""The cells of a file before its header is known: the limits on their number, and finding the header among them."""
+"""The cells of a file before its header is known: the limits on their number, and finding the table among them."""
 
 import re
 import zipfile
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, time, timedelta
 from itertools import zip_longest
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from chla.errors import ChlaError
-from chla.tables.vocabulary import concentration_unit, plain
+from chla.settings.sheets import TableSettings
+from chla.tables.table import Table
+from chla.tables.vocabulary import concentration_unit, is_term
 
 MAX_BYTES = 512 << 20
 MAX_ROWS = 2_000_000
@@ -23,10 +27,8 @@ LINES_BEFORE_HEADER = 300
 #: How much a row looks like the wanted header. Zero or False is not at all.
 HeaderScore = Callable[[list[str]], int]
 
-_SUBHEADING = re.compile(
-    r"[(\[]?(1/sr|sr\^?-1|degrees?(_north|_east)?|utc|m|ft|cm|hh:mm(:ss)?|[dmy]{2,4}([./-][dmy]{2,4}){2}"
-    r"|surface|bottom|mean|min|max)[)\]]?"
-)
+_NOT_BLANK = r"[^\s\p{Z}]"
+_NOT_A_RULE = r"[^\s\p{Z}`-]"  # Some exports draw a line of hyphens, and pasted text may bring its fence.
 _VALUE = re.compile(r"\s*(?!1/[a-z])[<>+-]?[.,]?\d")
 
 
@@ -56,20 +58,6 @@ class CellGrid:
         """The rows among which the header must be."""
         columns = self.cells.slice(0, LINES_BEFORE_HEADER).to_pydict().values()
         return [[cell for cell in row if cell is not None] for row in zip(*columns, strict=True)]
-
-
-def as_text(value: object) -> str:
-    """A typed cell as it would be written: 7 and not 7.0, and dates in ISO 8601."""
-    if isinstance(value, str):
-        return value
-    if pd.isna(value) is True:
-        return ""
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    if isinstance(value, timedelta):  # A time of day in a cell formatted as [h]:mm.
-        hours, minutes = divmod(round(value.total_seconds() / 60), 60)
-        return f"{hours}:{minutes:02d}"
-    return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
 def check_size(path: Path, size: int = 0, rows: int = 0, columns: int = 0, other_cells: int = 0) -> None:
@@ -130,7 +118,7 @@ def _is_unit(cell: str) -> bool:
 def _holds_subheadings(row: list[str], names: list[str]) -> bool:
     """Whether a row holds units or subheadings, and no values."""
     cells = [cell for cell, name in zip(row, names, strict=False) if "unit" not in name.lower()]
-    has_subheading = any(_is_unit(cell) or _SUBHEADING.fullmatch(plain(cell)) for cell in cells)
+    has_subheading = any(_is_unit(cell) or is_term("subheading", cell.strip(" ()[]")) for cell in cells)
     return has_subheading and not any(map(_VALUE.match, row))
 
 
@@ -138,3 +126,63 @@ def _with_subheadings(names: list[str], row: list[str]) -> list[str]:
     extras = [cell.strip(" ()[]") for cell in row[: len(names)]]
     pairs = zip_longest(names, extras, fillvalue="")
     return [f"{name} ({extra})" if name and extra not in ("", name) else name or extra for name, extra in pairs]
+
+
+def table_in(path: Path, grid: CellGrid, score: HeaderScore, settings: TableSettings) -> Table | None:
+    """The rows under a grid's header, if it has one, without the empty ones."""
+    first_rows = grid.first_rows()
+    header = find_header(first_rows, score)
+    if header is None:
+        return None
+    width = len(header.names)
+    body = grid.cells.slice(header.stop)
+    lines = np.asarray(grid.lines, np.int64)[header.stop :]
+    is_too_long = _rows_with(_NOT_BLANK, body.columns[width:], len(body))
+    if is_too_long.any():
+        row = is_too_long.argmax()
+        count = sum(column[row].is_valid for column in body.columns)
+        raise ChlaError(
+            f"{path}, line {lines[row]}: has {count} cells, but the header has {width}. "
+            "Put quotation marks around cells that contain the separator."
+        )
+
+    columns = body.columns[:width]
+    is_full_width = columns[-1].is_valid().to_numpy(zero_copy_only=False)
+    is_kept = _rows_with(_NOT_A_RULE, columns, len(body))
+    if all(score([name]) for name in header.names):
+        # Where every column is a value, a row of blanks is a missing record, and dropping it would shift the rest.
+        is_kept |= is_full_width
+    empty_lines = []
+    if not is_kept.all():
+        is_inner = np.maximum.accumulate(is_kept) & np.maximum.accumulate(is_kept[::-1])[::-1]
+        is_blank = ~_rows_with(_NOT_BLANK, columns, len(body))
+        empty_lines = lines[is_inner & is_blank & is_full_width & ~is_kept].tolist()
+        columns = [column.filter(is_kept) for column in columns]
+
+    filled = [pd.arrays.ArrowExtensionArray(column.fill_null("")) for column in columns]
+    used = [number for number, name in enumerate(header.names) if name or (filled[number] != "").any()]
+    names = distinct(header.names[number] for number in used)
+    cells = pd.DataFrame({name: filled[number] for name, number in zip(names, used, strict=True)}, lines[is_kept])
+    return Table(path, cells, settings, grid.name, first_rows[: header.start], grid.typed, empty_lines)
+
+
+def _rows_with(pattern: str, columns: list[pa.ChunkedArray], row_count: int) -> np.ndarray:
+    """Whether any cell of each row holds a pattern."""
+    found = np.zeros(row_count, bool)
+    for column in columns:
+        # The first column settles most rows, so the others are searched only where it did not.
+        unsettled = ~found
+        if unsettled.any():
+            matches = pc.match_substring_regex(column.filter(unsettled), pattern)
+            found[unsettled] = matches.fill_null(False).to_numpy(zero_copy_only=False)
+    return found
+
+
+def distinct(headers: Iterable[str]) -> list[str]:
+    """Repeats of a header, told apart by trailing spaces."""
+    seen = Counter[str]()
+    names = []
+    for header in headers:
+        names.append(header + " " * seen[header])
+        seen[header] += 1
+    return names

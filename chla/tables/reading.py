@@ -1,33 +1,34 @@
-"""From a file or a DataFrame to its tables: the rows under each header."""
+"""From a file or a DataFrame to its tables. A file's format is told by what it holds."""
 
 import re
 import zipfile
 import zlib
-from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
 from chla.errors import ChlaError
 from chla.geography import WGS84
 from chla.settings.sheets import TableSettings
-from chla.tables.grid import CellGrid, HeaderScore, as_text, check_archive, check_size, find_header
-from chla.tables.table import TEXT, Table, listed
+from chla.tables.grid import CellGrid, HeaderScore, check_archive, check_size, distinct, table_in
+from chla.tables.table import TEXT, Table, as_text, listed
 from chla.tables.text import text_grids
 from chla.tables.vocabulary import plain
 
 #: What a table can be read from.
 TableSource: TypeAlias = str | Path | pd.DataFrame
 
-_NOT_BLANK = r"[^\s\p{Z}]"
-_NOT_A_RULE = r"[^\s\p{Z}`-]"  # Some exports draw a line of hyphens, and pasted text may bring its fence.
+_TEXT = (".csv", ".tsv", ".tab", ".txt", ".sb")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_VECTORS = (".gpkg", ".shp", ".geojson", ".json", ".kml", ".kmz", ".gml", ".fgb", ".gdb", ".sqlite", ".mif")
+_ZIP = b"PK\x03\x04"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_SQLITE = b"SQLite format 3"
+_RASTERS = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"II*\0", b"II+\0", b"MM\0*")
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]{0,200}?\br=["']([A-Z]{1,4})(\d{1,9})["'][^<>]{0,200}(?<!/)>""")
 
 
 class NoHeaderError(ChlaError):
@@ -66,7 +67,7 @@ def read_tables(
             raise NoHeaderError(f"{argument}: needs {expected}, but has {listed(source.columns)}. Name the columns so.")
         return [table]
     path = Path(source)
-    found = [_grid_table(path, grid, score, settings) for grid in read_grids(path, score, settings)]
+    found = [table_in(path, grid, score, settings) for grid in _grids(path, score, settings)]
     if not any(found):
         raise NoHeaderError(
             f"{path}: has no header row with {expected}. Name the columns so, "
@@ -90,80 +91,12 @@ def _frame_table(frame: pd.DataFrame, argument: str, settings: TableSettings) ->
     """Numeric columns stay numbers, and the rest become text. A named index, such as of dates, counts as a column."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     cells = frame.reset_index(levels) if levels else frame
-    cells = with_point_columns(cells.reset_index(drop=True))
-    cells.columns = _distinct(str(name).strip() for name in cells.columns)
+    cells = _with_point_columns(cells.reset_index(drop=True))
+    cells.columns = distinct(str(name).strip() for name in cells.columns)
     for name, column in cells.items():
         if column.dtype.kind not in "fiu":
             cells[name] = pd.Series(map(as_text, column), cells.index, TEXT)
     return Table(argument, cells, settings, typed=True, frame_index=frame.index)
-
-
-def _grid_table(path: Path, grid: CellGrid, score: HeaderScore, settings: TableSettings) -> Table | None:
-    first_rows = grid.first_rows()
-    header = find_header(first_rows, score)
-    if header is None:
-        return None
-    width = len(header.names)
-    body = grid.cells.slice(header.stop)
-    lines = np.asarray(grid.lines, np.int64)[header.stop :]
-    is_too_long = _rows_with(_NOT_BLANK, body.columns[width:], len(body))
-    if is_too_long.any():
-        row = is_too_long.argmax()
-        count = sum(column[row].is_valid for column in body.columns)
-        raise ChlaError(
-            f"{path}, line {lines[row]}: has {count} cells, but the header has {width}. "
-            "Put quotation marks around cells that contain the separator."
-        )
-
-    columns = body.columns[:width]
-    is_full_width = columns[-1].is_valid().to_numpy(zero_copy_only=False)
-    is_kept = _rows_with(_NOT_A_RULE, columns, len(body))
-    if all(score([name]) for name in header.names):
-        # Where every column is a value, a row of blanks is a missing record, and dropping it would shift the rest.
-        is_kept |= is_full_width
-    empty_lines = []
-    if not is_kept.all():
-        is_inner = np.maximum.accumulate(is_kept) & np.maximum.accumulate(is_kept[::-1])[::-1]
-        is_blank = ~_rows_with(_NOT_BLANK, columns, len(body))
-        empty_lines = lines[is_inner & is_blank & is_full_width & ~is_kept].tolist()
-        columns = [column.filter(is_kept) for column in columns]
-
-    filled = [pd.arrays.ArrowExtensionArray(column.fill_null("")) for column in columns]
-    used = [number for number, name in enumerate(header.names) if name or (filled[number] != "").any()]
-    names = _distinct(header.names[number] for number in used)
-    cells = pd.DataFrame({name: filled[number] for name, number in zip(names, used, strict=True)}, lines[is_kept])
-    return Table(path, cells, settings, grid.name, first_rows[: header.start], grid.typed, empty_lines)
-
-
-def _rows_with(pattern: str, columns: list[pa.ChunkedArray], row_count: int) -> np.ndarray:
-    """Whether any cell of each row holds a pattern."""
-    found = np.zeros(row_count, bool)
-    for column in columns:
-        # The first column settles most rows, so the others are searched only where it did not.
-        unsettled = ~found
-        if unsettled.any():
-            matches = pc.match_substring_regex(column.filter(unsettled), pattern)
-            found[unsettled] = matches.fill_null(False).to_numpy(zero_copy_only=False)
-    return found
-
-
-def _distinct(headers: Iterable[str]) -> list[str]:
-    """Repeats of a header, told apart by trailing spaces."""
-    seen = Counter[str]()
-    distinct = []
-    for header in headers:
-        distinct.append(header + " " * seen[header])
-        seen[header] += 1
-    return distinct
-
-
-_TEXT = (".csv", ".tsv", ".tab", ".txt", ".sb")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_VECTORS = (".gpkg", ".shp", ".geojson", ".json", ".kml", ".kmz", ".gml", ".fgb", ".gdb", ".sqlite", ".mif")
-_ZIP = b"PK\x03\x04"
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_SQLITE = b"SQLite format 3"
-_RASTERS = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"II*\0", b"II+\0", b"MM\0*")
 
 
 def is_table(path: Path) -> bool:
@@ -177,7 +110,7 @@ def is_vector(path: Path) -> bool:
     return path.suffix.lower() in _VECTORS or ".shp" in _zipped_suffixes(path)
 
 
-def read_grids(path: Path, score: HeaderScore, settings: TableSettings) -> list[CellGrid]:
+def _grids(path: Path, score: HeaderScore, settings: TableSettings) -> list[CellGrid]:
     """Every worksheet, layer or text table in a file."""
     try:
         if path.is_dir() and is_vector(path):
@@ -232,9 +165,6 @@ def _zipped_suffixes(path: Path) -> set[str]:
             return {PurePosixPath(name).suffix.lower() for name in _members(archive)}
     except (OSError, zipfile.BadZipFile):
         return set()  # Whichever reader gets the file says what is wrong with it.
-
-
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]{0,200}?\br=["']([A-Z]{1,4})(\d{1,9})["'][^<>]{0,200}(?<!/)>""")
 
 
 def _check_extent(path: Path, archive: zipfile.ZipFile) -> None:
@@ -322,14 +252,14 @@ def _vector_grids(path: Path) -> list[CellGrid]:
 
 
 def _layer_grid(features: pd.DataFrame, name: str) -> CellGrid:
-    frame = with_point_columns(features)
+    frame = _with_point_columns(features)
     # Through its shortest spelling, a float32 of 0.1 stays 0.1.
     frame = frame.apply(lambda column: column.astype(str).astype(float) if column.dtype == "float32" else column)
     rows = [list(map(as_text, row)) for row in frame.to_numpy(object)]
     return CellGrid.of(dict(enumerate([list(frame.columns), *rows])), name, typed=True)
 
 
-def with_point_columns(features: pd.DataFrame) -> pd.DataFrame:
+def _with_point_columns(features: pd.DataFrame) -> pd.DataFrame:
     """A GeoDataFrame's attributes, with the position of each feature that is one point. A DataFrame stays as it is."""
     geometry_column = getattr(features, "active_geometry_name", None)
     if geometry_column is None:

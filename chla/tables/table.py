@@ -1,8 +1,9 @@
-"""A file's cells under their headers, and messages about them."""
+"""A file's cells under their headers: finding a column, and reading it as text or as numbers."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date, time, timedelta
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -13,16 +14,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chla.errors import ChlaError
-from chla.settings.sheets import TableSettings
-from chla.tables.grid import as_text
-from chla.tables.roles import Role
-from chla.tables.vocabulary import normalised, plain, tidy
+from chla.settings.sheets import COLUMN_ROLES, TableSettings
+from chla.tables.vocabulary import FIRST_WILL_DO, ROLES, TERMS, fits, is_term, normalised, plain, tidy
 from chla.tables.writing import unguarded
 
 #: The type of a column of text. pandas' `str` may be Arrow's, which has other regular expressions.
 TEXT = object
-# Of headers that fit alike, 'Value' goes before 'Value (agency)', decimal degrees before minutes, and start before end.
-_ASIDES = (r"[(\[]", r"(?i)[(\[](?:min|sec|d?dms?\b|end|stop|slut|fin)")
+_PLAIN = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+_DOUBTFUL = r"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}"  # 1,234: thousands, or three decimals.
+_GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:[{mark} '\u2019]\d{{3}})+(?:[{decimal}]\d*)?"
+_DECIMAL = re.compile(r"[+-]?(?:\d{1,3}(?:[.,]\d{3})+(?=[.,]\d{1,2}$)|\d*)([.,])\d+(?:[eE][+-]?\d+)?")
+_ANY_DOUBTFUL = re.compile(_DOUBTFUL.format(mark=".,"))
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Table:
     Attributes:
         path: The file, or for a DataFrame the name of its argument.
         cells: Indexed by line number, or from 0 for a DataFrame. Repeats of a header are told apart by trailing spaces.
-            Their types depend on the source, so read them with `text` or `chla.tables.table.numbers`.
+            Their types depend on the source, so read them with `text` or `numbers`.
         name: That of the worksheet or layer, if the file has such.
         title: The rows above the header.
         typed: Whether the file stores numbers and dates as such.
@@ -91,32 +93,46 @@ class Table:
             )
         return header if header in alike else alike[0]
 
-    def find_all(self, role: Role) -> list[str]:
-        """Every column that fits a role."""
-        chosen = self.chosen(role.name)
-        return [column for column in self.cells.columns if role.fits(column)] if chosen is None else chosen
+    def has(self, role: str) -> bool:
+        """Whether the settings name a column for a role, or else a header fits it."""
+        headers = self.settings.headers_for(role)
+        return any(headers) if headers else any(fits(role, column) for column in self.cells.columns)
 
-    def find(self, role: Role | Iterable[str]) -> str | None:
-        """The column that fits a role best, if any does. Patterns for normalised headers may stand for the role."""
-        if not isinstance(role, Role):
-            patterns = tuple(role)
-            role = Role("", patterns, any_will_do=len(patterns) > 1)
-        chosen = self.chosen(role.name)
+    def find_all(self, role: str) -> list[str]:
+        """Every column that fits a role."""
+        chosen = self.chosen(role)
+        return [column for column in self.cells.columns if fits(role, column)] if chosen is None else chosen
+
+    def find(self, role: str, patterns: Sequence[str] = (), first_will_do: bool = False) -> str | None:
+        """The column that fits a role best, if any does. Raises if several fit equally and differ.
+
+        Args:
+            role: One of `ROLES`, or else the one header to look for.
+            patterns: For normalised headers, in place of the role's own.
+        """
+        chosen = self.chosen(role)
         if chosen is not None:
             return chosen[0] if chosen else None
         blank = None
-        for pattern in role.patterns:
+        for pattern in patterns or ROLES.get(role, [role]):
             matches = [column for column in self.cells.columns if re.fullmatch(pattern, normalised(column))]
             filled = list(filter(self.is_filled, matches))
-            for aside in _ASIDES:
-                filled = [column for column in filled if not re.search(aside, column)] or filled
-            if not role.any_will_do and any(not self.text(other).equals(self.text(filled[0])) for other in filled[1:]):
-                remedy = f"Choose with --column {role.name}=HEADER" if role.name else "Rename all but one"
-                raise ChlaError(f"{self.source}: {listed(filled)} could each be the {role.name or pattern}. {remedy}.")
+            for aside in (r"[(\[]", TERMS["second_choice"]):  # 'Value' goes before 'Value (agency)'.
+                filled = [column for column in filled if not re.search(aside, plain(column))] or filled
+            rivals = [] if first_will_do or role in FIRST_WILL_DO else filled[1:]
+            if any(not self.text(rival).equals(self.text(filled[0])) for rival in rivals):
+                remedy = f"Choose with --column {role}=HEADER" if role in COLUMN_ROLES else "Rename all but one"
+                raise ChlaError(f"{self.source}: {listed(filled)} could each be the {role}. {remedy}.")
             if filled:
                 return filled[0]
             blank = blank or next(iter(matches), None)
         return blank
+
+    def few_values(self, column: str) -> set[str]:
+        """The `plain` cells, other than blanks, of a column that has only a few. Whatever its header, they may tell."""
+        if self.cells[column].dtype.kind in "fiu" or self.cells[column].head(200).nunique() > 10:
+            return set()
+        return {plain(cell) for cell in self.cells[column].unique().tolist() if not is_term("blank", cell)}
 
     def is_filled(self, column: str) -> bool:
         """Whether any of a column's cells has something in it."""
@@ -140,11 +156,38 @@ class Table:
         return ChlaError(f"{self.source}, {row}, column \"{column}\": '{as_text(self.cells[column][line])}' {problem}")
 
 
+def as_text(value: object) -> str:
+    """A typed cell as it would be written: 7 and not 7.0, and dates in ISO 8601."""
+    if isinstance(value, str):
+        return value
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if isinstance(value, timedelta):  # A time of day in a cell formatted as [h]:mm.
+        hours, minutes = divmod(round(value.total_seconds() / 60), 60)
+        return f"{hours}:{minutes:02d}"
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
 def each(text: pd.Series, convert: Callable[[str], object], dtype: type = TEXT) -> pd.Series:
     """`convert` applied to every cell, at the cost of the distinct ones."""
     codes, distinct = pd.factorize(text, use_na_sentinel=False)
     converted: np.ndarray = np.array([convert(cell) for cell in distinct.tolist()], dtype)
     return pd.Series(converted[codes], text.index, dtype)
+
+
+def says(term: str, text: pd.Series) -> pd.Series:
+    """Whether each cell is one of the vocabulary's terms."""
+    return each(text, lambda cell: is_term(term, cell), bool)
+
+
+def first_reason(cases: Sequence[tuple[pd.Series, str | pd.Series]]) -> pd.Series:
+    """For each row, the reason of the first case that applies to it, or ''."""
+    reason = pd.Series("", cases[0][0].index, TEXT)
+    for applies, cause in reversed(cases):
+        reason = reason.mask(applies, cause)
+    return reason
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
@@ -161,13 +204,6 @@ def left_out_notes(reason: pd.Series) -> list[str]:
         examples = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
         notes.append(f"Left out {len(lines):,} of the rows: {cause} (line {examples}).")
     return notes
-
-
-_PLAIN = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
-_DOUBTFUL = r"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}"  # 1,234: thousands, or three decimals.
-_GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:[{mark} '\u2019]\d{{3}})+(?:[{decimal}]\d*)?"
-_DECIMAL = re.compile(r"[+-]?(?:\d{1,3}(?:[.,]\d{3})+(?=[.,]\d{1,2}$)|\d*)([.,])\d+(?:[eE][+-]?\d+)?")
-_ANY_DOUBTFUL = re.compile(_DOUBTFUL.format(mark=".,"))
 
 
 def numbers(table: Table, column: str, text: pd.Series | None = None, is_small: bool = False) -> pd.Series:

@@ -4,9 +4,8 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import IO
 
@@ -124,7 +123,12 @@ def _split_irregular(path: Path, utf8: bytes, separator: str) -> dict[int, tuple
 def _seabass_grid(path: Path, utf8: bytes) -> CellGrid:
     """NASA's format (https://seabass.gsfc.nasa.gov/wiki/metadataheaders). What holds for all rows becomes columns."""
     lines = enumerate(map(str.strip, _lines(utf8)), 1)
-    header, header_line = _seabass_header(path, lines)
+    header_lines = [line for _, line in takewhile(lambda pair: not pair[1].lower().startswith("/end_header"), lines)]
+    if not re.search(rb"(?i)/end_header", utf8):
+        raise ChlaError(f"{path}: its SeaBASS header has no /end_header. Download the file again.")
+    # A value may end in a unit, as [DEG], and a comment.
+    entries = re.findall(r"(?m)^/(\w+) *= *(.*?) *(?:\[\w*\])? *(?:!.*)?$", "\n".join(header_lines))
+    header = {key.lower(): value for key, value in entries}
     fields = [name.strip() for name in header.get("fields", "").rstrip(",").split(",")]
     units = [name.strip() for name in header.get("units", "").rstrip(",").split(",")]
     if len(fields) != len(units) or not fields[0]:
@@ -136,7 +140,7 @@ def _seabass_grid(path: Path, utf8: bytes) -> CellGrid:
         field if field.lower() in _SEABASS_TIMES or unit.lower() == "none" else f"{field} ({unit})"
         for field, unit in zip(fields, units, strict=True)
     ]
-    rows = {header_line: [*names, *constants]}
+    rows = {len(header_lines) + 1: [*names, *constants]}
     for number, line in lines:
         if line and not line.startswith("!"):
             cells = line.rstrip(",").split(",") if header.get("delimiter", "").lower() == "comma" else line.split()
@@ -144,19 +148,6 @@ def _seabass_grid(path: Path, utf8: bytes) -> CellGrid:
                 raise ChlaError(f"{path}, line {number}: has {len(cells)} values for {len(fields)} fields. Mend it.")
             rows[number] = [*(codes.get(_comparable(cell), cell) for cell in cells), *constants.values()]
     return CellGrid.of(rows, typed=True)
-
-
-def _seabass_header(path: Path, lines: Iterable[tuple[int, str]]) -> tuple[dict[str, str], int]:
-    """The header's values by key, and the line that ends it."""
-    header: dict[str, str] = {}
-    for number, line in lines:
-        if line.lower().startswith("/end_header"):
-            return header, number
-        if line.startswith("/"):
-            key, _, value = line[1:].partition("=")
-            without_comment = value.partition("!")[0].strip()
-            header[key.strip().lower()] = re.sub(r"\[\w*\]$", "", without_comment)
-    raise ChlaError(f"{path}: its SeaBASS header has no /end_header. Download the file again.")
 
 
 def _seabass_constants(header: dict[str, str], fields: set[str]) -> dict[str, str]:

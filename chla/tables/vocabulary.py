@@ -1,9 +1,13 @@
-"""Headers and units, however they are spelt."""
+"""Headers, cells and units, however they are spelt. The words themselves are in vocabulary.toml."""
 
 import re
+import tomllib
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
 
+_WORDS = tomllib.loads(files("chla.tables").joinpath("vocabulary.toml").read_text("utf-8"))
 _MASS_MG = {"ug": 1e-3, "mcg": 1e-3, "microg": 1e-3, "mg": 1.0, "millig": 1.0, "ng": 1e-6, "g": 1e3}
 _PER_M3 = {"l": 1e3, "dm3": 1e3, "ml": 1e6, "m3": 1.0}
 # A bare g must stand alone: in '?g/L' a µ has been lost.
@@ -14,6 +18,42 @@ _CONCENTRATION = re.compile(
     r"|(?<![a-z])pp(?P<parts>[bm])(?![a-z])"
 )
 _UNACCENTED = str.maketrans("\u03bc\u03b1\u03b2øł", "uabol")  # Letters that Unicode does not take apart.
+
+
+@cache
+def _pattern(alternatives: str) -> str:
+    joined = "|".join(alternatives.split())
+    expanded = re.sub(r"<(\w+)>", lambda term: _pattern(_WORDS["terms"][term[1]]), joined)
+    return f"(?:{expanded})"
+
+
+#: Regular expressions for `plain` text, by name.
+TERMS = {term: _pattern(alternatives) for term, alternatives in _WORDS["terms"].items()}
+#: What a column can hold, as --column spells it, and patterns for its `normalised` header, the most telling first.
+ROLES = {role: tuple(map(_pattern, ranks)) for role, ranks in _WORDS["roles"].items()}
+FIRST_WILL_DO = frozenset(_WORDS["first_will_do"])
+#: The roles that say when, where and what, as against those of measurements.
+DESCRIPTIVE = ("lat", "lon", "easting", "northing", "lake", "site", "sample_id", "date", "time", "year", "month", "day")
+
+
+@lru_cache(maxsize=1 << 16)
+def fits(role: str, header: str) -> bool:
+    return any(re.fullmatch(pattern, normalised(header)) for pattern in ROLES[role])
+
+
+def is_term(term: str, text: str) -> bool:
+    return bool(re.fullmatch(TERMS[term], plain(text)))
+
+
+def has_term(term: str, text: str) -> bool:
+    return bool(re.search(TERMS[term], plain(text)))
+
+
+@lru_cache(maxsize=4096)
+def meaning(topic: str, text: str, default: Any = None) -> Any:
+    """What one of the vocabulary's tables says of a text: under 'metres', 'ft' is 0.3048."""
+    found = (value for spellings, value in _WORDS[topic].items() if re.fullmatch(_pattern(spellings), plain(text)))
+    return next(found, default)
 
 
 def tidy(text: str) -> str:
@@ -44,7 +84,7 @@ def words(text: str) -> list[str]:
 def concentration_unit(text: str) -> float | None:
     """How many mg m^-3 the unit of concentration in a text is, if it has one."""
     match = _CONCENTRATION.search(plain(text))
-    if not match:
+    if not match or has_term("multiplier", text):
         return None
     if match["parts"]:
         return 1.0 if match["parts"] == "b" else 1000.0

@@ -17,7 +17,6 @@ from chla.model.card import LEVEL_1, MIN_SAMPLES, KnownLake
 from chla.samples.chlorophyll import chlorophyll
 from chla.settings import SourceSettings
 from chla.spectra import IN_SITU, Spectra, lake_column, lake_names, positions, processors_of
-from chla.tables import roles
 from chla.tables.table import Table, left_out_notes, numbers
 from chla.training.places import find_lakes, linked
 
@@ -206,17 +205,17 @@ def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
     chla = chlorophyll(table)
     longitude, latitude = positions(table)
     dates = _days(table, date_column(table))
-    scene_dates = _days(table, table.find(SCENE_DATE))
+    scene_dates = _days(table, table.find("scene date", SCENE_DATE, first_will_do=True))
     processors = processors_of(spectra, source)
     columns = {
         "source": table.source,
         "table": Path(table.path).name,
         "line": table.cells.index,
-        "sample_id": table.text(table.find(roles.SAMPLE_ID)),
+        "sample_id": table.text(table.find("sample_id")),
         "lake": lake_names(table),
         "is_site": lake_column(table) is None,
         "date": dates,
-        "scene": table.text(table.find(["scene"])),
+        "scene": table.text(table.find("scene")),
         "scene_date": scene_dates.mask(scene_dates == "", dates),
         "has_scene_date": scene_dates != "",
         "lat": latitude,
@@ -226,22 +225,22 @@ def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
         "processor": processors,
         "processor_chla": _numbers_or_blank(table, _PROCESSOR_CHLA),
         "shore_distance": _numbers_or_blank(table, ["shoredistance"]),
-        "simulated": (processors == "simulated") | table.text(table.find(["simulated"])).str.lower().eq("true"),
+        "simulated": (processors == "simulated") | table.text(table.find("simulated")).str.lower().eq("true"),
         "reason": chla.reason,
     }
     return pd.DataFrame(columns, table.cells.index).join(spectra.inputs(spectra.input_names))
 
 
 def _numbers_or_blank(table: Table, headers: Sequence[str]) -> pd.Series | float:
-    column = table.find(headers)
+    column = table.find(headers[0], headers, first_will_do=True)
     return numbers(table, column) if column else np.nan
 
 
 def date_column(table: Table) -> str | None:
     """Matching, like many programs, writes date and time under the one header 'time'."""
-    time = table.find(["time"])
+    time = table.find("time", ["time"])
     has_dates = table.text(time).str.match(r"\d+[-/.]\w+[-/.]\d").any()
-    return table.find(replace(roles.DATE, any_will_do=True)) or (time if has_dates else None)
+    return table.find("date", first_will_do=True) or (time if has_dates else None)
 
 
 def _days(table: Table, column: str | None) -> pd.Series:

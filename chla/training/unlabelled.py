@@ -51,7 +51,7 @@ def table_pixels(spectra: Spectra, count: int) -> pd.DataFrame:
     table = spectra.table
     longitude, latitude = positions(table)
     pixels = spectra.inputs(spectra.input_names).assign(lon=longitude, lat=latitude, lake=lake_names(table))
-    pixels = pixels.assign(day=_days(table), scene=table.text(table.find(["scene"])))
+    pixels = pixels.assign(day=_days(table), scene=table.text(table.find("scene")))
     ranks = _cell_ranks(np.nan_to_num(longitude), np.nan_to_num(latitude), salt=0)
     return pixels.iloc[np.sort(np.argsort(ranks, kind="stable")[:count])]
 
@@ -85,7 +85,7 @@ def same_water(pixels: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 def _days(table: Table) -> pd.Series | float:
     """The day of each row's scene, counted from `_EPOCH`. NaN where it has none."""
-    column = table.find(SCENE_DATE) or date_column(table)
+    column = table.find("scene date", SCENE_DATE, first_will_do=True) or date_column(table)
     if not column:
         return np.nan
     text = table.text(column)

@@ -10,7 +10,6 @@ from chla.samples.chlorophyll import chlorophyll, has_chlorophyll
 from chla.samples.sheet import Sheet, read_sheet
 from chla.settings import SheetSettings
 from chla.spectra import NotRrsError, Spectra, read_spectra
-from chla.tables import roles
 from chla.tables.reading import NoHeaderError
 from chla.tables.table import Table, left_out_notes, listed
 
@@ -38,9 +37,8 @@ def _spectra(spectra: Spectra) -> list[str]:
         bands.append(
             f"{name} from {spectra.headers[name]}: {len(known):,} values, {(known < 0).sum():,} negative{median}"
         )
-    for role in (roles.LAKE, roles.SITE, roles.SAMPLE_ID):
-        table.use(table.find(role), role.name)
-    table.use(table.find(["processor"]), "processor")
+    for role in ("lake", "site", "sample_id", "processor"):
+        table.use(table.find(role), role)
     if has_chlorophyll(table):
         chla = chlorophyll(table)
         labels = [*_chlorophyll(chla.values.dropna(), chla.below_limit), *table.notes, *left_out_notes(chla.reason)]

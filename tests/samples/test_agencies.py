@@ -85,6 +85,12 @@ Centre;@;2021-04-03 10:30:00;0;10;Klorofyll a;=;12,5;µg/l
 Centre;@;2021-04-25 15:00:00;0;10;Klorofyll a;<;0,8;µg/l
 Centre;@;2021-04-25 15:00:00;15;15;Klorofyll a;=;3;µg/l
 """,
+    "Finland": """
+Paikan nimi;Leveysaste;Pituusaste;Näytteenottoaika;Näytesyvyys;Suure;Lippu;Tulos;Yksikkö
+Centre;@;3.4.2021 10:30;0,0-2,0;Klorofylli-a;;12,5;µg/l
+Centre;@;25.4.2021 15:00;0,0-2,0;Klorofylli-a;L;0,8;µg/l
+Centre;@;25.4.2021 15:00;15;Klorofylli-a;;3;µg/l
+""",
     "Poland": """
 Stanowisko;Szerokość geograficzna;Długość geograficzna;Data poboru;Godzina;Głębokość [m];Chlorofil a [µg/dm3]
 Centre;@;2021.04.03;10:30;1;12,5

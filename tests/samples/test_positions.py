@@ -28,6 +28,8 @@ def sheet(header, *rows):
         ("Latitud Sur;Longitud Oeste", "39.2;72.1", {}, (-72.1, -39.2)),
         ("lat;lon", "39º12'S;72º06'O", {"hemisphere": "SW"}, (-72.1, -39.2)),
         ("lat;lon", "-16.8;180.1", {}, (-179.9, -16.8)),
+        ("Sample lat;Sample lon;Station lat;Station lon", "NA;NA;47.5;8.5", {}, (8.5, 47.5)),
+        ("Sample lat;Sample lon;Station lat;Station lon", "0;0;47.5;8.5", {}, (8.5, 47.5)),
         ("site", "buoy", {"position": "-39.28, -72.1"}, (-72.1, -39.28)),
     ],
 )

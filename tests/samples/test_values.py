@@ -96,6 +96,35 @@ def test_units(factor, units):
         ("chla", ["5*", "6 J", "7"], {}, "7"),
         ("Parameter,Value", ['"Chlorophyll a, pheophytin correction unspecified",4.5', "Calcium,40"], {}, "4.5"),
         ("Parameter,Value", ["Chl a (probe),1", '"Chl a (probe), Xanthophyte",2', "Chl a (probe) X2,3"], {}, "1"),
+        ("chla_5p0m,chla_0p5m,chla_1_5m", ["9,4,6"], {}, "4"),
+        ("chl.0.5,chl.5,chl_z1,chl_-10", ["4,9,6,20", ",9,6,20"], {}, "4 6"),
+        ("chla_z10,chla_z1", ["9,4"], {}, "4"),
+        ("chla_1.0,chla_2.0", ["4,6"], {}, "4"),
+        ("Chl (15'),Chl (3')", ["9,4"], {}, "4"),
+        ("Chl a 10 to 20 m,Chl a 0 to 10 m", ["9,4"], {}, "4"),
+        ("chla_rep1_0.5m,chla_rep2_0.5m,chla_rep1_5m", ["4,6,20"], {}, "5"),
+        ("chla_hypo,chla_meta,chla_epi", ["9,6,4"], {}, "4"),
+        ("Parameter,Value", ["Chl a (0.5 m),4", "Chl a (10 m),9", "Chl a bottom,8", "chla_5.0,7"], {}, "4"),
+        ("Parameter,Value", ["Chl a (ug/L),4", "Chl a (mg/m2),90"], {}, "4"),
+        ("Parameter,Value", ["Chl a without pheophytin correction,4", "Pheophytin corrected for chl a,9"], {}, "4"),
+        ("Chl a un-corrected,Chl a (unkorrigiert),Chl a (korrigiert)", ["9,8,4"], {}, "4"),
+        ("Chl_a,Tot_Chl_a,chl_20umfilt", ["3,4,1"], {}, "4"),
+        ("Depth,UOM,Parameter,Result,Units", ["3,ft,Chl a,0.004,mg/L", "3,m,Chl a,9,ug/L"], {}, "4"),
+        ("chla,unit", ["4,ug/L x 10", "5,ug/L"], {}, "5"),
+        ("chla,chla_qartod", ["4,1", "9,4"], {}, "4"),
+        ("Depth,QV:SEADATANET,Chl,QV:SEADATANET,TP,QV:SEADATANET", ["1,1,4,1,1,4", "1,1,1,6,1,1"], {}, "4 <1"),
+        ("Chla_ugL,Flag_Chla_ugL", ["4,0", "9,2"], {}, "4"),
+        ("Chl a RMK,Chl a,Chl a comment", ["K,1,", ",4,calm", ",9,rejected"], {}, "<1 4"),
+        ("chla,Valid,Grade", ["4,Y,Good", "9,N,Good", "8,Y,Unusable"], {}, "4"),
+        ("chla,Comments", ["4,suspected bloom", "1,below detection limit", "9,result rejected"], {}, "4"),
+        ("chla,TP,Flag", ["4,1,", "9,1,R"], {}, "4"),
+        ("TP,Sign,chla", ["1,<,2", "1,,3"], {}, "3"),
+        ("TP,Sign,chla", ["1,<,2", "1,,3"], {"column": "qualifier=Sign"}, "<2 3"),
+        ("TP,<,chla", ["1,<,2", "1,,3"], {}, "<2 3"),
+        ("Analyte,Result,ResQualCode,Lab Flag 2,RL", ["Chl a,4,=,,1", "Chl a,-88,ND,,1", "Chl a,9,=,R,1"], {}, "4 <1"),
+        ("Parameter,Mätvärde,Kvalitetsflagga", ["Chl a,4,", "Chl a,9,B", "Chl a,8,S"], {}, "4"),
+        ("Parametre,RsAna,LbQualAna", ["Chl a,4,Correcte", "Chl a,9,Incorrecte"], {}, "4"),
+        ("Parameter,Value,ResultTimeBasisText", ["Chl a,4,", "Chl a,9,Seasonal"], {}, "4"),
         ("code,value", ["70953,4", "00010,21"], {"column": "parameter=code", "parameter": "70953"}, "4"),
     ],
 )
@@ -110,13 +139,17 @@ def test_values_units_and_limits(read, header, rows, settings, expected):
         ("chl_1,chl_2,chl_3", ["1,2,3"], "replicates or depths"),
         ("chl_2019,chl_2020", ["1,2"], "several chlorophyll columns"),
         ("chla,unit", ["4.5,mg/L", "0.7,mg/L"], "no usable sample.*too high for its unit"),
+        ("chla_depth_10", ["2"], "no usable sample.*deeper"),
+        ("Chl a (nM)", ["2"], "not a known concentration"),
+        ("Chl a (10^-3 mg/L)", ["0.4"], "not a known concentration"),
+        ("chla,Pressure (dbar)", ["2,1", "3,20"], "Pressure.*settings.column depth="),
         ("chla_10", ["2"], "no usable sample.*deeper"),
         ("Chl (cells/mL)", ["2"], "no chlorophyll-a"),
         ("Chl (NTU)", ["2"], "not a known concentration"),
         ("chla", ["0.002", "0.03", "0.011", "0.6"], "look like mg/L"),
         ("chla,flag", ["2,XQ"], 'unknown code ."XQ".; settings.accept_code'),
         ("chla,Niskin depth", ["2,1", "3,20"], "Niskin depth.*settings.column depth="),
-        ("Parameter,Tulos", ["Chlorophyll a,2"], 'names chlorophyll.*"Tulos"'),
+        ("Parameter,Hodnota", ["Chlorophyll a,2"], 'names chlorophyll.*"Hodnota"'),
         ("Parameter,Value", ["Chl a (Lorenzen),2", "Chl a (Welschmeyer),3"], "settings.parameter"),
         ("chloride", ["2"], "no chlorophyll"),
         ("chla (mg/m2)", ["2"], "unit"),
@@ -166,7 +199,13 @@ def test_what_would_be_a_guess_is_refused(read, header, rows, message):
         ("Notes", ["scum near the shore", "no scum sample"], ["Scum sample", "bottom grab"]),
         ("Layer", ["S", "Epilimnion"], ["B", "Hypolimnion"]),
         ("Layer", ["T", "E", "Epilimnion composite"], ["B", "H", "Hypolimnion composite"]),
-        ("Sample ID", ["A1", "Blankenburg"], ["Field Blank", "BLANK-2"]),
+        ("Sample ID", ["A1", "Blankenburg"], ["Field Blank", "BLANK-2", "A1-bottom"]),
+        ("Horizon", ["Surface"], ["Bottom", "Field blank"]),
+        ("Sample depth code", [""], ["B"]),
+        ("Sample type", ["N"], ["FB", "EB"]),
+        ("Depth,Unit", ["3,ft"], ["3,m"]),
+        ("ActivityDepth,ResultDepthHeightMeasure", ["0,1"], ["0,12"]),
+        ("BEMONSTERINGSHOOGTE,REFERENTIEVLAK", ["-100,WATSGL"], ["-900,WATSGL", "100,BODEM"]),
         ("Site", ["Centre-Surface", "Foggy Bottom"], ["Centre-Bottom", "Dam (bottom)"]),
     ],
 )
@@ -184,6 +223,15 @@ def test_replicates_of_one_depth_are_averaged(read):
 
     assert (results(samples), samples["replicates"].tolist()) == (["5", "9", "<1"], [2, 1, 1])
     assert results(read(text, keep_replicates=True, max_depth=10)) == ["4", "6", "9", "50", "<1"]
+
+
+@pytest.mark.parametrize("header", ["Water depth", "PRES", "Sügavus (m)"])
+def test_a_profile_under_an_unknown_header_is_not_averaged(read, header):
+    text = f"date,lat,lon,chla,{header}\n2021-04-03,47,8,4,0.5\n2021-04-03,47,8,9,10\n"
+
+    with pytest.raises(ChlaError, match="own depth"):
+        read(text)
+    assert results(read(text, column=f"depth={header}")) == ["4"]
 
 
 def test_each_unusable_row_has_its_reason(read):
