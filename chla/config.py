@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
@@ -13,6 +14,7 @@ from chla.settings import (
     BenchmarkSettings,
     CalibrationSettings,
     CompositeSettings,
+    FetchSettings,
     FileSettings,
     MapSettings,
     MatchSettings,
@@ -37,6 +39,14 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
 ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
 
 
+class FetchSection(FetchSettings):
+    """The options of `chla fetch`."""
+
+    lake: str | None = None
+    start: date
+    end: date | None = None
+
+
 class SeriesSection(SeriesSettings, SiteSettings):
     """The options of `chla series`."""
 
@@ -52,11 +62,11 @@ class PageSection(PageSettings, SheetSettings):
 class Job(Settings):
     """Scenes, and what to map them with: `samples` to match, a `table` to calibrate on, a `model`, or nothing.
 
-    The maps are summarised by those of `series`, `composite` and `page` that the file has.
+    `fetch` downloads scenes. The maps are summarised by those of `series`, `composite` and `page` that the file has.
     """
 
     format_version: Literal[1] = 1
-    scenes: Several[ConfigPath] = Field(min_length=1)
+    scenes: Several[ConfigPath] = ()
     out: ConfigPath
     samples: ConfigPath | None = None
     table: ConfigPath | None = None
@@ -66,6 +76,7 @@ class Job(Settings):
     device: str = "auto"
     workers: int | None = Field(default=None, ge=1)
     scheduler: str | None = None
+    fetch: FetchSection | None = None
     reading: SceneSettings = SceneSettings()
     match: MatchSettings = MatchSettings()
     calibrate: CalibrationSettings = CalibrationSettings()
@@ -81,9 +92,13 @@ class Job(Settings):
         return self
 
     @model_validator(mode="after")
-    def _has_places(self) -> Self:
+    def _has_scenes_and_places(self) -> Self:
+        if not (self.scenes or self.fetch):
+            raise ValueError("the key 'scenes' is missing. Add it, or a [fetch] section")
+        if self.fetch and bool(self.fetch.lake) == bool(self.lakes):
+            raise ValueError("[fetch] needs either 'lakes' above the first section, or a 'lake' of its own")
         for name, section in ("series", self.series), ("page", self.page):
-            if section and not (self.lakes or section.sites):
+            if section and not (self.lakes or self.fetch or section.sites):
                 raise ValueError(f"[{name}] needs 'lakes' above the first section, or 'sites' of its own")
         return self
 

@@ -132,6 +132,7 @@ CHECK_ROWS = Output("a check's table", rb"\A\W*table,line,.*,model,trained_on\b"
 BENCHMARK_PAGE = Output("a benchmark's page", rb"<title>Benchmark of density estimators")
 PAGE = Output("a page", rb"chla-{name}")
 CATALOGUE = Output("a part of a catalogue", rb"chla-{name}")
+SUBSET = Output("a fetched scene", rb"Cut from the product by chla")
 COMPOSITE = Output("a composite", rb"Made by chla")
 
 

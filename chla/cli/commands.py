@@ -17,10 +17,27 @@ from chla.cli.shared import DEVICE_HELP, PATH, READING, SHEET
 def run(**arguments: Any) -> object:
     """Run a whole job from a TOML file.
 
-    It matches, calibrates, maps, and writes series, composites and pages, as far as CONFIG calls for.
+    It fetches, matches, calibrates, maps, and writes series, composites and pages, as far as CONFIG calls for.
     `chla inspect CONFIG` checks the file without running it.
     """
     return chla.run(**arguments)
+
+
+@click.command(cls=Command, settings={"settings": "chla.settings:FetchSettings"})
+@click.option("--lake", metavar="NAME", help="A lake to look up in OpenStreetMap, in place of --lakes.")
+@shared.lakes
+@shared.lake_names
+@click.option("--start", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", required=True, help="As 2024-07-25.")
+@click.option("--end", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="The last day. Default: today.")
+@shared.out_folder("The folder for the scenes.")
+@click.option("--dry-run", is_flag=True, help="Only give the number and size of the products.")
+def fetch(**arguments: Any) -> object:
+    """Download the pixels around lakes, as small scenes.
+
+    It needs a free account with the source. Scenes that are in the folder are skipped, and a final product replaces
+    a near-real-time one. A product that fails is listed at the end, and the exit status is 1.
+    """
+    return chla.fetch(**arguments)
 
 
 @click.command(cls=Command, settings={"settings": "chla.settings:SheetSettings", **READING})

@@ -4,7 +4,7 @@ from chla.settings.base import Settings, Several
 from chla.settings.benchmark import BenchmarkSettings
 from chla.settings.calibration import CalibrationSettings, SourceSettings, ValidationSettings
 from chla.settings.maps import LayerSettings, MapSettings
-from chla.settings.scenes import SceneSettings
+from chla.settings.scenes import FetchSettings, SceneSettings
 from chla.settings.sheets import FileSettings, MatchSettings, SheetSettings, TableSettings
 from chla.settings.simulation import SimulationSettings
 from chla.settings.summaries import CompositeSettings, PageSettings, SeriesSettings, SiteSettings, SummarySettings
@@ -13,6 +13,7 @@ __all__ = [
     "BenchmarkSettings",
     "CalibrationSettings",
     "CompositeSettings",
+    "FetchSettings",
     "FileSettings",
     "LayerSettings",
     "MapSettings",

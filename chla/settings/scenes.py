@@ -1,4 +1,4 @@
-"""How scenes are read."""
+"""How scenes are fetched and read."""
 
 from datetime import date, datetime
 from typing import Any, Literal
@@ -11,6 +11,15 @@ from chla.settings.base import Settings, Several
 Quantity = Literal["rrs", "rho_w", "rhot"]
 #: The `scene_time` that stands for the date in each scene's own name.
 FROM_NAME = "name"
+
+
+class FetchSettings(Settings):
+    """Which scenes are downloaded, and from where."""
+
+    source: Literal["eumetsat", "copernicus"] = Field(
+        default="eumetsat", description="EUMETSAT's Data Store, or the Copernicus Data Space."
+    )
+    product: Literal["EFR", "WFR"] = Field(default="EFR", description="Level 1, or EUMETSAT's Level-2 water product.")
 
 
 class SceneSettings(Settings):

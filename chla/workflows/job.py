@@ -1,4 +1,4 @@
-"""A whole job from a config file: match, calibrate, map and summarise, as far as the file calls for.
+"""A whole job from a config file: fetch, match, calibrate, map and summarise, as far as the file calls for.
 
 The steps load on first use, so that a job with nothing new to map, and no summaries, ends at once.
 """
@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from chla.config import BenchmarkJob, Job, read_config, settings_of
+from chla.config import BenchmarkJob, FetchSection, Job, read_config, settings_of
 from chla.errors import ChlaError, IncompleteError
 from chla.files import MATCHUPS, Ownership
 from chla.outcome import Outcome
 from chla.settings import (
     CalibrationSettings,
     CompositeSettings,
+    FetchSettings,
     PageSettings,
     SeriesSettings,
     SheetSettings,
@@ -39,6 +40,8 @@ def run(config: str | Path, out: str | Path | None = None, device: str | None = 
             job.table, out=folder, data=job.data, settings=job.benchmark, sheet=job.sheet, device=device
         )
     steps = _Steps()
+    if job.fetch:
+        job = _fetch(steps, job, job.fetch, folder / "scenes")
     calibrates = bool(job.samples or job.table)
     model = folder / "model.safetensors" if calibrates else job.model
     is_ready = not calibrates or _calibrate(steps, job, folder, device)
@@ -68,6 +71,20 @@ class _Steps:
             self.failures.append(str(error))
             return False
         return True
+
+
+def _fetch(steps: _Steps, job: Job, section: FetchSection, scenes: Path) -> Job:
+    """The job with the fetched scenes and outline. If the service is down, it goes on with those that it has."""
+    from chla.workflows.fetching import fetch, outline_path
+
+    options = section.model_dump(exclude=set(FetchSettings.model_fields))
+    settings = settings_of(FetchSettings, section)
+    steps.take(fetch, scenes, lakes=job.lakes, lake_names=job.lake_names, settings=settings, **options)
+    fetched = [scenes] if steps.outcome.files else []
+    if not (fetched or job.scenes):
+        raise ChlaError("\n".join(steps.failures) or f"{scenes}: no product shows the lakes. Give an earlier start.")
+    lakes = outline_path(scenes, section.lake) if section.lake else job.lakes
+    return job.model_copy(update={"scenes": (*job.scenes, *fetched), "lakes": lakes})
 
 
 def _calibrate(steps: _Steps, job: Job, folder: Path, device: str) -> bool:

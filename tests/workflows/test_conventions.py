@@ -95,7 +95,7 @@ def refused(cli, inputs, monkeypatch):
 
 
 def test_every_command_that_writes_is_tried_here():
-    assert {name for name in main.commands if "out" in options(name)} == {*WRITERS, "simulate"}
+    assert {name for name in main.commands if "out" in options(name)} == {*WRITERS, "simulate", "fetch"}
 
 
 @pytest.mark.parametrize("name", main.commands)

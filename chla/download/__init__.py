@@ -1,0 +1,1 @@
+"""Downloading the parts of OLCI products that show some lakes. It needs the `fetch` extra."""
