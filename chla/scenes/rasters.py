@@ -54,6 +54,10 @@ class _LazyArray(BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._select)
 
     def _select(self, key: tuple) -> np.ndarray:
+        if not self.bands and all(isinstance(part, slice) and part.step in (None, 1) for part in key):
+            window = [slice(*part.indices(size)[:2]) for part, size in zip(key, self.shape, strict=True)]
+            if all(part.start < part.stop for part in window):  # The usual case, which needs no indices.
+                return np.asarray(self.read(*window), self.dtype)
         places = [np.atleast_1d(np.arange(size)[part]) for size, part in zip(self.shape, key, strict=True)]
         shape = [len(along) for along, part in zip(places, key, strict=True) if not isinstance(part, int | np.integer)]
         if 0 in shape:
@@ -202,13 +206,19 @@ def decoded(variable: xr.Variable, *window: Any, factor: float = 1.0, out: np.nd
     height = max(1, _STRIP_VALUES // max(1, math.prod(stored.shape[1:])))
     with np.errstate(over="ignore"):  # A fill value may lie beyond float32.
         for top in range(0, len(stored), height):
-            strip = stored[top : top + height].astype(native, copy=False)
+            strip = stored[top : top + height]
             result = out[top : top + height]
-            np.multiply(strip.view(meant), scale, out=result, dtype=working)
+            if native == np.float32:  # Swapping bytes straight into the result saves a copy.
+                result[...] = strip
+                strip = result
+            strip = strip.astype(native, copy=False)
+            gaps = [_is_fill(strip, fill) for fill in fills]
+            if scale != 1 or strip is not result:
+                np.multiply(strip.view(meant), scale, out=result, dtype=working)
             if offset:
                 result += offset
-            for fill in fills:
-                np.copyto(result, np.nan, where=_is_fill(strip, fill))
+            for where in gaps:
+                np.copyto(result, np.nan, where=where)
     return out
 
 

@@ -195,7 +195,8 @@ def _on_axes(source: str, crs: str, x_axis: xr.Variable, y_axis: xr.Variable, ba
     if np.broadcast_shapes(x.shape, y.shape) != shape:
         raise ChlaError(f"{source}: its coordinates do not fit its bands. Export it again.")
     if crs == WGS84:
-        return _exact_positions(*(xr.Variable(PIXELS, np.broadcast_to(axis, shape)) for axis in (wrapped(x), y)))
+        longitude, latitude = (xr.Variable(PIXELS, np.broadcast_to(axis, shape)) for axis in (wrapped(x), y))
+        return _exact_positions(longitude, latitude)
     rows, columns = _exact_lattice(source, crs, float(np.ptp(x)) / (x.size - 1), shape)
     tie_x, tie_y = (np.broadcast_to(axis, shape)[np.ix_(rows, columns)] for axis in (x, y))
     return _between_positions(rows, columns, *transformer(crs, WGS84).transform(tie_x, tie_y), shape)

@@ -1,7 +1,7 @@
 """Reflectance at the top of the atmosphere, and the angles, air and gases through which it was seen."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
@@ -39,6 +39,7 @@ _MAX_SMILE_NM = 3.0  # Real detectors lie within about 1.5 nm of their band's ce
 _MAX_SUN_ZENITH = 85.0
 _LOWEST_LAKE_M = -450.0  # Anything lower is the sea bed.
 _STRIP_PIXELS = 1 << 14  # All bands of so many fit in the CPU's cache.
+_Detectors = np.ndarray | None
 
 
 class ToaReflectance:
@@ -78,25 +79,24 @@ class ToaReflectance:
             out[...] = rhot[[needed.index(band) for band in bands]]
 
 
-def _divide_by_sunlight(radiance: np.ndarray, sun_zenith: np.ndarray, flux: np.ndarray, detectors: np.ndarray) -> None:
+def _divide_by_sunlight(radiance: np.ndarray, sun_zenith: np.ndarray, flux: np.ndarray, detectors: _Detectors) -> None:
     """pi L / (F cos SZA), in place. The flux F is that of the day's distance from the sun already."""
     flux[flux <= 0] = np.nan
-    for strip in _strips(detectors):
+    for strip, sunlight in _in_strips(flux, detectors):
         zenith = np.where(sun_zenith[strip] < _MAX_SUN_ZENITH, sun_zenith[strip], np.nan)
         radiance[:, strip] *= math.pi / np.cos(np.radians(zenith))
-        radiance[:, strip] /= flux.take(detectors[strip], axis=1, mode="clip")
+        radiance[:, strip] /= sunlight
 
 
 def _correct_smile(
-    rhot: Mapping[int, np.ndarray], pairs: Mapping[int, tuple[int, int]], wavelength: np.ndarray, detectors: np.ndarray
+    rhot: Mapping[int, np.ndarray], pairs: Mapping[int, tuple[int, int]], wavelength: np.ndarray, detectors: _Detectors
 ) -> None:
     """In place. `wavelength` becomes the way to each band's centre, as a share of that between its `pairs`."""
     for values, (band, (lower, upper)) in zip(wavelength, pairs.items(), strict=True):
         shift = BAND_CONSTANTS[band].centre_nm - values
         span = BAND_CONSTANTS[upper].centre_nm - BAND_CONSTANTS[lower].centre_nm
         values[...] = np.where(np.abs(shift) < _MAX_SMILE_NM, shift / span, 0)
-    for strip in _strips(detectors):
-        changes = wavelength.take(detectors[strip], axis=1, mode="clip")
+    for strip, changes in _in_strips(wavelength, detectors):
         for change, (lower, upper) in zip(changes, pairs.values(), strict=True):
             change *= rhot[upper][strip] - rhot[lower][strip]
         np.copyto(changes, 0, where=np.isnan(changes))  # A band keeps its value if its neighbour has none.
@@ -104,9 +104,13 @@ def _correct_smile(
             rhot[band][strip] += change
 
 
-def _strips(raster: np.ndarray) -> list[slice]:
-    height = max(1, _STRIP_PIXELS // raster.shape[1])
-    return [slice(top, top + height) for top in range(0, len(raster), height)]
+def _in_strips(values: np.ndarray, detectors: _Detectors) -> Iterator[tuple[slice, np.ndarray]]:
+    """A few rows at a time of what `_DetectorValues` has read, shape (bands, rows, columns)."""
+    rows, columns = values.shape[1:] if detectors is None else detectors.shape
+    height = max(1, _STRIP_PIXELS // columns)
+    for top in range(0, rows, height):
+        strip = slice(top, top + height)
+        yield strip, values[:, strip] if detectors is None else values.take(detectors[strip], axis=1, mode="clip")
 
 
 class _DetectorValues:
@@ -121,12 +125,12 @@ class _DetectorValues:
             self._table = table, variable_of(dataset, "detector_index", shape)
         self.bands = set(_ALL_BANDS if self._table else names)
 
-    def read(self, bands: Sequence[int], rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
-        """A table of shape (bands, detectors), and each pixel's column of it. To SNAP each pixel is a detector."""
+    def read(self, bands: Sequence[int], rows: slice, columns: slice) -> tuple[np.ndarray, _Detectors]:
+        """A table of shape (bands, detectors), and each pixel's column of it; or else rasters, and None."""
         if not self._table:
             rasters = np.empty((len(bands), rows.stop - rows.start, columns.stop - columns.start), np.float32)
             decode_bands(self._rasters, 1.0, bands, rows, columns, rasters)
-            return rasters.reshape(len(bands), -1), np.arange(rasters[0].size).reshape(rasters[0].shape)
+            return rasters, None
         table, detector_index = self._table
         by_detector = decoded(table)[[_ALL_BANDS.index(band) for band in bands]]
         # Fill, and any other number that is no detector's, is clipped to a column of NaN at either end.
@@ -134,7 +138,7 @@ class _DetectorValues:
         return np.pad(by_detector, ((0, 0), (1, 1)), constant_values=np.nan), detectors
 
 
-def conditions_in(dataset: xr.Dataset, positions: Geolocation, shape: tuple[int, int]) -> dict[str, Raster]:
+def conditions_in(dataset: xr.Dataset, positions: Geolocation, shape: tuple[int, ...]) -> dict[str, Raster]:
     """Those of `chla.bands.CONDITIONS` that a dataset gives."""
     trusts_tie_points = not has_stale_tie_points(dataset, positions, shape)
     found: dict[str, xr.Variable] = {}
