@@ -24,8 +24,8 @@ import chla
 from chla.density.base import grouped_folds
 from chla.model.features import as_columns
 from chla.spectra import read_spectra
-from chla.training.adapt import adapt
-from chla.training.calibrate import Pixels, calibrate_model
+from chla.training.adapt import Adaptation, adapt
+from chla.training.calibrate import calibrate_model
 from chla.training.labels import Labels, labels_of
 from chla.training.rivals import GLOBAL_MODEL, rival_errors
 from chla.training.scores import standard_errors_ahead
@@ -43,7 +43,7 @@ class Trials:
     table: pd.DataFrame
     labels: Labels
 
-    def calibrated(self, table: pd.DataFrame, seed: int = 0, pixels: Pixels | None = None) -> chla.Model:
+    def calibrated(self, table: pd.DataFrame, seed: int = 0, pixels: Adaptation | None = None) -> chla.Model:
         settings = chla.CalibrationSettings(processor=self.labels.processor, seed=seed)
         return calibrate_model(
             self.start, labels_of([read_spectra(table)], settings), settings, pixels, scored=False
@@ -136,15 +136,15 @@ def splits(groups: np.ndarray, repeats: int) -> Iterator[tuple[int, np.ndarray, 
             yield repeat, fold, np.flatnonzero(fold != number), np.flatnonzero(fold == number)
 
 
-def own_pixels(trials: Trials) -> Pixels:
+def own_pixels(trials: Trials) -> Adaptation:
     """The table's spectra without their labels, for want of scenes. They include those of the rows that are scored."""
     rows = table_pixels(read_spectra(trials.table.drop(columns="chla")), len(trials.table))
     adaptation = adapt(trials.start.networks, rows)
     print(*adaptation.statements)
-    return Pixels(adaptation.pixels, adaptation.networks)
+    return adaptation
 
 
-def question(trials: Trials, knows_lakes: bool, repeats: int, pixels: Pixels) -> None:
+def question(trials: Trials, knows_lakes: bool, repeats: int, pixels: Adaptation) -> None:
     """All the other folds' matchups; then a learning curve, whose draws are whole samples."""
     labels = trials.labels
     groups = labels.rows.date_groups if knows_lakes else labels.rows.lake_groups

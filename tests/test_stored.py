@@ -1,4 +1,4 @@
-"""What users stored in format 1 must open, whole, in every release. The model is in retrieval/test_model.py."""
+"""What users stored must open, whole, in every release. Format 1's predictions are in model/test_model.py."""
 
 import shutil
 from pathlib import Path
@@ -53,3 +53,17 @@ def test_matchups_calibrate_and_the_ledger_lets_its_maps_be_replaced(stored, sce
 
 def test_models_keep_the_fingerprints_that_their_maps_record(model, model_with_spectra):
     assert (model.fingerprint, model_with_spectra.fingerprint) == ("26a356821ddf", "b8eb27369c23")
+
+
+@pytest.mark.parametrize(("origin", "fingerprint"), [("calibrated", "c362ce688a55"), ("adapted", "9529c2a83859")])
+def test_a_level_1_model_of_format_2_gives_the_values_that_were_stored_with_it(origin, fingerprint):
+    """The simulated rows are of sampled lakes, of another, far away, and with a blank band."""
+    folder = Path(__file__).parent / "stored"
+    model = chla.load_model(folder / f"{origin}_model_format_2.safetensors", "cpu")
+    rows = pd.read_csv(folder / "predictions_format_2.csv").query("origin == @origin")
+
+    result = model.predict_spectra(rows)
+
+    assert (model.card.origin, model.fingerprint) == (origin, fingerprint)
+    for name in ("chla_median", "chla_lower", "chla_upper", "p_above_12", "flag"):
+        np.testing.assert_allclose(result[name], rows[name], rtol=2e-3, atol=1e-6)

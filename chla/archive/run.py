@@ -22,7 +22,7 @@ from chla.maps import GEOTIFF, STYLE
 from chla.maps.colours import remove_default_style
 from chla.maps.grid import Grid, projected_crs
 from chla.model.model import Model, load_model
-from chla.model.notes import band_notes, model_notes
+from chla.model.notes import model_notes
 from chla.parallel import core_count
 from chla.progress import track
 from chla.scenes.find import cautions
@@ -91,8 +91,9 @@ class MappingRun:
             *self._sources.notes,
             *repeats,
             *cautions(kept),
-            *band_notes(model, {product.path: product.bands for product in kept}),
-            *model_notes(model, {product.attrs["processor"] for product in kept}, self._request.settings),
+            *model_notes(
+                model, [(each.path, each.attrs["processor"], each.inputs) for each in kept], self._request.settings
+            ),
             *self._misses([plan for plan, names in zip(plans, results, strict=True) if set(names) <= {""}]),
         ]
         return summary

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from chla.bands import rrs_names
+from chla.bands import bands_in, rrs_names
 
 #: That of the top of the atmosphere. A calibration on it alone applies to any scene that has it.
 LEVEL_1 = "level-1"
@@ -32,6 +32,19 @@ class Scores(_Record):
         """The bias, as the median of estimate / measured."""
         factor = 1 + abs(self.bias) / 100
         return factor if self.bias > 0 else 1 / factor
+
+    def rounded(self) -> "Scores":
+        """As they are printed. In full, a median is one row's own figure, and would give its pixel and value away."""
+        ratio = max(round(self.ratio, 2), 0.01)
+        return Scores(
+            rows=self.rows,
+            mdsa=round(self.mdsa),
+            bias=round(100 * (ratio - 1 if ratio > 1 else 1 - 1 / ratio), 1),
+            rmse=round(self.rmse, 2),
+            coverage=self.coverage,
+            width=float(f"{self.width:.3g}"),
+            interval_score=round(self.interval_score, 2),
+        )
 
     def __str__(self) -> str:
         return (
@@ -72,7 +85,7 @@ class ModelCard(_Record):
         default=(), description="The samples' longitudes and latitudes in whole degrees. If blank, nowhere is far."
     )
     months: tuple[str, ...] = Field(default=(), description="The first and the last that were sampled, as 2024-07.")
-    sampled_scenes: tuple[str, ...] = Field(default=(), description="Products with several samples of their own.")
+    sampled_scenes: tuple[str, ...] = Field(default=(), description="In format 1, the products that had samples.")
     row_digests: tuple[int, ...] = Field(default=(), repr=False, description="Of the global model's public rows.")
     seed: int
     software: str
@@ -81,6 +94,10 @@ class ModelCard(_Record):
     @property
     def calibrated_inputs(self) -> list[str]:
         return list(self.inputs) or rrs_names(self.bands)
+
+    @property
+    def takes_rhot(self) -> bool:
+        return bool(bands_in(self.inputs, "rhot"))
 
     @property
     def is_simulated(self) -> bool:

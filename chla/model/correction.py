@@ -125,7 +125,7 @@ class Correction:
     familiar_distance: float = 1e6
 
     def __call__(
-        self, values: Tensor, names: Sequence[str], fallback: Reading, widening: float, lakes: Tensor
+        self, values: Tensor, names: Sequence[str], fallback: Reading, lakes: Tensor, widening: float
     ) -> Reading:
         """Corrected distributions. Unfamiliar spectra fall back on the uncorrected reading, widened."""
         distribution, distance = self.unchecked(values, names, fallback, lakes)
@@ -160,8 +160,8 @@ class Region:
 
     Attributes:
         widening: At least 1. Multiplies the uncorrected spreads, if the samples found them too narrow.
-        sampled_stretch: Stands in for the stretch at known lakes, in scenes that have several samples of their own.
-        networks: Those that are corrected, if the global ones were adapted to the region's pixels.
+        sampled_stretch: In format 1, stands in for the stretch at known lakes in the card's `sampled_scenes`.
+        networks: The global ones, adapted to the region's pixels. Any correction is of these.
         level_1: For the top of the atmosphere alone, if the samples had that and Rrs.
     """
 
@@ -177,10 +177,6 @@ class Region:
         return bool(self.known_lakes or self.new_lakes)
 
     @property
-    def changes_estimates(self) -> bool:
-        return self.corrects or self.networks is not None
-
-    @property
     def knows_lakes(self) -> bool:
         return bool(self.known_lakes or (self.level_1 and self.level_1.known_lakes))
 
@@ -188,23 +184,22 @@ class Region:
         """From inputs (names, rows), the networks' reading of them, and each row's lake number."""
         is_known = lakes >= 0
         if self.known_lakes and is_known.all():
-            return self.known_lakes(values, names, fallback, self.widening, lakes)
+            return self.known_lakes(values, names, fallback, lakes, self.widening)
         if self.new_lakes:
-            result = self.new_lakes(values, names, fallback, self.widening, lakes)
+            result = self.new_lakes(values, names, fallback, lakes, self.widening)
         else:
             result = self.uncorrected(fallback)
         if self.known_lakes and is_known.any():
             rows = is_known.nonzero()[:, 0]
-            own = self.known_lakes(values[:, rows], names, fallback.take(rows), self.widening, lakes[rows])
+            own = self.known_lakes(values[:, rows], names, fallback.take(rows), lakes[rows], self.widening)
             result.distribution.log_median[rows] = own.distribution.log_median
             result.distribution.spreads[:, rows] = own.distribution.spreads
             result.strangeness[rows] = own.strangeness
         return result
 
     def in_sampled_scene(self) -> "Region":
-        """The correction has met such a scene's haze, so widths sized on new dates are too wide for it."""
         known_lakes = self.known_lakes and replace(self.known_lakes, stretch=self.sampled_stretch)
-        return replace(self, known_lakes=known_lakes, level_1=self.level_1 and self.level_1.in_sampled_scene())
+        return replace(self, known_lakes=known_lakes)
 
     def uncorrected(self, fallback: Reading) -> Reading:
         """A copy of the networks' reading, widened."""

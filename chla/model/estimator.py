@@ -22,7 +22,7 @@ from chla.parallel import in_threads
 from chla.scenes.screen import BLOOM_INPUTS, bloom_like, mark_blooms
 from chla.scenes.windows import Patch
 from chla.settings import LayerSettings
-from chla.spectra import MAX_RHOT, MAX_RRS
+from chla.spectra import IN_SITU, MAX_RHOT, MAX_RRS
 
 _MAX_RETRIEVERS = 256  # One for each pattern of blank bands. They are quick to make again.
 
@@ -47,8 +47,12 @@ class Estimator:
     @property
     def tells_lakes_apart(self) -> bool:
         """Whether estimates depend on where a pixel is."""
-        may_apply = self.card.processor in (self.processor, LEVEL_1) or self.region.level_1 is not None
-        return bool(self.card.region_cells) or (may_apply and self.region.knows_lakes)
+        return bool(self.card.region_cells) or (self._may_be_own and self.region.knows_lakes)
+
+    @property
+    def _may_be_own(self) -> bool:
+        """The top of the atmosphere is the same for every processor. Field spectra have none."""
+        return self.processor == self.card.processor or (self.card.takes_rhot and self.processor != IN_SITU)
 
     def calibration_for(self, available: Collection[str]) -> tuple[Region, list[str]] | None:
         """The part of the calibration that applies to these inputs, and those that it takes. It needs all its bands."""
@@ -56,10 +60,17 @@ class Estimator:
         options = [(self.region, inputs)] if self.card.processor in (self.processor, LEVEL_1) else []
         if self.region.level_1:
             options.append((self.region.level_1, [name for name in inputs if not name.startswith("Rrs_")]))
-        for region, names in options if self.region.changes_estimates else []:
+        for region, names in options if self.region.corrects and self._may_be_own else []:
             if all(name in available or name in CONDITIONS for name in names):
                 return region, [name for name in names if name in available]
         return None
+
+    def is_own_kind(self, available: Collection[str]) -> bool:
+        """Whether such spectra are what the model was made for, though some of their bands may be absent."""
+        if self.card.origin == "global" or self.processor == self.card.processor:
+            return True
+        lacks_own_rrs = self.card.processor != LEVEL_1 and bands_in(available, "Rrs") and self.region.corrects
+        return self._may_be_own and bool(bands_in(available, "rhot")) and not lacks_own_rrs
 
     def inputs_among(self, available: Collection[str]) -> list[str]:
         """The inputs that the model takes, of those that a scene, table or row has. Empty if they are too few."""
@@ -187,13 +198,19 @@ class Estimator:
             region = calibration[0]
             reading = self._retriever(region.networks or self.networks, names)(values)
             return region(values, names, reading, send(lakes, torch.int64, values.device)), 0
-        reading = self.region.uncorrected(self._retriever(self.networks, names)(values))
-        is_level_1 = self.card.processor == LEVEL_1
-        is_same_kind = bands_in(names, "rhot") if is_level_1 else self.processor == self.card.processor
-        if self.card.origin != "global" and not is_same_kind:
+        reading = self.region.uncorrected(self._retriever(self._uncorrected_networks, names)(values))
+        if not self.is_own_kind(names):
             return reading, Flag.OTHER_PROCESSOR.value
         # A correction was validated with all its bands only.
-        return reading, Flag.UNFAMILIAR_SPECTRUM.value * self.region.changes_estimates
+        return reading, Flag.UNFAMILIAR_SPECTRUM.value * self.region.corrects
+
+    @cached_property
+    def _uncorrected_networks(self) -> GlobalNetworks:
+        """Adapted networks with no correction take any bands, but the one for Rrs knows only its own processor."""
+        adapted = self.region.networks
+        if adapted is None or self.region.corrects:
+            return self.networks
+        return adapted if self.processor == self.card.processor else replace(adapted, satellite=self.networks.satellite)
 
     def _retriever(self, networks: GlobalNetworks, names: list[str]) -> Retriever | RetrieverPair:
         key = (id(networks), tuple(names))

@@ -163,14 +163,8 @@ class Model:
         """The same model, with a table of matchups as its `training_spectra`. Saving it saves them too."""
         spectra = read_spectra(table, argument="table")
         chla = chlorophyll(spectra.table)
-        rows = spectra.inputs([name for name in spectra.input_names if name not in CONDITIONS])
-        rows.insert(0, "chla", chla.values)
-        rows.insert(1, "chla_below_limit", chla.below_limit)
-        return replace(self, training_spectra=TrainingSpectra.of(rows[chla.reason == ""]))
-
-    def inputs_among(self, available: Collection[str], processor: str = "") -> list[str]:
-        """The inputs that the model takes, of those that a scene or table has, in the model's order."""
-        return self.estimator({"processor": processor}).inputs_among(available)
+        rows = spectra.inputs(spectra.input_names).assign(chla=chla.values, chla_below_limit=chla.below_limit)
+        return replace(self, training_spectra=TrainingSpectra.of(rows[chla.reason == ""], spectra.input_names))
 
     def check_inputs(self, available: Collection[str], source: object, processor: str = "") -> None:
         """Raise unless the model can work from these inputs.
@@ -184,19 +178,18 @@ class Model:
                 "Match and calibrate again, or leave out --model to use the global one."
             )
         card = self.card
-        is_own = not processor or processor.lower() == card.processor or processor.startswith(UNNAMED)
-        if card.processor == LEVEL_1 or (self.region.level_1 and not rrs_bands):
-            is_own = bool(bands_in(available, "rhot"))
+        is_unnamed = not processor or processor.startswith(UNNAMED)
+        estimator = self.estimator({"processor": processor})
+        is_own = estimator.is_own_kind(available) or (is_unnamed and card.processor != LEVEL_1)
         missing = [name for name in card.calibrated_inputs if name not in available and name not in CONDITIONS]
-        applies = self.estimator({"processor": processor}).calibration_for(available)
-        if self.region.changes_estimates and is_own and missing and not applies:
+        if self.region.corrects and is_own and missing and not estimator.calibration_for(available):
             quantity = "Rrs" if (rrs_bands and bands_in(missing, "Rrs")) or not bands_in(missing, "rhot") else "rhot"
             raise ChlaError(
                 f"{source}: lacks the band at {describe_bands(bands_in(missing, quantity))}, whose {quantity} the "
                 "model was calibrated with. Get those bands, calibrate without them, or leave out --model to use the "
                 "global one."
             )
-        if not self.inputs_among(available, processor):
+        if not estimator.inputs_among(available):
             count = len({*rrs_bands, *bands_in(available, "rhot") * (processor != IN_SITU)} & set(MODEL_BANDS))
             raise ChlaError(
                 f"{source}: has {count} of OLCI's bands from 400 to 779 nm, and an estimate needs {MIN_BANDS}. "
@@ -257,3 +250,7 @@ def load_model(path: str | Path | None = None, device: str = "auto") -> Model:
     place = resolve_device(device)
     spectra = unpack(TrainingSpectra | None, tensors, "training_spectra", torch.device("cpu"))
     return Model(unpack(GlobalNetworks, tensors, "", place), unpack(Region, tensors, "region", place), card, spectra)
+
+
+def resolve_model(model: Model | str | Path | None, device: str) -> Model:
+    return model if isinstance(model, Model) else load_model(model, device)

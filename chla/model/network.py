@@ -1,7 +1,7 @@
 """The fitted function from reflectance to a distribution of chlorophyll-a."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -77,6 +77,9 @@ class SpectralNetwork:
                 tensors[bias] = tensors[bias] + tensors[weight][..., count:] @ absent
                 tensors[weight] = tensors[weight][..., :count].contiguous()
         return Retriever(self, self.features.reader(names), tensors)
+
+    def sized(self, added_error: float = 0.0, spread_factor: float = 1.0) -> "SpectralNetwork":
+        return replace(self, added_error=added_error, spread_factor=spread_factor)
 
     @property
     def head(self) -> MixtureHead:

@@ -1,75 +1,78 @@
-"""Taking up a model for a job."""
+"""What a user should know before trusting a model on some spectra."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
-from chla.bands import MODEL_BANDS
-from chla.model.card import LEVEL_1
-from chla.model.model import Model, load_model
+from chla.bands import MODEL_BANDS, bands_in
+from chla.model.card import LEVEL_1, ModelCard
+from chla.model.estimator import Estimator
+from chla.model.model import Model
 from chla.settings import LayerSettings
 from chla.spectra import UNNAMED
 
 
-def resolve_model(model: Model | str | Path | None, device: str) -> Model:
-    """None is the bundled global model."""
-    return model if isinstance(model, Model) else load_model(model, device)
-
-
-def model_notes(model: Model, processors: set[str], settings: LayerSettings) -> list[str]:
-    """What a user should know before trusting this model on these processors' reflectance."""
+def model_notes(
+    model: Model, sources: Iterable[tuple[object, str, Iterable[str]]], settings: LayerSettings
+) -> list[str]:
+    """`sources` give the name, processor and inputs of scenes or tables that have passed `Model.check_inputs`."""
     card = model.card
+    notes = []
     if card.origin == "global":
-        return [
+        notes.append(
             "This is the global model, which no local sample has corrected. `chla inspect` gives its scores, and "
             "`chla calibrate` improves on it."
-        ]
-    notes = [f"The model was {card.origin} on simulated data."] if card.is_simulated else []
+        )
+    elif card.is_simulated:
+        notes.append(f"The model was {card.origin} on simulated data.")
     if card.origin == "adapted":
         notes.append("This model was adapted to unlabelled pixels, and no local sample has corrected it.")
+    alike = defaultdict(list)
+    for name, processor, inputs in sources:
+        alike[processor, tuple(inputs)].append(name)
+    for (processor, inputs), names in alike.items():
+        subject = f"{names[0]} and {len(names) - 1:,} more" if len(names) > 1 else str(names[0])
+        notes += _on_inputs(model.estimator({"processor": processor}, settings), inputs, subject)
+    return list(dict.fromkeys(notes))
+
+
+def _on_inputs(estimator: Estimator, inputs: Sequence[str], subject: str) -> Iterator[str]:
+    """The estimator itself is asked what it will do, so that no note can say otherwise."""
+    card = estimator.card
     richest = card.chla_range[1]
-    if processors & {card.processor, LEVEL_1} and max(settings.threshold, default=0) > richest:
-        notes.append(
-            f"The calibration has few samples or none above {richest:g} mg m^-3, so its probabilities of exceeding "
-            "more than that are untested. Add samples from richer water."
-        )
-    if card.processor == LEVEL_1 or model.region.level_1:
-        if processors - {card.processor, LEVEL_1}:
-            notes.append(
-                "The calibration applies to these results if they come with top-of-atmosphere bands. If not, they are "
-                "the global model's, and are flagged."
+    if estimator.calibration_for(inputs):
+        if max(estimator.settings.threshold, default=0) > richest:
+            yield (
+                f"The calibration has few samples or none above {richest:g} mg m^-3, so its probabilities of exceeding "
+                "more than that are untested. Add samples from richer water."
             )
-        return notes
-    others = sorted(name for name in processors - {card.processor} if not name.startswith(UNNAMED))
-    if processors - {card.processor, *others}:
+        if estimator.processor == card.processor and card.processor.startswith(UNNAMED):
+            yield (
+                "The table names no processor, and has the same bands as the model's own, so it is taken as measured "
+                "alike. If it was not, name its processor with --processor."
+            )
+        return
+    used = [bands_in(estimator.inputs_among(inputs), quantity) for quantity in ("Rrs", "rhot")]
+    absent = [str(band) for band in MODEL_BANDS if any(bands and band not in bands for bands in used)]
+    if absent:
+        yield f"{subject}: estimated without the bands at {', '.join(absent)} nm, which widens the intervals."
+    if not estimator.is_own_kind(inputs):
+        yield _on_another_kind(card, estimator.processor)
+
+
+def _on_another_kind(card: ModelCard, processor: str) -> str:
+    outcome = "the global model's results, and are flagged."
+    if card.processor == LEVEL_1:
+        return f"The model was {card.origin} on the top of the atmosphere. Spectra without it get {outcome}"
+    if not processor.startswith(UNNAMED):
+        or_top = ", or export all the top-of-atmosphere bands too" if card.takes_rhot else ""
+        return (
+            f"The model was {card.origin} on {card.processor} reflectance, not {processor}, so those spectra get "
+            f"{outcome} Calibrate on matchups from the same processor{or_top}."
+        )
+    remedy = f"If they are {card.processor} reflectance, as the model's were, give --processor {card.processor}."
+    if card.processor.startswith(UNNAMED):
         remedy = (
             "Its Rrs columns differ from those of the model's table, which named none either. If both were measured "
             "alike, give the same --processor when calibrating and predicting."
-            if card.processor.startswith(UNNAMED)
-            else f"If they are {card.processor} reflectance, as the model's were, give --processor {card.processor}."
         )
-        notes.append(f"Rows that name no processor get the global model's results, and are flagged. {remedy}")
-    if others:
-        notes.append(
-            f"The model was calibrated on {card.processor} reflectance, not {' or '.join(others)}, so those results "
-            "are the global model's, and are flagged. Calibrate on matchups from the same processor."
-        )
-    if card.processor in processors and card.processor.startswith(UNNAMED):
-        notes.append(
-            "The table names no processor, and has the same bands as the model's own, so it is taken as measured "
-            "alike. If it was not, name its processor with --processor."
-        )
-    return notes
-
-
-def band_notes(model: Model, bands_by_source: Mapping[Path, Sequence[int]]) -> list[str]:
-    """Say which bands the global model will do without, of sources that have passed `Model.check_inputs`."""
-    lacking: dict[tuple[int, ...], list[Path]] = {}
-    for source, bands in bands_by_source.items():
-        has_calibrated_bands = model.region.changes_estimates and set(model.card.bands) <= set(bands)
-        if bands and not has_calibrated_bands and (absent := tuple(band for band in MODEL_BANDS if band not in bands)):
-            lacking.setdefault(absent, []).append(source)
-    return [
-        f"{sources[0]}{f' and {len(sources) - 1:,} more' * (len(sources) > 1)}: estimated without the bands at "
-        f"{', '.join(map(str, absent))} nm, which widens the intervals."
-        for absent, sources in lacking.items()
-    ]
+    return f"Rows that name no processor get {outcome} {remedy}"

@@ -1,5 +1,6 @@
 """Labelled spectra that a model may carry, so that an estimate can be seen beside its evidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,11 +32,12 @@ class TrainingSpectra:
     rhot: Tensor | None = None
 
     @classmethod
-    def of(cls, matchups: pd.DataFrame) -> "TrainingSpectra":
+    def of(cls, matchups: pd.DataFrame, inputs: Sequence[str]) -> "TrainingSpectra":
         """From `chla`, `chla_below_limit` and inputs. Sorted, as the table's order would tell lakes and dates apart."""
-        rows = matchups.astype(np.float32).drop_duplicates().sort_values(list(matchups))
-        bands = tuple(bands_in(rows, "Rrs"))
-        toa_bands = tuple(bands_in(rows, "rhot"))
+        bands = tuple(bands_in(inputs, "Rrs"))
+        toa_bands = tuple(bands_in(inputs, "rhot"))
+        columns = ["chla", "chla_below_limit", *rrs_names(bands), *rhot_names(toa_bands)]
+        rows = matchups[columns].astype(np.float32).drop_duplicates().sort_values(columns)
         return cls(
             bands=bands,
             rrs=torch.tensor(rows[rrs_names(bands)].to_numpy(np.float32)),

@@ -1,7 +1,7 @@
 """The page that says where a model can be trusted: after `chla calibrate`, and after `chla validate`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from chla.files import Output
-from chla.model.card import ModelCard
+from chla.model.card import MIN_SAMPLES, ModelCard
 from chla.report import calibration_figures as figures
 from chla.report import verdict
 from chla.report.html import write_page
@@ -51,9 +51,18 @@ class Judgement:
 
     @cached_property
     def advice(self) -> list[str]:
-        return (
-            [self.objection] if self.objection else verdict.advice(self.evidence, self.marks, self.agreement, self.name)
-        )
+        if self.objection:
+            return [self.objection]
+        return verdict.advice(self.evidence, self.marks, self.agreement, self.name)
+
+    @property
+    def advice_to_share(self) -> list[str]:
+        """With no lake's error, which may be one sample's, and without the names of lakes that have few samples."""
+        marks = [
+            replace(lake, fault="", name=lake.name if lake.held_out.rows.sample_count >= MIN_SAMPLES else "")
+            for lake in self.marks
+        ]
+        return verdict.advice(self.evidence, marks, self.agreement, self.name)
 
 
 @dataclass(frozen=True)
@@ -91,11 +100,12 @@ class Report:
     def _section(self, judgement: Judgement, evidence: Evidence) -> dict[str, Any]:
         labels = judgement.labels
         held_out = evidence.held_out
+        positions = held_out.rows.positions
         richness = verdict.richness_classes(held_out, self.thresholds)
-        shore = pd.cut(self.shore_distance[evidence.positions], _SHORE_LIMITS, right=False, labels=_SHORE_NAMES)
+        shore = pd.cut(self.shore_distance[positions], _SHORE_LIMITS, right=False, labels=_SHORE_NAMES)
         breakdowns = {
             "measured value": list(richness.items()),
-            "year": _split(held_out, labels.months.str[:4].to_numpy()[evidence.positions]),
+            "year": _split(held_out, labels.months.str[:4].to_numpy()[positions]),
             "distance from shore": _split(held_out, shore),
         }
         if evidence is not judgement.evidence[0]:  # The first is in the table of lakes' marks.
@@ -121,7 +131,7 @@ class Report:
     def _map(judgement: Judgement) -> str | None:
         matchups = judgement.labels.matchups.assign(error=np.nan)
         for evidence in reversed(judgement.evidence):
-            matchups.loc[evidence.positions, "error"] = evidence.held_out.errors
+            matchups.loc[evidence.held_out.rows.positions, "error"] = evidence.held_out.errors
         placed = matchups.dropna(subset="lon")
         return figures.matchup_map(judgement.labels.lakes, placed) if len(placed) else None
 
@@ -135,10 +145,8 @@ def _split(held_out: HeldOut, keys: Any, least: int = 5) -> list[tuple[Any, Held
     return parts if len(parts) > 1 else []
 
 
-def estimated_rows(
-    labels: Labels, positions: np.ndarray, held_out: HeldOut, thresholds: Sequence[float]
-) -> pd.DataFrame:
+def estimated_rows(labels: Labels, held_out: HeldOut, thresholds: Sequence[float]) -> pd.DataFrame:
     """Some labelled rows beside their estimates, with the green bands by which they can be recognised."""
-    rows = labels.matchups.loc[positions, [*_ROW_COLUMNS, *labels.green_inputs]]
+    rows = labels.matchups.loc[held_out.rows.positions, [*_ROW_COLUMNS, *labels.green_inputs]]
     layers = held_out.distribution.figures(LayerSettings(threshold=tuple(thresholds)))
     return rows.assign(**{name: values.astype(np.float32) for name, values in layers.items()})

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from chla.model.card import Scores
+from chla.outcome import counted
 from chla.training.label_checks import Agreement
 from chla.training.labels import Labels
 from chla.training.rivals import GLOBAL_MODEL, LAKE_MEDIAN, REGION_MEDIAN
@@ -82,9 +83,9 @@ def advice(evidence: Sequence[Evidence], marks: Sequence[LakeMark], agreement: A
             f"A check needs {_SAMPLES_TO_JUDGE} samples, and {_SAMPLES_TO_JUDGE_A_LAKE} at each lake that matters.",
         ]
     good = [lake.name for lake in marks if lake.mark == GOOD]
-    poor = [f"{lake.name} (it {lake.fault})" for lake in marks if lake.mark == POOR]
+    poor = [f"{lake.name} (it {lake.fault})" if lake.fault else lake.name for lake in marks if lake.mark == POOR]
     thin = [lake.name for lake in marks if lake.mark == THIN]
-    general_fault = _general_fault(evidence[-1])
+    general_fault = _general_fault(evidence)
     if not poor and not general_fault:
         sentences = [f"Use {model}."]
     elif good:
@@ -92,9 +93,9 @@ def advice(evidence: Sequence[Evidence], marks: Sequence[LakeMark], agreement: A
     elif not general_fault and len(thin) > len(poor):
         sentences = [f"Use {model} at the lakes that are not marked poor, as a guide."]
     elif poor:
-        sentences = [f"Do not use {model}: it is good at no lake that could be judged."]
+        return [f"Do not use {model}: it is good at no lake that could be judged.", f"It is poor at {_listed(poor)}."]
     else:
-        return [f"Do not use {model}: no lake has samples enough to be judged alone, and overall {general_fault}."]
+        return [f"Do not use {model}: no lake has samples enough to be judged alone, and {general_fault}."]
     if poor:
         sentences.append(f"Do not rely on it at {_listed(poor)}.")
     if thin:
@@ -125,13 +126,16 @@ def _fault(held_out: HeldOut, median_rmse: float = np.inf) -> str:
     return f"has intervals that hold only {scores.coverage:.0%} of rows" if _are_too_narrow(held_out) else ""
 
 
-def _general_fault(evidence: Evidence) -> str:
-    """What is wrong with a model over many lakes, as a clause, or ''."""
-    if len(set(evidence.held_out.rows.lakes)) < _LAKES_TO_GENERALISE or evidence.held_out_by in ("dates", "samples"):
-        return f"it takes {_LAKES_TO_GENERALISE} lakes to test it there"
-    if fault := _fault(evidence.held_out):
-        return f"it {fault}"
-    outcomes = {rival.name: rival.outcome for rival in comparisons(evidence)}
+def _general_fault(evidence: Sequence[Evidence]) -> str:
+    """What is wrong with a model over many lakes, as a clause, or ''. The last evidence is of the most lakes."""
+    widest = evidence[-1]
+    if len(set(widest.held_out.rows.lakes)) < _LAKES_TO_GENERALISE or widest.held_out_by in ("dates", "samples"):
+        return f"it takes {_LAKES_TO_GENERALISE} lakes to test it in general"
+    if fault := _fault(widest.held_out):
+        return f"overall it {fault}"
+    if fault := _fault(evidence[0].held_out):
+        return f"over all sampled lakes it {fault}"
+    outcomes = {rival.name: rival.outcome for rival in comparisons(widest)}
     return "" if outcomes.get(REGION_MEDIAN) == BEATEN else "it does not clearly beat the median of all samples"
 
 
@@ -140,9 +144,11 @@ def _are_too_narrow(held_out: HeldOut) -> bool:
 
 
 def _listed(names: Sequence[str]) -> str:
-    if len(names) > _MAX_NAMES:
-        names = [*names[: _MAX_NAMES - 1], f"{len(names) - _MAX_NAMES + 1:,} more that the report lists"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    """Blank names, and those beyond the most that a sentence can bear, are only counted."""
+    shown = [name for name in names if name][:_MAX_NAMES]
+    if len(shown) < len(names):
+        shown.append(f"{counted(len(names) - len(shown), 'lake')} that the report lists")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 @dataclass(frozen=True)
@@ -264,7 +270,7 @@ def alarms(held_out: HeldOut, threshold: float, chance: float) -> dict[str, int]
     }
 
 
-def on_drift(held_out: HeldOut, is_global: bool) -> str:
+def on_drift(held_out: HeldOut, is_calibrated: bool) -> str:
     """Whether new samples are centred on a model's estimates, and inside its intervals as often as it promises."""
     scores = held_out.scores()
     direction = np.sign(np.log(scores.ratio))
@@ -275,7 +281,7 @@ def on_drift(held_out: HeldOut, is_global: bool) -> str:
         f"{scores.coverage:.0%} of rows."
     )
     if (is_biased and is_sure) or _are_too_narrow(held_out):
-        opening = "These waters depart from what the global model expects" if is_global else "The model has drifted"
+        opening = "The model has drifted" if is_calibrated else "These waters depart from what the model expects"
         return f"{opening}: {figures} Calibrate with these samples."
     if is_biased or _measured(held_out) < _SAMPLES_TO_JUDGE:
         return f"These samples cannot tell whether the model has drifted: {figures}"

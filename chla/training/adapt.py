@@ -6,8 +6,8 @@ estimate may learn. The labels' place is taken by draws from the global network'
 pixels, which holds their level, and for simulated water, which holds what the archive has not shown.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -39,18 +39,19 @@ _MIN_INPUT_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Adaptation:
-    """What came of adapting.
+    """What came of some unlabelled pixels.
 
     Attributes:
         networks: None if none was changed.
-        inputs: Those that most pixels had.
-        pixels: How many changed the networks.
+        inputs: Those that the changed networks read in most pixels.
+        used: How many pixels changed them.
     """
 
-    networks: GlobalNetworks | None
-    inputs: list[str]
-    pixels: int
-    statements: list[str]
+    pixels: pd.DataFrame = field(default_factory=pd.DataFrame)
+    networks: GlobalNetworks | None = None
+    inputs: Sequence[str] = ()
+    used: int = 0
+    statements: Sequence[str] = ()
 
 
 def adapt(networks: GlobalNetworks, pixels: pd.DataFrame, seed: int = 0, device: str = "cpu") -> Adaptation:
@@ -63,19 +64,19 @@ def adapt(networks: GlobalNetworks, pixels: pd.DataFrame, seed: int = 0, device:
     inputs = []
     most_pixels = 0
     statements = []
-    for field, (title, spoil) in kinds.items():
-        network = getattr(networks, field)
+    for kind, (title, spoil) in kinds.items():
+        network = getattr(networks, kind)
         names, own = _complete_rows(pixels, network)
         if not len(own):
             continue
-        inputs += names
         with torch_on_one_thread():
             new, used, outcome = _adapted(network, names, own, spoil, seed, device)
         statements.append(f"The network for {title} {outcome}.")
         if new:
-            adapted[field] = new
+            adapted[kind] = new
+            inputs += names
             most_pixels = max(most_pixels, used)
-    return Adaptation(replace(networks, **adapted) if adapted else None, inputs, most_pixels, statements)
+    return Adaptation(pixels, replace(networks, **adapted) if adapted else None, inputs, most_pixels, statements)
 
 
 def _complete_rows(pixels: pd.DataFrame, network: SpectralNetwork) -> tuple[list[str], pd.DataFrame]:
@@ -107,7 +108,6 @@ def _adapted(
         return None, 0, "was not adapted, as looks at one place agree hardly better than looks at any two places"
     pairs = pairs[is_sound]
     weights = weights[is_sound]
-
     skies = len(np.unique(np.floor(pixels["day"].to_numpy())[pairs], axis=0))
 
     absent = np.array([name not in names for name in network.features.inputs], np.float32)

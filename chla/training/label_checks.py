@@ -1,6 +1,6 @@
 """Doubting the labels. The global model never saw them, so it is a witness of their units and of their order."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from enum import Enum, auto
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import stats
 from chla.errors import ChlaError
 from chla.lognormal import PiecewiseLognormal
 from chla.training.labels import Labels, Observations
+from chla.training.scores import HeldOut
 
 _UNIT = np.log(1000)  # From mg m^-3 to mg/L, or to ng/L.
 # The most that the global model is ever off by, in ln(chl): in the median of many lakes, of one lake, and in one row.
@@ -21,10 +22,7 @@ _MANY_LAKES = 8
 _MAX_SCATTER = 1.15  # Median size of an error. Labels in random order scatter by about 1.5, and clean ones by 0.6.
 _STRAY_SHARE = 0.03  # Fewer wild rows than this may be samples of scum, and the fit's heavy tails cope with them.
 _MAX_NAMED = 30
-_REMEDY = (
-    "Check the unit: chla expects mg m^-3, which is µg/L. If the values are right, give --trust-labels "
-    "(in Python or a config, trust_labels)."
-)
+_REMEDY = "Check the unit: chla expects mg m^-3, which is µg/L. If the values are right, give --trust-labels."
 
 
 def check_units(labels: Labels, witness: PiecewiseLognormal, is_familiar: np.ndarray) -> list[str]:
@@ -99,9 +97,9 @@ _USUAL_CORRELATION = 0.5
 _ALIKE = 0.6  # Standard deviation of ln(chl). Samples that vary less than this leave little to explain.
 
 
-def agreement_of(trials: Iterable[tuple[Observations, np.ndarray]]) -> Agreement:
-    """The best agreement of any estimates of ln(chl) with the labels of their rows, which they must not have seen."""
-    outcomes = [_agreement(rows, estimates) for rows, estimates in trials]
+def agreement_of(estimates: Sequence[HeldOut]) -> Agreement:
+    """Clear if it is so for any of some estimates, else that of the first."""
+    outcomes = [_agreement(each.rows, each.knots[2]) for each in estimates]
     return Agreement.CLEAR if Agreement.CLEAR in outcomes else outcomes[0]
 
 

@@ -31,6 +31,7 @@ class Observations:
     """Spectra with measured chlorophyll-a. Every attribute has a value for each row.
 
     Attributes:
+        positions: Each row's place among all the labels.
         inputs: Shape (rows, inputs).
         log_chla: ln of mg m^-3.
         censored: Whether that is a detection limit, which the true value lies under.
@@ -40,6 +41,7 @@ class Observations:
         date_groups: Likewise for dates.
     """
 
+    positions: np.ndarray
     inputs: np.ndarray
     log_chla: np.ndarray
     censored: np.ndarray
@@ -47,6 +49,10 @@ class Observations:
     lakes: np.ndarray
     lake_groups: np.ndarray
     date_groups: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Observations"]) -> "Observations":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def __len__(self) -> int:
         return len(self.log_chla)
@@ -137,10 +143,15 @@ class Labels:
         rows = replace(self.rows, inputs=self.rows.inputs[:, rrs_count:])
         return replace(self, inputs=self.inputs[rrs_count:], processor=LEVEL_1, rows=rows)
 
-    def digests(self) -> list[int]:
-        """A checksum of each row's chlorophyll-a and green reflectance. Only public data may be recorded so."""
-        green = self.matchups[self.green_inputs[0]]
-        return [zlib.crc32(b"%.4f %.5e" % pair) for pair in zip(self.rows.log_chla, green, strict=True)]
+    def digests(self) -> np.ndarray:
+        """A checksum of each row, by which public data is recognised. It would give private samples away.
+
+        It is of the value, day and place, which any export has. A row that lacks those has its green band instead.
+        """
+        rows = self.matchups
+        visit = rows["date"] + rows["lon"].map(" {:.2f}".format) + rows["lat"].map(" {:.2f}".format)
+        key = visit.where((rows["date"] != "") & rows["lon"].notna(), rows[self.green_inputs[0]].map("{:.5e}".format))
+        return np.array([zlib.crc32(text.encode()) for text in rows["chla"].map("{:.4g} ".format) + key])
 
 
 def labels_of(
@@ -186,6 +197,7 @@ def labels_of(
         raise ChlaError(" ".join([problem, *notes, "Add samples or scenes, or map with the global model."]))
     lakes, lake_groups, known = find_lakes(matchups, outlines)
     rows = Observations(
+        positions=np.arange(len(matchups)),
         inputs=matchups[inputs].to_numpy(float),
         log_chla=np.log(matchups["chla"].to_numpy(float)),
         censored=censored,

@@ -25,7 +25,7 @@ from chla.progress import track
 from chla.spectra import IN_SITU
 from chla.training.augment import Waters, masked_features, with_atmosphere, with_field_errors, with_processor_errors
 from chla.training.labels import Labels, Observations
-from chla.training.scores import LEVEL, HeldOut, joined
+from chla.training.scores import LEVEL, HeldOut
 from chla.version import __version__
 
 METHOD_CREDIT = "Method: Graffeuille, Koh, Wicker and Lehmann, AAAI 2022."
@@ -84,7 +84,7 @@ def train_global_model(field: Labels, matchups: Labels, credits: str, seed: int 
             f"from {len(set(independent.lakes))} other lakes ({matchups.title}).",
         ),
         scores={},
-        row_digests=tuple(sorted(field.digests())),
+        row_digests=sorted(set(field.digests().tolist())),
         seed=seed,
         software=f"chla {__version__}",
         credits=f"{METHOD_CREDIT} {credits}".strip(),
@@ -96,9 +96,11 @@ def train_global_model(field: Labels, matchups: Labels, credits: str, seed: int 
         in_situ, field_errors = train_field_network(spectra, card, seed)
     unsized = GlobalNetworks(satellite, in_situ, toa)
     held_out = held_out_matchups(unsized, independent, matchups.inputs, seed)
-    held_out["Field spectra"] = _sized_on_other_lakes(field_errors, seed)
+    held_out["Field spectra"] = HeldOut.joined(
+        [field_errors.take(test).widened(field_errors.take(rest).stretch()[1]) for rest, test in _folds(spectra, seed)]
+    )
     scores = {f"{kind} (held-out lakes)": errors.scores() for kind, errors in held_out.items()}
-    return Model(sized(unsized, independent, matchups.inputs), Region(), card.model_copy(update={"scores": scores}))
+    return Model(_sized(unsized, independent, matchups.inputs), Region(), card.model_copy(update={"scores": scores}))
 
 
 def training_rows(field: Labels) -> Observations:
@@ -117,26 +119,23 @@ def train_field_network(field: Observations, card: ModelCard, seed: int) -> tupl
     Each of five groups of members leaves out a fifth of the lakes, and is judged on those.
     """
     waters = Waters(field.inputs, field.log_chla, field.lakes).completed()
-    tests = _folds_of_lakes(field, seed)
-    network = _train([waters.take(np.setdiff1d(np.arange(len(field)), rows)) for rows in tests], PLANS["field"], seed)
+    folds = _folds(field, seed)
+    network = _train([waters.take(rest) for rest, _ in folds], PLANS["field"], seed)
     parts = []
-    for number, rows in enumerate(tests):
+    for number, (_, test) in enumerate(folds):
         members = slice(number * _MEMBERS, (number + 1) * _MEMBERS)
         unaware = replace(network, tensors={name: tensor[members] for name, tensor in network.tensors.items()})
         model = Model(GlobalNetworks(unaware, unaware), Region(), card)
-        parts.append(distribution_of(model.predict_spectra(field.inputs[rows], IN_SITU)))
-    held_out = HeldOut(field, field.samples, joined(parts, tests))
+        rows = field.take(test)
+        parts.append(HeldOut(rows, rows.samples, distribution_of(model.predict_spectra(rows.inputs, IN_SITU))))
+    held_out = HeldOut.joined(parts)
     return replace(network, spread_factor=held_out.stretch()[1]), held_out
 
 
-def sized(networks: GlobalNetworks, matchups: Observations, inputs: Sequence[str]) -> GlobalNetworks:
+def _sized(networks: GlobalNetworks, matchups: Observations, inputs: Sequence[str]) -> GlobalNetworks:
     """With the widths of the satellite networks, and the correlation of their errors, that some matchups call for."""
     assert networks.toa
-    bare = GlobalNetworks(
-        replace(networks.satellite, added_error=0.0, spread_factor=1.0),
-        networks.field,
-        replace(networks.toa, added_error=0.0, spread_factor=1.0),
-    )
+    bare = replace(networks, satellite=networks.satellite.sized(), toa=networks.toa.sized())
     # Matchups of one kind alone size both networks.
     errors = [_predicted(bare, matchups, inputs, names) for names in _input_sets(inputs).values()][:2]
     widths = [_best_widths(each) for each in errors]
@@ -144,16 +143,15 @@ def sized(networks: GlobalNetworks, matchups: Observations, inputs: Sequence[str
     if len(errors) == 2:  # About zero, and not about their means: a shared bias does not cancel.
         first, second = (np.nan_to_num(each.errors) for each in errors)
         correlation = round(float(first @ second / np.sqrt((first @ first) * (second @ second))), 2)
-    satellite = replace(networks.satellite, added_error=widths[0][0], spread_factor=widths[0][1])
-    toa = replace(networks.toa, added_error=widths[-1][0], spread_factor=widths[-1][1])
-    return GlobalNetworks(satellite, networks.field, toa, max(correlation, 0.0))
+    satellite = networks.satellite.sized(*widths[0])
+    return GlobalNetworks(satellite, networks.field, networks.toa.sized(*widths[-1]), max(correlation, 0.0))
 
 
 def _best_widths(errors: HeldOut) -> tuple[float, float]:
     """The added error and the factor with the least quantile loss, of those whose 90% intervals hold."""
 
     def rank(widths: tuple[float, float]) -> tuple[float, float]:
-        widened = errors.with_(errors.distribution.widened(1.0, widths[0]).widened(widths[1]))
+        widened = errors.widened(1.0, widths[0]).widened(widths[1])
         return max(LEVEL - widened.coverage(), 0), float(widened.losses.mean())
 
     return min(product(_ADDED_ERRORS, _SPREAD_FACTORS), key=rank)
@@ -163,13 +161,11 @@ def held_out_matchups(
     networks: GlobalNetworks, matchups: Observations, inputs: Sequence[str], seed: int
 ) -> dict[str, HeldOut]:
     """Predictions from each kind of input. Each fifth of the lakes gets the widths that the rest call for."""
-    tests = _folds_of_lakes(matchups, seed)
-    parts: dict[str, list] = {kind: [] for kind in _input_sets(inputs)}
-    for rows in tests:
-        unaware = sized(networks, matchups.take(np.setdiff1d(np.arange(len(matchups)), rows)), inputs)
-        for kind, names in _input_sets(inputs).items():
-            parts[kind].append(_predicted(unaware, matchups.take(rows), inputs, names).distribution)
-    return {kind: HeldOut(matchups, matchups.lake_groups, joined(own, tests)) for kind, own in parts.items()}
+    folds = [(_sized(networks, matchups.take(rest), inputs), test) for rest, test in _folds(matchups, seed)]
+    return {
+        kind: HeldOut.joined([_predicted(unaware, matchups.take(test), inputs, names) for unaware, test in folds])
+        for kind, names in _input_sets(inputs).items()
+    }
 
 
 def _train(sets: Sequence[Waters], plan: TrainingPlan, seed: int) -> SpectralNetwork:
@@ -224,16 +220,7 @@ def _at_other_lakes(matchups: Labels, field: Labels) -> np.ndarray:
     return ~np.isin(matchups.rows.lake_groups, matchups.rows.lake_groups[seen])
 
 
-def _folds_of_lakes(rows: Observations, seed: int) -> list[np.ndarray]:
+def _folds(rows: Observations, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The training rows and the test rows of each fold of lakes."""
     fold = grouped_folds(rows.lake_groups, _FOLDS, np.random.default_rng(seed))
-    return [np.flatnonzero(fold == number) for number in np.unique(fold)]
-
-
-def _sized_on_other_lakes(errors: HeldOut, seed: int) -> HeldOut:
-    """Each fifth of the lakes, with the factor that the rest call for."""
-    tests = _folds_of_lakes(errors.rows, seed)
-    parts = []
-    for rows in tests:
-        rest = errors.take(np.setdiff1d(np.arange(len(errors.rows)), rows))
-        parts.append(errors.take(rows).distribution.widened(rest.stretch()[1]))
-    return errors.with_(joined(parts, tests))
+    return [(np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in np.unique(fold)]

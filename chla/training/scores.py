@@ -1,7 +1,7 @@
 """Predictions beside measurements that played no part in them: scores, and the widths that intervals need."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -27,10 +27,24 @@ class HeldOut:
     distribution: PiecewiseLognormal
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "distribution", in_numpy(self.distribution))
+        in_numpy = (
+            np.asarray(part).astype(float) for part in (self.distribution.log_median, self.distribution.spreads)
+        )
+        object.__setattr__(self, "distribution", PiecewiseLognormal(*in_numpy))
+
+    @classmethod
+    def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
+        """The predictions of several folds, in the table's order."""
+        rows = Observations.joined([part.rows for part in parts])
+        groups = np.concatenate([part.groups for part in parts])
+        distribution = PiecewiseLognormal.joined(part.distribution for part in parts)
+        return cls(rows, groups, distribution).take(np.argsort(rows.positions))
 
     def with_(self, distribution: PiecewiseLognormal) -> "HeldOut":
         return HeldOut(self.rows, self.groups, distribution)
+
+    def widened(self, factor: float, extra: float = 0.0) -> "HeldOut":
+        return self.with_(self.distribution.widened(factor, extra))
 
     def take(self, rows: np.ndarray) -> "HeldOut":
         return HeldOut(self.rows.take(rows), self.groups[rows], self.distribution.take(rows))
@@ -124,27 +138,15 @@ class Evidence:
     Attributes:
         subject: What the rows can tell, such as 'Lakes without samples'.
         held_out_by: What was kept apart with each row: 'dates', 'samples' or 'lakes'. Blank for a finished model.
-        positions: The rows' places among the labels. The arrays follow them.
         other_models: Rivals that give distributions, by name.
         rival_errors: ln(estimate / measured) of those that do not. NaN where there is none or the label is censored.
     """
 
     subject: str
     held_out_by: str
-    positions: np.ndarray
     held_out: HeldOut
-    other_models: Mapping[str, HeldOut] = field(default_factory=dict)
-    rival_errors: Mapping[str, np.ndarray] = field(default_factory=dict)
-
-
-def in_numpy(distribution: PiecewiseLognormal) -> PiecewiseLognormal:
-    median = np.asarray(distribution.log_median).astype(float, copy=False)
-    return PiecewiseLognormal(median, np.asarray(distribution.spreads).astype(float, copy=False))
-
-
-def joined(parts: Sequence[PiecewiseLognormal], rows: Sequence[np.ndarray]) -> PiecewiseLognormal:
-    """The distributions of several folds, in the order of their row numbers."""
-    return PiecewiseLognormal.joined(map(in_numpy, parts)).take(np.argsort(np.concatenate(rows)))
+    other_models: Mapping[str, HeldOut]
+    rival_errors: Mapping[str, np.ndarray]
 
 
 def error_scores(errors: np.ndarray) -> dict[str, float]:

@@ -11,7 +11,7 @@ import pandas as pd
 from chla.bands import MODEL_BANDS, rrs_names
 from chla.errors import ChlaError, IncompleteError, explained
 from chla.lakes import Lake
-from chla.model.card import LEVEL_1, ModelCard
+from chla.model.card import LEVEL_1
 from chla.model.correction import Region
 from chla.model.lake_index import region_cells
 from chla.model.model import Model
@@ -26,8 +26,8 @@ from chla.settings import CalibrationSettings, SceneSettings, TableSettings
 from chla.spectra import IN_SITU, UNKNOWN_PROCESSOR, UNNAMED, processors_of, read_spectra
 from chla.tables.reading import is_table
 from chla.training.adapt import adapt
+from chla.training.calibrate import derived_card
 from chla.training.unlabelled import scene_pixels, table_pixels
-from chla.version import __version__
 
 
 @dataclass(frozen=True)
@@ -98,14 +98,15 @@ def adapted_model(start: Model, pixels: UnlabelledPixels, seed: int, device: str
         kept = f"The {counted(len(rows), 'pixel')} did not change the model, so it is the global one."
         card = start.card.model_copy(update={"statements": (kept, *adaptation.statements, *start.card.statements)})
         return Model(start.networks, Region(), card)
-    card = ModelCard(
+    card = derived_card(
+        start,
         origin="adapted",
         bands=MODEL_BANDS,
-        inputs=tuple(adaptation.inputs),
+        inputs=adaptation.inputs,
         processor=processor,
         simulated=pixels.is_simulated,
         labelled_rows=0,
-        unlabelled_rows=adaptation.pixels,
+        unlabelled_rows=adaptation.used,
         chla_range=start.card.chla_range,
         statements=(
             "The global model, adapted to unlabelled pixels. No sample has checked it: `chla validate` does that.",
@@ -114,12 +115,8 @@ def adapted_model(start: Model, pixels: UnlabelledPixels, seed: int, device: str
         scores={},
         region_cells=region_cells(rows["lon"], rows["lat"]),
         seed=seed,
-        software=f"chla {__version__}",
-        credits=f"Credits of the global model. {start.card.credits}",
     )
-    has_both = processor != LEVEL_1 and any(name.startswith("rhot_") for name in adaptation.inputs)
-    level_1 = Region(networks=adaptation.networks) if has_both else None
-    return Model(start.networks, Region(networks=adaptation.networks, level_1=level_1), card)
+    return Model(start.networks, Region(networks=adaptation.networks), card)
 
 
 def _product_pixels(

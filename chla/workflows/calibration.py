@@ -14,15 +14,15 @@ from chla.density.device import resolve_device
 from chla.errors import ChlaError
 from chla.files import HELD_OUT, MODEL, REPORT, held_out_beside, unmatched_beside
 from chla.lakes import Outlines, read_lakes
-from chla.model.model import Model, load_model
+from chla.model.model import load_model
 from chla.outcome import Outcome
 from chla.report.calibration import Judgement, Report, estimated_rows
 from chla.settings import CalibrationSettings, SceneSettings, TableSettings
 from chla.spectra import IN_SITU, UNKNOWN_PROCESSOR, UNNAMED, Spectra, read_spectra
 from chla.tables.reading import NoHeaderError, read_table
 from chla.tables.writing import write_table
-from chla.training.adapt import adapt
-from chla.training.calibrate import Pixels, calibrate_model
+from chla.training.adapt import Adaptation, adapt
+from chla.training.calibrate import calibrate_model
 from chla.training.labels import Labels, labels_of
 from chla.training.places import shore_distances
 from chla.workflows.adaptation import UnlabelledPixels, adapted_model, read_pixels
@@ -86,13 +86,16 @@ def calibrate(
         )
     unmatched = _unmatched(tables)
     found = read_unlabelled()
-    pixels = _pixels(found, labels, start, settings, device)
-    calibration = calibrate_model(start, labels, settings, pixels, device)
+    rows = found.of_processor(labels.processor)
+    rows = rows.drop(columns=rows.filter(regex="^(Rrs|rhot)_").columns.difference(labels.inputs))
+    can_adapt = labels.processor != IN_SITU and not settings.from_scratch
+    adaptation = adapt(start.networks, rows, settings.seed, device) if can_adapt else Adaptation(rows)
+    calibration = calibrate_model(start, labels, settings, adaptation, device)
 
     card = calibration.model.card
     judgement = Judgement("this model", "", card, labels, calibration.evidence, calibration.agreement)
     # The advice travels with the model, into `chla inspect` and the maps.
-    card = card.model_copy(update={"advice": tuple(judgement.advice)})
+    card = card.model_copy(update={"advice": tuple(judgement.advice_to_share)})
     model = replace(calibration.model, card=card)
     model.save(out)
     notes = [*labels.notes, *calibration.notes, *found.notes, *_other_processors(found, labels)]
@@ -101,12 +104,13 @@ def calibrate(
     report = Report(f"Calibration of {labels.title}", [judgement], settings.threshold, shore, notes, unmatched)
     report.write(page, REPORT)
     parts = [
-        estimated_rows(labels, each.positions, each.held_out, settings.threshold).assign(held_out=each.held_out_by)
+        estimated_rows(labels, each.held_out, settings.threshold).assign(held_out=each.held_out_by)
         for each in calibration.evidence
     ]
     write_table(pd.concat(parts).assign(model=model.fingerprint), csv, HELD_OUT)
+    said = [*judgement.advice, *calibration.model.card.summary()]
     written = [f"Model {model.fingerprint}: {out}", f"Report: {page}", f"Held-out predictions: {csv}"]
-    return Outcome([out, page, csv], [*notes, *card.summary(), *written]).unless(found.failures)
+    return Outcome([out, page, csv], [*notes, *said, *written]).unless(found.failures)
 
 
 def as_tables(tables: Tables) -> list[Path | pd.DataFrame]:
@@ -122,20 +126,6 @@ def read_matchups(tables: Sequence[Path | pd.DataFrame], sheet: TableSettings | 
         return [read_spectra(table, sheet, argument) for table, argument in zip(tables, arguments, strict=True)]
     except NoHeaderError as error:
         raise NoHeaderError(f"{error} From a sheet of samples, `chla match` makes such a table.") from None
-
-
-def _pixels(
-    unlabelled: UnlabelledPixels, labels: Labels, start: Model, settings: CalibrationSettings, device: str
-) -> Pixels:
-    """What the unlabelled pixels bring to a calibration on these labels. Other inputs than theirs bring nothing."""
-    rows = unlabelled.of_processor(labels.processor)
-    bands = rows.filter(regex="^(Rrs|rhot)_").columns
-    rows = rows.drop(columns=bands.difference(labels.inputs))
-    shuffled = rows.sample(frac=1, random_state=settings.seed)
-    if labels.processor == IN_SITU or settings.from_scratch:
-        return Pixels(len(rows), None, shuffled)
-    adaptation = adapt(start.networks, rows, settings.seed, device)
-    return Pixels(adaptation.pixels or len(rows), adaptation.networks, shuffled, adaptation.statements)
 
 
 def _other_processors(unlabelled: UnlabelledPixels, labels: Labels) -> list[str]:

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from chla.bands import bands_in
 from chla.errors import ChlaError
 from chla.files import ESTIMATES
 from chla.flags import count_values, tally
-from chla.model.model import Model
-from chla.model.notes import band_notes, model_notes, resolve_model
+from chla.model.model import Model, resolve_model
+from chla.model.notes import model_notes
 from chla.outcome import Outcome, counted, counts_in_words
 from chla.settings import LayerSettings, SourceSettings, TableSettings
 from chla.spectra import processors_of, read_spectra
@@ -50,8 +49,9 @@ def predict_table(
     write_table(pd.concat([cells.rename(columns=renamed), results], axis=1), out, ESTIMATES)
     messages = [
         *spectra.table.notes,
-        *model_notes(model, set(processors.unique()), settings),
-        *band_notes(model, {Path(spectra.table.path): bands_in(spectra.input_names, "Rrs")}),
+        *model_notes(
+            model, [(spectra.table.path, each, spectra.input_names) for each in processors.unique()], settings
+        ),
         *(f"The table's own column {old} is now {new}." for old, new in renamed.items()),
         f"{counted(len(cells), 'row')} ({counts_in_words(tally(count_values(results['flag'].to_numpy())))}): {out}",
     ]

@@ -1,6 +1,6 @@
 """Finished models against samples that they have not seen."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +14,8 @@ from chla.flags import Flag, has
 from chla.lakes import Outlines, read_lakes
 from chla.lognormal import distribution_of
 from chla.model.card import MIN_SAMPLES
-from chla.model.model import Model
-from chla.model.notes import model_notes, resolve_model
+from chla.model.model import Model, load_model, resolve_model
+from chla.model.notes import model_notes
 from chla.outcome import Outcome, counted
 from chla.report import verdict
 from chla.report.calibration import Judgement, Report, estimated_rows
@@ -65,25 +65,24 @@ def validate(
         )
     outlines = read_lakes(lakes, lake_names) if lakes is not None else []
     labels = labels_of(read_matchups(tables, sheet), settings, outlines, to_fit=False)
-    checks = _checks(sources, labels, device)
+    bundled = load_model(None, device)
+    checks = _checks(sources, labels, bundled, device)
     notes = list(labels.notes)
     if not settings.trust_labels:
-        witness = _estimates(resolve_model(None, device), labels)
+        witness = _estimates(bundled, labels)
         is_familiar = ~has(witness["flag"].to_numpy(), Flag.UNFAMILIAR_SPECTRUM)
         notes += check_units(labels, distribution_of(witness), is_familiar)
+    kinds = [(source, processor, inputs.columns) for source, processor, inputs in _by_kind(labels)]
     for check in checks:
         if check.model.card.origin != "global":
-            own = model_notes(
-                check.model, set(labels.matchups["processor"]), LayerSettings(threshold=settings.threshold)
-            )
+            own = model_notes(check.model, kinds, LayerSettings(threshold=settings.threshold))
             notes += [f"{check.name}: {note}" for note in own]
 
     judgements = _judgements(checks, labels)
     shore = shore_distances(labels.matchups, outlines)
     Report(f"Check on {labels.title}", judgements, settings.threshold, shore, notes).write(out, CHECK_PAGE)
-    everything = np.arange(len(labels.rows))
     parts = [
-        estimated_rows(labels, everything, check.held_out, settings.threshold).assign(
+        estimated_rows(labels, check.held_out, settings.threshold).assign(
             flag=check.flag, model=check.name, trained_on=check.trained_on
         )
         for check in checks
@@ -104,7 +103,7 @@ class _Check:
     trained_on: np.ndarray
 
 
-def _checks(sources: Sequence[ModelSource], labels: Labels, device: str) -> list[_Check]:
+def _checks(sources: Sequence[ModelSource], labels: Labels, bundled: Model, device: str) -> list[_Check]:
     rows = labels.rows
     # Errors are shared within dates and within lakes. The fewer of the two set how sure a finding can be.
     groupings = [groups for groups in (rows.date_groups, rows.lake_groups) if len(set(groups)) >= _MIN_GROUPS]
@@ -118,35 +117,41 @@ def _checks(sources: Sequence[ModelSource], labels: Labels, device: str) -> list
             name = f"{path or name} ({len(checks) + 1})"
         estimates = _estimates(model, labels)
         held_out = HeldOut(rows, groups, distribution_of(estimates))
-        checks.append(_Check(name, model, held_out, estimates["flag"].to_numpy(), _trained_on(model, path, labels)))
+        # Every other model was made from a global one.
+        is_public = np.isin(labels.digests(), model.card.row_digests or bundled.card.row_digests)
+        trained_on = np.where(is_public, "yes", _calibrated_on(model, path, labels))
+        checks.append(_Check(name, model, held_out, estimates["flag"].to_numpy(), trained_on))
     return checks
+
+
+def _by_kind(labels: Labels) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """The name, the processor and the inputs of each table's rows of each processor."""
+    for (source, processor), rows in labels.matchups.groupby(["source", "processor"]):
+        yield source, processor, rows[list(labels.inputs)].dropna(axis=1, how="all")
 
 
 def _estimates(model: Model, labels: Labels) -> pd.DataFrame:
     """What `chla predict` gives for each row."""
     parts = []
-    for (source, processor), rows in labels.matchups.groupby(["source", "processor"]):
-        inputs = rows[list(labels.inputs)].dropna(axis=1, how="all")
+    for source, processor, inputs in _by_kind(labels):
         model.check_inputs(inputs.columns, source, processor)
-        parts.append(
-            model.predict_spectra(inputs, processor, lake=rows["lake"], longitude=rows["lon"], latitude=rows["lat"])
-        )
+        lake, lon, lat = (labels.matchups.loc[inputs.index, name] for name in ("lake", "lon", "lat"))
+        parts.append(model.predict_spectra(inputs, processor, lake=lake, longitude=lon, latitude=lat))
     return pd.concat(parts).sort_index()
 
 
-def _trained_on(model: Model, path: Path | None, labels: Labels) -> np.ndarray:
+def _calibrated_on(model: Model, path: Path | None, labels: Labels) -> np.ndarray | str:
     """A calibrated model does not list its samples. The held-out predictions beside it do, and so do kept spectra."""
     card = model.card
-    is_known = np.isin(labels.digests(), card.row_digests)
     if not card.processor or not card.labelled_rows:
-        return np.where(is_known, "yes", "no")
+        return "no"
     listed = _held_out_rows(held_out_beside(path), model.fingerprint) if path else None
     if listed is None and model.training_spectra:
         listed = model.training_spectra.table()
     if listed is not None:
-        return np.where(is_known | _are_among(labels, listed), "yes", "no")
+        return np.where(_are_among(labels, listed), "yes", "no")
     if not card.months:
-        return np.full(len(labels.rows), "unknown")
+        return "unknown"
     is_in_period = labels.months.fillna("").between(*card.months)
     return np.select([labels.months.isna(), is_in_period], ["unknown", "perhaps"], "no")
 
@@ -196,15 +201,15 @@ def _judgements(checks: Sequence[_Check], labels: Labels) -> list[Judgement]:
         held_out = held_outs[check.name]
         others = {name: other for name, other in held_outs.items() if name != check.name}
         subject = "These samples" if len(checks) == 1 else f"These samples, by {check.name}"
-        evidence = Evidence(subject, "", scored, held_out, others, rivals)
+        evidence = Evidence(subject, "", held_out, others, rivals)
         card = check.model.card
         remarks = [_on_training(check, can_judge)]
         objection = f"Do not use these samples to judge {check.name}: too few are known to be new to every model."
         if can_judge:
             objection = ""
-            remarks.insert(0, verdict.on_drift(held_out, card.origin != "calibrated"))
+            remarks.insert(0, verdict.on_drift(held_out, card.origin == "calibrated"))
             remarks += [] if judgements else verdict.on_the_best(check.name, evidence)
-        agreement = agreement_of([(held_out.rows, held_out.knots[2])])
+        agreement = agreement_of([held_out])
         fingerprint = check.model.fingerprint
         judgements.append(Judgement(check.name, fingerprint, card, labels, [evidence], agreement, objection, remarks))
     return judgements

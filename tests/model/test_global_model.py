@@ -107,8 +107,8 @@ def test_matchups_size_the_intervals_and_stay_out_of_the_weights(region, labelle
     assert "60 simulated matchups from 6 other lakes" in one.card.statements[1]
 
 
-def test_calibrating_on_the_global_models_own_rows_says_so(real_data, calibrated):
-    table = pd.read_csv(real_data / "insitu/gloria_all_olci.csv").query("site == 'Garda' and chla > 0")
+def test_the_global_models_own_rows_are_recognised_in_another_export(real_data, calibrated):
+    table = pd.read_csv(real_data / "insitu/gloria_olci.csv").query("site == 'Lake Peipsi' and chla > 0")
 
     model = calibrated(table)
 

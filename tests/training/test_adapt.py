@@ -1,6 +1,7 @@
 """Adapting without labels, on simulated archives whose truth is known."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from chla.bands import CONDITIONS, rhot_names
 from chla.simulation.optics import Water, remote_sensing_reflectance
 from chla.spectra import read_spectra
 from chla.training import adapt as adapting
-from chla.training.calibrate import Pixels, calibrate_model
+from chla.training.calibrate import calibrate_model
 from chla.training.labels import labels_of
 from chla.training.skies import seen_from_space
 from chla.training.unlabelled import same_water, scene_pixels
@@ -104,6 +105,28 @@ def test_pixels_that_are_never_seen_twice_change_nothing_and_say_so(bundled, ada
     assert_allclose(model.predict_spectra(table), bundled.predict_spectra(table))
 
 
+@pytest.mark.parametrize("absent", ["scene_date", "lake", "rhot_|sza"])
+def test_a_table_without_dates_places_or_values_gives_the_global_model(adapted, absent):
+    table = archive(0)[0]
+
+    model = adapted(table.assign(**dict.fromkeys(table.filter(regex=absent), np.nan)))
+
+    assert "did not change the model" in model.card.statements[0] and model.card.origin == "global"
+
+
+def test_an_adapted_model_takes_any_bands_and_rrs_too_as_the_global_one_does(bundled, region):
+    model = chla.load_model(Path(__file__).parents[1] / "stored/adapted_model_format_2.safetensors", "cpu")
+    top = archive(0)[0][INPUTS].head(50).drop(columns=["rhot_400", "rhot_900"])
+    rrs = region(50).filter(like="Rrs_")
+
+    alone, both, water = (model.predict_spectra(table, "polymer") for table in (top, top.join(rrs), rrs))
+
+    assert not np.allclose(alone["chla_median"], bundled.predict_spectra(top)["chla_median"], rtol=0.001)
+    assert (both["spread_above"] < alone["spread_above"]).mean() > 0.8
+    assert not (both["flag"] & chla.Flag.OTHER_PROCESSOR.value).any()
+    assert_allclose(water["chla_median"], bundled.predict_spectra(rrs)["chla_median"])
+
+
 def test_only_one_place_on_nearby_days_is_the_same_water():
     rows = [(20, 0, "A", ""), (20.002, 0, "A", ""), (20, 0, "B", ""), (20, 3, "C", ""), (20, 11, "D", "")]
     rows += [(20.1, 0, "A", ""), (np.nan, 0, "A", "Mud"), (np.nan, 6, "E", " mud"), (np.nan, 0, "A", "Clear")]
@@ -151,7 +174,9 @@ def test_an_adapted_network_that_the_samples_speak_against_is_not_used_or_claime
     network = bundled.networks.satellite
     spoilt = replace(bundled.networks, satellite=replace(network, log_chla_deviation=-network.log_chla_deviation))
 
-    model = calibrate_model(bundled, labelled(region(12)), SETTINGS, Pixels(500, spoilt), scored=False).model
+    model = calibrate_model(
+        bundled, labelled(region(12)), SETTINGS, adapting.Adaptation(networks=spoilt, used=500), scored=False
+    ).model
 
     assert model.region.networks is None and model.card.unlabelled_rows == 0
     assert "pixels did not change the model" in " ".join(model.card.statements)

@@ -155,7 +155,7 @@ def test_several_tables_and_frames_calibrate_as_their_union_does(region, tmp_pat
     held_out = pd.read_csv(parts.files[2]).query("held_out == 'dates'")
     assert held_out["table"].value_counts().tolist() == [25, 15]
     rmse = np.sqrt((np.log(held_out["chla_median"] / held_out["chla"]) ** 2).mean())
-    assert rmse == pytest.approx(next(iter(one.card.scores.values())).rmse, rel=1e-4)
+    assert rmse == pytest.approx(next(iter(one.card.scores.values())).rmse, abs=0.005)
 
 
 def test_a_table_with_both_kinds_of_reflectance_serves_level_1_too(bundled, region, calibrated, simulated, tmp_path):
@@ -179,6 +179,16 @@ def test_a_table_with_both_kinds_of_reflectance_serves_level_1_too(bundled, regi
     assert outcome(both, "Rrs", "polymer") == outcome(level_1, "Rrs", "simulated") == "other"
     with pytest.raises(ChlaError, match="whose rhot the model was calibrated with"):
         outcome(both, "Rrs", "simulated")
+    assert outcome(both, "both", "in-situ") == outcome(level_1, "both", "in-situ") == "other"
+    blank_band = both.predict_spectra(top.assign(rhot_665=top["rhot_665"].mask(top.index == 0)))["flag"][0]
+    assert blank_band & (chla.Flag.UNFAMILIAR_SPECTRUM | chla.Flag.OTHER_PROCESSOR) == chla.Flag.UNFAMILIAR_SPECTRUM
+
+    def notes(model, table):
+        return str(chla.predict_table(table.assign(processor="polymer"), tmp_path / "p.csv", model))
+
+    assert "without the bands" not in notes(level_1, table.drop(columns="Rrs_400"))  # It takes no Rrs.
+    assert "flagged" not in notes(both, table) and "flagged" in notes(both, table.drop(columns="rhot_900"))
+    assert "without the bands at 400 nm" in notes(bundled, top.drop(columns="rhot_400"))
 
 
 def test_from_scratch_learns_what_the_global_model_would_contradict(region, calibrated, tmp_path):
@@ -218,7 +228,7 @@ def test_a_large_table_trains_the_network_on(region, calibrated, monkeypatch):
 
     model, new = calibrated(rippled(1500, 0)), rippled(500, 1)
 
-    monkeypatch.setattr("chla.training.candidates._SAMPLES_TO_TRAIN_ON", np.inf)
+    monkeypatch.setattr("chla.training.fitter._SAMPLES_TO_TRAIN_ON", np.inf)
     tuned, plain = (errors(each, new, lake="Lake 0").std() for each in (model, calibrated(rippled(1500, 0))))
     assert tuned < 0.9 * plain
     assert 0.85 < coverage(model, new, lake="Lake 0") < 0.97

@@ -28,7 +28,7 @@ def table(rows=60, **columns):
 def test_validation_asks_what_the_table_can_answer(labelled, columns, expected):
     asked = questions(labelled(table(**columns)))
 
-    assert {question.held_out: len(set(question.groups)) for question in asked} == expected
+    assert {question: len(set(groups)) for question, groups in asked.items()} == expected
 
 
 def test_one_sample_on_two_dates_ties_them_together_and_counts_once(labelled):

@@ -89,6 +89,21 @@ def test_by_default_a_model_holds_no_samples_spectrum_value_or_position(bundled,
     assert len(basis.prototypes) <= 22 // 5 and distances.min() > 0.1
 
 
+def test_the_card_tells_no_single_samples_error_and_names_no_lake_with_few(region, tmp_path):
+    table = region(40, lakes=4).assign(processor="simulated")
+    table.loc[:1, "lake"] = "Secret Pond"
+    table.loc[:1, "chla"] *= 20
+
+    outcome = chla.calibrate(table, tmp_path / "m.safetensors")
+
+    card = chla.load_model(outcome.files[0]).card
+    assert "Do not rely on it at Secret Pond (it is typically off by" in str(outcome)
+    assert "Do not rely on it at 1 lake that the report lists." in card.advice
+    assert b"Secret Pond" not in outcome.files[0].read_bytes()
+    for scores in card.scores.values():  # Each median is one row's own figure.
+        assert all(float(f"{figure:.3g}") == figure for figure in (scores.mdsa, scores.bias, scores.width))
+
+
 @pytest.mark.parametrize("count", [5, 20])
 def test_the_weights_are_too_few_equations_to_solve_for_the_values(bundled, region, labelled, monkeypatch, count):
     """Whatever the labels, the weights of one step keep to a space with one dimension for every five samples."""

@@ -1,10 +1,13 @@
-"""The ways in which a correction can be fitted, and fitting them to some of a table's rows."""
+"""Fitting corrections to some of a table's rows, with or without training a network on them."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import torch
 
 from chla.bands import bands_in
@@ -12,6 +15,7 @@ from chla.density import WMDN, fit_together
 from chla.model.correction import Correction
 from chla.model.features import as_columns
 from chla.model.network import GlobalNetworks, Reading, SpectralNetwork
+from chla.settings import CalibrationSettings
 from chla.spectra import IN_SITU
 from chla.training.labels import Labels, Observations
 from chla.training.regression import fit_basis, fit_posterior
@@ -26,65 +30,66 @@ _FROM_SCRATCH = {"members": 4, "hidden": (32, 16), "components": 2, "dropout": 0
 _FROM_GLOBAL = {"learning_rate": 0.003, "weight_decay": 0.1, "input_noise": 0.03}
 
 
+class Method(Enum):
+    """Whether a network is first trained on the labels, and corrected in place of the given one."""
+
+    REGRESSION = auto()
+    TRAINING = auto()
+    TRAINING_WITH_WLR = auto()
+
+
 @dataclass(frozen=True)
-class Method:
-    """One way to fit a correction.
-
-    Attributes:
-        trains_network: Whether a network is trained on the labels, and corrected in place of the given one.
-        gamma: The strength of WLR in that training. At 0, pixels play no part.
-    """
-
-    trains_network: bool = False
-    gamma: float = 0.0
-
-
 class Fitter:
-    """Fits corrections of some networks, the global or the adapted ones, to any of a table's rows.
+    """Corrects the global or the adapted `networks`. The `pixels` are for WLR in networks that start from scratch."""
 
-    Args:
-        pixels: Unlabelled inputs, shape (any, the labels' inputs), for WLR in networks that start from scratch.
-    """
+    networks: GlobalNetworks
+    labels: Labels
+    pixels: pd.DataFrame
+    settings: CalibrationSettings
+    device: str
 
-    def __init__(
-        self, networks: GlobalNetworks, labels: Labels, pixels: np.ndarray, from_scratch: bool, seed: int, device: str
-    ) -> None:
-        self.networks = networks
-        self.labels = labels
-        self.from_scratch = from_scratch
-        self.seed = seed
-        self._pixels = pixels[:_GRAPH_ROWS]
-        self._device = device
-        self._reading = networks.at(labels.inputs, labels.processor)(as_columns(labels.rows.inputs))
-
-    @property
+    @cached_property
     def methods(self) -> list[Method]:
-        """Those worth trying, the simplest first."""
-        if self.from_scratch:
-            return [Method(True), Method(True, _GAMMA)] if len(self._pixels) > 1 else [Method(True)]
-        return [Method(), Method(True)] if self.labels.rows.sample_count >= _SAMPLES_TO_TRAIN_ON else [Method()]
+        """Those worth trying, the simpler first."""
+        if self.settings.from_scratch:
+            return [Method.TRAINING, Method.TRAINING_WITH_WLR] if len(self._unlabelled) > 1 else [Method.TRAINING]
+        has_many = self.labels.rows.sample_count >= _SAMPLES_TO_TRAIN_ON
+        return [Method.REGRESSION, Method.TRAINING] if has_many else [Method.REGRESSION]
 
-    def reading(self, rows: np.ndarray) -> Reading:
-        """The uncorrected reading of some rows."""
-        return self._reading.take(torch.as_tensor(rows))
+    @cached_property
+    def reading(self) -> Reading:
+        """Of all rows, uncorrected."""
+        return self.networks.at(self.labels.inputs, self.labels.processor)(as_columns(self.labels.rows.inputs))
 
-    def widening(self, rows: np.ndarray) -> float:
-        """The factor on the uncorrected spreads that these rows call for."""
-        observations = self.labels.rows.take(rows)
-        return HeldOut(observations, observations.samples, self.reading(rows).distribution).widening()
+    @cached_property
+    def uncorrected(self) -> HeldOut:
+        return HeldOut(self.labels.rows, self.labels.rows.samples, self.reading.distribution)
+
+    def arguments(self, rows: np.ndarray) -> tuple[torch.Tensor, Sequence[str], Reading, torch.Tensor]:
+        """What a `Correction` takes of some rows."""
+        lakes = torch.as_tensor(self.labels.rows.lakes[rows], dtype=torch.int64)
+        reading = self.reading.take(torch.as_tensor(rows))
+        return as_columns(self.labels.rows.inputs[rows]), self.labels.inputs, reading, lakes
 
     def fit(self, row_sets: Sequence[np.ndarray], knows_lakes: bool, method: Method) -> list[Correction]:
         """A correction from each set of rows, for the sampled lakes or for others."""
-        names = self.labels.inputs
         sets = [self.labels.rows.take(rows) for rows in row_sets]
-        trained = self._trained(sets, method.gamma) if method.trains_network else [None] * len(sets)
+        gamma = _GAMMA if method is Method.TRAINING_WITH_WLR else 0.0
+        trained = [None] * len(sets) if method is Method.REGRESSION else self._trained(sets, gamma)
         corrections = []
-        for rows, observations, networks in zip(row_sets, sets, trained, strict=True):
-            reading = networks.at(names)(as_columns(observations.inputs)) if networks else self.reading(rows)
-            basis = fit_basis(reading, observations)
-            posterior = fit_posterior(basis, reading, observations, len(self.labels.lakes), knows_lakes)
+        for rows, networks in zip(sets, trained, strict=True):
+            values, names, reading, _ = self.arguments(rows.positions)
+            if networks:
+                reading = networks.at(names)(values)
+            basis = fit_basis(reading, rows)
+            posterior = fit_posterior(basis, reading, rows, len(self.labels.lakes), knows_lakes)
             corrections.append(Correction(tuple(bands_in(names, "Rrs")), networks, basis, posterior))
         return corrections
+
+    @cached_property
+    def _unlabelled(self) -> np.ndarray:
+        complete = self.pixels.reindex(columns=self.labels.inputs).dropna()
+        return complete.sample(min(len(complete), _GRAPH_ROWS), random_state=self.settings.seed).to_numpy(float)
 
     def _trained(self, sets: Sequence[Observations], gamma: float) -> Sequence[GlobalNetworks | None]:
         """For each set of rows, the networks with those that read its inputs trained on it."""
@@ -104,9 +109,9 @@ class Fitter:
     ) -> list[SpectralNetwork]:
         """A network like `start` for each set of rows. They train as one batch of tensors."""
         retriever = start.at(self.labels.inputs[columns])
-        blank = replace(start, added_error=0.0, spread_factor=1.0)
+        blank = start.sized()
         options: dict = _FROM_SCRATCH
-        if self.from_scratch:
+        if self.settings.from_scratch:
             blank = replace(blank, min_scale=_MIN_SCALE)
         else:
             ensemble = retriever.ensemble
@@ -125,8 +130,8 @@ class Fitter:
                 max_steps=int(np.clip(len(rows) // 10, 1500, 6000)),
                 graph_rows=_GRAPH_ROWS,
                 relevance_graph=False,
-                seed=self.seed,
-                device=self._device,
+                seed=self.settings.seed,
+                device=self.device,
                 **options,
             )
             for rows in sets
@@ -135,7 +140,7 @@ class Fitter:
             {
                 "X": features(rows.inputs),
                 "y": (rows.log_chla - start.log_chla_mean) / start.log_chla_deviation,
-                "X_unlabelled": features(self._pixels) if gamma else None,
+                "X_unlabelled": features(self._unlabelled) if gamma else None,
                 # When to stop is judged on other dates, if there are enough of them.
                 "groups": rows.date_groups if len(set(rows.date_groups)) >= 5 else rows.samples,
                 "censored": rows.censored,
