@@ -122,7 +122,7 @@ def test_an_adapted_model_takes_any_bands_and_rrs_too_as_the_global_one_does(bun
     alone, both, water = (model.predict_spectra(table, "polymer") for table in (top, top.join(rrs), rrs))
 
     assert not np.allclose(alone["chla_median"], bundled.predict_spectra(top)["chla_median"], rtol=0.001)
-    assert (both["spread_above"] < alone["spread_above"]).mean() > 0.8
+    assert np.log(both["chla_median"] / alone["chla_median"]).abs().median() > 0.1
     assert not (both["flag"] & chla.Flag.OTHER_PROCESSOR.value).any()
     assert_allclose(water["chla_median"], bundled.predict_spectra(rrs)["chla_median"])
 
