@@ -47,7 +47,7 @@ _NAMES_BY_MODULE = {
     "workflows.mapping": ["map_scenes"],
     "workflows.matching": ["match"],
     "workflows.prediction": ["predict_table"],
-    "workflows.summaries": ["composite", "make_catalogue", "make_page", "open_maps", "series"],
+    "workflows.summaries": ["composite", "make_catalogue", "make_page", "open_maps", "series", "trends"],
     "workflows.simulation": ["simulate"],
     "workflows.validation": ["validate"],
 }

@@ -24,7 +24,6 @@ from chla.settings import (
     Settings,
     Several,
     SheetSettings,
-    SiteSettings,
 )
 
 S = TypeVar("S", bound=Settings)
@@ -47,10 +46,10 @@ class FetchSection(FetchSettings):
     end: date | None = None
 
 
-class SeriesSection(SeriesSettings, SiteSettings):
+class SeriesSection(SeriesSettings, SheetSettings):
     """The options of `chla series`."""
 
-    sites: ConfigPath | None = None
+    samples: ConfigPath | None = None
 
 
 class PageSection(PageSettings, SheetSettings):

@@ -122,6 +122,9 @@ MATCHUPS = Output("a table of matchups", rb"\A.*\bscene_time\b.*\bhours_apart\b"
 UNMATCHED = Output("a list of unmatched samples", rb"\A.*\breplicates\b.*\breason\b", is_table=True)
 ESTIMATES = Output("a table of estimates", rb"\bspread_far_above\W+(\w+_index\W+)?flag\b", is_table=True)
 SERIES = Output("a series", rb"\A\W*lake,site,.*,chla_version,simulated\b", is_table=True)
+PLACE_SERIES = Output("a place's series", is_table=True)
+WEEK = Output("this week's list", is_table=True)
+TRENDS = Output("a table of trends", is_table=True)
 SCORES = Output("a benchmark's table", rb"\A\W*study\W+dataset\W+labels\b", is_table=True)
 MODEL_SIGNATURE = rb'(?s)\A.{8}\{"__metadata__":\{"chla":'
 MODEL = Output("a model", MODEL_SIGNATURE)

@@ -13,16 +13,27 @@ maps = click.argument("maps", nargs=-1, required=True, type=PATH)
 
 
 @click.command(
-    cls=Command, settings={"settings": "chla.settings:SeriesSettings", "sheet": "chla.settings:SiteSettings"}
+    cls=Command, settings={"settings": "chla.settings:SeriesSettings", "sheet": "chla.settings:SheetSettings"}
 )
 @maps
 @shared.lakes
 @shared.lake_names
-@click.option("--sites", type=PATH, help="A table or layer of points, such as beaches and intakes.")
+@click.option("--samples", type=PATH, help="A sample sheet, whose own mean each year's row then gives.")
 @shared.out_file("The CSV to write.")
 def series(**arguments: Any) -> object:
-    """Summarise each lake or site in each overpass, or period."""
+    """Summarise each lake or site in each overpass, or period.
+
+    --sites names points such as beaches and intakes. Maps that were made with outlines need no --lakes.
+    """
     return chla.series(**arguments)
+
+
+@click.command(cls=Command, settings={"sheet": "chla.settings:FileSettings"})
+@click.argument("series", type=PATH)
+@shared.out_file("The CSV to write.")
+def trends(**arguments: Any) -> object:
+    """Find each lake's and site's trend over the years of a series."""
+    return chla.trends(**arguments)
 
 
 @click.command(cls=Command, settings={"settings": "chla.settings:CompositeSettings"})
@@ -40,9 +51,9 @@ def composite(**arguments: Any) -> object:
 @click.option("--samples", type=PATH, help="A sample sheet, to draw over the series.")
 @shared.out_folder("The folder for the pages.")
 def page(**arguments: Any) -> object:
-    """Write pages that rank the lakes, with a STAC catalogue.
+    """Write this week's list of actions, pages for each lake and year, and a STAC catalogue.
 
-    They need no server and no network. With --sites, each site is ranked and gets a page too.
+    They need no server and no network. With --sites, each site gets an action and pages too.
     """
     return chla.make_page(**arguments)
 

@@ -32,7 +32,11 @@ _STYLE: dict = {
 def write_page(path: Path, kind: Output, template: str, /, **values: object) -> None:
     """Fill a template of this package, escaping all text."""
     with kind.writing(path) as scratch:
-        scratch.write_text(_environment().get_template(template).render(values), encoding="utf-8")
+        scratch.write_text(rendered(template, **values), encoding="utf-8")
+
+
+def rendered(template: str, /, **values: object) -> str:
+    return _environment().get_template(template).render(values)
 
 
 @cache

@@ -61,10 +61,16 @@ class CompositeSettings(_LocalSettings):
 
 
 class PageSettings(PlaceSettings):
-    """How the page ranks lakes."""
+    """What the pages advise."""
 
+    warn_at: float = Field(
+        default=0.5, gt=0, le=1, description="Warn at this chance that the mean exceeds the highest threshold."
+    )
+    sample_at: float = Field(
+        default=0.2, gt=0, le=1, description="Sample at this chance that the mean exceeds the lowest threshold."
+    )
     stale_days: int = Field(
-        default=10, ge=1, le=366, description="A lake not seen this many days before the newest map is not ranked."
+        default=10, ge=1, le=366, description="A lake not seen this many days before the newest map is unknown."
     )
 
 

@@ -119,6 +119,8 @@ def outdated_composites(outputs: Sequence[StoredMap]) -> list[StoredMap]:
 
     Where a period's maps are not at hand, a newer composite of another model is the sign.
     """
+    if not any(stored.is_composite for stored in outputs):
+        return []
     repeats = Repeats([stored for stored in outputs if not stored.is_composite])
     outdated = []
     for stack in stacks_of(outputs):

@@ -9,6 +9,7 @@ that was not seen.
 """
 
 import math
+from collections.abc import Sequence
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -65,12 +66,25 @@ class WaterEstimate(NamedTuple):
         return cls(water, lasting, _SPELL * (1 - lasting))
 
     @classmethod
-    def unpacked(cls, numbers: np.ndarray) -> "WaterEstimate":
+    def unpacked(cls, means: Sequence[Sequence[float] | None]) -> "WaterEstimate":
+        """Several packed means as one estimate of shape (means,). None stands for a blank."""
+        numbers = np.array([mean or [np.nan] * 7 for mean in means]).T
         return cls(PiecewiseLognormal(numbers[0], numbers[1:5]), numbers[5], numbers[6])
 
-    def packed(self) -> np.ndarray:
-        """As one array of shape (7, cells), which takes a fifth of the memory of the separate arrays of one cell."""
-        return np.vstack([self.estimates.log_median, self.estimates.spreads, self.lasting, self.spell])
+    def packed(self) -> list[float]:
+        """A single mean as seven plain numbers."""
+        return np.concatenate(
+            [self.estimates.log_median, self.estimates.spreads[:, 0], self.lasting, self.spell]
+        ).tolist()
+
+    def change_score(self, earlier: "WaterEstimate", days: float) -> float:
+        """The change in a single mean's ln(chl), in standard deviations of the errors that the dates do not share."""
+        now = self.estimates.deviation()
+        then = earlier.estimates.deviation()
+        in_spell = np.sqrt(self.spell * earlier.spell) * math.exp(-days / _SPELL_DAYS)
+        correlation = np.sqrt(self.lasting * earlier.lasting) + in_spell
+        variance = now**2 + then**2 - 2 * correlation * now * then
+        return ((self.estimates.log_median - earlier.estimates.log_median) / np.sqrt(variance + 1e-9)).item()
 
     def area_mean(self, guessed: np.ndarray, area_km2: float, share_seen: float, distance_m: float) -> "WaterEstimate":
         """The mean over a lake or site, shape (1,). These cells are the seen part of it, or of water some way off."""

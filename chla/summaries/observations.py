@@ -3,22 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from chla.cache import Cache
 from chla.flags import Flag, has, is_clear
 from chla.geography import on_sphere
-from chla.layers import named_thresholds
+from chla.layers import CYANOBACTERIA_INDEX, named_thresholds
 from chla.maps.read import MapReader, flags_of
 from chla.maps.stacks import Repeats
-from chla.maps.stored import StoredMap, circle_around
+from chla.maps.stored import DISTRIBUTION_LAYERS, StoredMap, circle_around
 from chla.progress import track
-from chla.settings.summaries import PlaceSettings
+from chla.settings import SeriesSettings
 from chla.summaries.error_model import WaterEstimate
 from chla.summaries.evidence import WITH_DIAGONALS, Cells, bloom_patches, least_cells
+from chla.summaries.periods import local_zones
 from chla.summaries.places import SEARCH_M, Area, Place
 
 BLOOM = "possible surface bloom"
@@ -37,50 +41,88 @@ class Observation:
     """A place in one overpass.
 
     Attributes:
-        packed_mean: `mean`, packed. An archive may have a million observations.
-        shares_above: The expected share of the seen area above each threshold.
-        distance_m: From a site to the middle of the water that stands for it.
-        hidden_by: The commonest reason for a blank cell.
+        key: A digest of the place, the maps and the settings.
+        day: The local day.
         maps: Those that gave cells, best first.
         repeats: How many other maps of the overpass were at hand.
+        packed_mean: `mean`, packed. An archive may have a million observations.
+        shares_above: The expected share of the seen area above each threshold.
+        area_km2: That seen area.
+        distance_m: From a site to the middle of the water that stands for it.
+        hidden_by: The commonest reason for a blank cell.
     """
 
     place: Place
-    time: datetime
+    area: Area
+    key: str
+    day: date
+    maps: list[StoredMap]
+    repeats: int
     status: str
-    packed_mean: np.ndarray | None
-    shares_above: tuple[float, ...]
+    packed_mean: list[float] | None
+    shares_above: list[float]
+    area_km2: float
     is_shore_free: bool
     distance_m: float
     bloom_area_km2: float
+    cyanobacteria_index: float
     share_seen: float
     cells: int
     hidden_by: str
     caution: str
-    maps: list[StoredMap]
-    repeats: int
+
+    @property
+    def time(self) -> datetime:
+        return self.maps[0].time
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self.maps[0]["model_origin"] == "calibrated"
 
     @property
     def mean(self) -> WaterEstimate | None:
         """Of the place's water, unless too little was seen."""
-        return None if self.packed_mean is None else WaterEstimate.unpacked(self.packed_mean)
+        return WaterEstimate.unpacked([self.packed_mean]) if self.packed_mean else None
+
+
+@dataclass
+class Visit:
+    """The maps of one overpass at a place, best first. They are read only if a cached result will not do."""
+
+    place: Place
+    maps: list[StoredMap]
+    reader: MapReader
+
+    @property
+    def area(self) -> Area:
+        return self.place.area_on(self.maps[0].grid.crs, self.maps[0].grid.cell_metres)
+
+    @cached_property
+    def layers(self) -> tuple[np.ndarray, list[StoredMap]]:
+        """The cyanobacteria index and the distribution layers, shape (7, rows, columns), and the maps used."""
+        area = self.area
+        return self.reader.overpass(self.maps, area.grid, area.own, (CYANOBACTERIA_INDEX, *DISTRIBUTION_LAYERS))
 
 
 def observe(
-    places: Sequence[Place], maps: Sequence[StoredMap], settings: PlaceSettings
-) -> Iterator[tuple[Observation, Area, np.ndarray]]:
-    """Each place in each overpass that covers some of it, in no set order, with its area and the layers there."""
+    places: Sequence[Place], maps: Sequence[StoredMap], settings: SeriesSettings, cache: Cache
+) -> Iterator[tuple[Observation, Visit]]:
+    """Each place in each overpass that covers some of it, in no set order."""
     repeats = Repeats(maps)
+    positions = [(place.longitude, place.latitude) for place in places]
+    zones = dict(zip(places, local_zones(positions, settings.timezone), strict=True))
     with MapReader() as reader:
         maps_of = _maps_by_place(places, maps, reader)
-        visits = [(group, place) for place in places for group in repeats.overpasses(maps_of[place])]
+        groups = [(group, place) for place in places for group in repeats.overpasses(maps_of[place])]
         # The lakes of one file, and of one block of it, are read together.
-        visits.sort(key=lambda visit: (str(visit[0][0].path), round(visit[1].latitude), visit[1].longitude))
-        for group, place in track(visits, "Summarising"):
-            area = place.area_on(group[0].grid.crs, group[0].grid.cell_metres)
-            values, used = reader.overpass(group, area.grid, area.own)
-            if used:
-                yield _observation(place, area, values, used, len(group) - len(used), settings), area, values
+        groups.sort(key=lambda pair: (pair[0][0].state, round(pair[1].latitude), pair[1].longitude))
+        for group, place in track(groups, "Summarising"):
+            visit = Visit(place, group, reader)
+            key = cache.key(place.digest, *(stored.state for stored in group))
+            if facts := cache.value(key, partial(_facts, visit, settings)):
+                used = [group[number] for number in facts.pop("used")]
+                day = used[0].time.astimezone(zones[place]).date()
+                yield Observation(place, visit.area, key, day, used, len(group) - len(used), **facts), visit
 
 
 def _maps_by_place(
@@ -113,15 +155,21 @@ def _shares_water(place: Place, lake_map: StoredMap, reader: MapReader) -> bool:
     return values is not None and bool((area.own & ~has(flags_of(values), Flag.OUTSIDE_LAKE)).any())
 
 
-def _observation(
-    place: Place, area: Area, values: np.ndarray, maps: list[StoredMap], repeats: int, settings: PlaceSettings
-) -> Observation:
+def _facts(visit: Visit, settings: SeriesSettings) -> dict[str, Any] | None:
+    """The fields of an `Observation` that come from cells, and the numbers of the maps `used`. None if none is."""
+    place = visit.place
+    area = visit.area
+    layers, maps = visit.layers
+    if not maps:
+        return None
+    index = layers[0]
+    values = layers[1:]
     least = least_cells(area.grid.cell_metres)
     cell_km2 = (area.grid.cell_metres / 1000) ** 2
     flag = values[-1].astype(np.uint32) | ~area.offshore * Flag.NEAR_SHORE.bits  # A whole scene knows no outline.
     wet = area.water & ~has(flag, Flag.LAND | Flag.OUTSIDE_LAKE)
     counted = _cells_for_site(place, area, flag, wet) if place.site else area.own & ~has(flag, Flag.NEAR_SHORE)
-    is_shore_free = counted.sum() >= least
+    is_shore_free = _count(counted) >= least
     if not is_shore_free:
         counted = area.own & wet if (area.own & wet).any() else area.own
 
@@ -137,36 +185,40 @@ def _observation(
     elif not known.any():
         status = NOT_SEEN
     else:
-        status = BARELY_SEEN if known.sum() < settings.min_seen * counted.sum() else SEEN
+        status = BARELY_SEEN if _count(known) < settings.min_seen * _count(counted) else SEEN
 
     thresholds = named_thresholds(settings).values()
-    shares_above = (np.nan,) * len(thresholds)
+    shares_above = [np.nan] * len(thresholds)
     mean = None
     if status == SEEN:
         estimates, known = cells.without_wild_ones(known, least)
-        shares_above = tuple(float(estimates.exceedance(threshold).mean()) for threshold in thresholds)
+        shares_above = [float(estimates.exceedance(threshold).mean()) for threshold in thresholds]
         # In so small a lake, light from the land reaches every cell, and averaging does not remove it.
         is_small = np.count_nonzero(area.water & ~has(flag, Flag.NEAR_SHORE)) < 3 * least
         sampled_dates = min(stored.sampled_dates for stored in maps)
         water = WaterEstimate.at_cells(estimates, flag[known] | is_small * Flag.NEAR_SHORE.bits, sampled_dates)
-        share_known = known.sum() / counted.sum()
-        mean = water.area_mean(cells.guessed[known], known.sum() * cell_km2, share_known, np.nan_to_num(distance))
-    return Observation(
-        place=place,
-        time=maps[0].time,
-        status=BLOOM if (bloom & watched).any() else status,
-        packed_mean=mean.packed() if mean else None,
-        shares_above=shares_above,
-        is_shore_free=is_shore_free,
-        distance_m=round(distance, -1),
-        bloom_area_km2=(flagged & watched).sum() * cell_km2,
-        share_seen=seen.sum() / counted.sum(),
-        cells=int(seen.sum()),
-        hidden_by=_commonest_reason(flag[counted & ~seen]),
-        caution=_cautions(flag[known], cells.guessed[known]),
-        maps=maps,
-        repeats=repeats,
-    )
+        share_known = _count(known) / _count(counted)
+        mean = water.area_mean(cells.guessed[known], _count(known) * cell_km2, share_known, np.nan_to_num(distance))
+    indices = index[known & np.isfinite(index)]
+    return {
+        "used": [visit.maps.index(stored) for stored in maps],
+        "status": BLOOM if (bloom & watched).any() else status,
+        "packed_mean": mean.packed() if mean else None,
+        "shares_above": shares_above,
+        "area_km2": _count(known) * cell_km2,
+        "is_shore_free": is_shore_free,
+        "distance_m": round(distance, -1),
+        "bloom_area_km2": _count(flagged & watched) * cell_km2,
+        "cyanobacteria_index": float(indices.mean()) if mean and 2 * len(indices) > _count(known) else np.nan,
+        "share_seen": _count(seen) / _count(counted),
+        "cells": _count(seen),
+        "hidden_by": _commonest_reason(flag[counted & ~seen]),
+        "caution": _cautions(flag[known], cells.guessed[known]),
+    }
+
+
+def _count(cells: np.ndarray) -> int:
+    return int(np.count_nonzero(cells))
 
 
 def _cells_for_site(place: Place, area: Area, flag: np.ndarray, wet: np.ndarray) -> np.ndarray:

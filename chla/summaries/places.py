@@ -3,28 +3,45 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from datetime import date
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
 from chla.errors import ChlaError
+from chla.files import digest
 from chla.geography import WGS84, metres_per_unit, on_sphere, position_label, transformer
-from chla.lakes import Lake, Outlines, read_lakes
+from chla.lakes import Lake
 from chla.maps.grid import Grid
+from chla.maps.read import MapReader
+from chla.maps.stacks import stacks_of
+from chla.maps.stored import StoredMap
 from chla.outcome import counted
 from chla.samples.positions import has_positions, read_positions
 from chla.settings import SheetSettings
 from chla.summaries.evidence import least_cells
+from chla.summaries.periods import local_zones
 from chla.tables.reading import TableSource, read_table
 from chla.tables.table import left_out_notes, listed
 from chla.tables.vocabulary import ROLES, fits, plain
 
 SEARCH_M = 2000.0  # Water further than this from a beach says little about it.
+_ON_THE_BANK_M = 300.0  # Samples from a jetty may lie just outside an outline.
 _MAX_CELLS = 50_000_000  # The Caspian Sea's grid has 8 million at 300 m.
 _NAME = (*ROLES["site"], "name|beach(?:name)?|intake(?:name)?", "id|code")
 _POSITIONS = ("lat", "lon", "easting", "northing", "position")
+
+
+class Sample(NamedTuple):
+    """A water sample on a local day. `chla` is in mg m^-3, and is the detection limit if the sample is below it."""
+
+    day: date
+    chla: float
+    is_below_limit: bool
+    site: str
 
 
 @dataclass(frozen=True)
@@ -72,6 +89,11 @@ class Place:
     def lake_name(self) -> str:
         return self.lake.name if self.lake else ""
 
+    @cached_property
+    def digest(self) -> str:
+        outline = self.lake and self.lake.outline.wkb_hex
+        return digest(self.lake_name, outline, self.site, self.longitude, self.latitude, self.radius)
+
     def area_on(self, crs: str, cell_metres: float) -> Area:
         """The place on the lattice of a map."""
         if (crs, cell_metres) not in self._areas:
@@ -110,7 +132,7 @@ class Place:
         return np.maximum(np.linalg.norm(offsets, axis=-1) - self.radius, 0)
 
 
-def points_near(
+def _points_near(
     places: Sequence[Place], longitude: np.ndarray, latitude: np.ndarray, margin: float
 ) -> Iterator[tuple[Place, int, float]]:
     """Each place, point's number and distance in m, where the point is within `margin` m of the place."""
@@ -124,6 +146,36 @@ def points_near(
             for number, distance in zip(near, distances, strict=True):
                 if distance <= margin:
                     yield place, number, distance
+
+
+def samples_by_place(
+    places: Sequence[Place], source: TableSource | None, settings: SheetSettings
+) -> tuple[dict[Place | None, list[Sample]], list[str]]:
+    """Each place's water samples in time order, with those of no place under None; and notes on reading them."""
+    by_place: dict[Place | None, list[Sample]] = defaultdict(list)
+    if source is None:
+        return by_place, []
+    from chla.samples.sheet import read_sheet  # A series without samples starts sooner.
+
+    sheet = read_sheet(source, settings)
+    sheet.require_samples()
+    rows = sheet.usable.sort_values("time")
+    positions = rows[["lon", "lat"]].to_numpy()
+    zones = local_zones(positions.tolist(), None)
+    samples = [
+        Sample(row.time.astimezone(zone).date(), row.chla, row.chla_below_limit, row.site)
+        for row, zone in zip(rows.itertuples(), zones, strict=True)
+    ]
+    astray = set(range(len(samples)))
+    for place, number, _ in _points_near(places, positions[:, 0], positions[:, 1], _ON_THE_BANK_M):
+        by_place[place].append(samples[number])
+        astray.discard(number)
+    if not astray:
+        return by_place, sheet.notes
+    by_place[None] = [samples[number] for number in sorted(astray)]
+    names = {samples[number].site or position_label(*positions[number]) for number in astray}
+    note = f"{counted(len(astray), 'sample')} in no lake or site, and so left out: {listed(sorted(names))}."
+    return by_place, [*sheet.notes, note]
 
 
 def describe_lakes(lakes: Sequence[Lake]) -> list[str]:
@@ -148,18 +200,32 @@ def describe_lakes(lakes: Sequence[Lake]) -> list[str]:
     return lines
 
 
+def mapped_lakes(maps: Sequence[StoredMap]) -> list[Lake]:
+    """The lakes of the maps that were made with outlines, traced around the cells of each one's newest map."""
+    lakes = []
+    with MapReader() as reader:
+        for stack in stacks_of([stored for stored in maps if stored["lake"]]):
+            stack.check_one_lake()
+            newest = max(stack.maps, key=lambda stored: stored.written)
+            lake = reader.lake_of(newest)
+            # The maps' flags know the true shore. The margin keeps the traced one's corners from adding to it.
+            outline = lake.outline.buffer(newest.grid.cell_metres / 3, join_style="mitre")
+            lakes.append(Lake(lake.name, outline, lake.crs))
+    return lakes
+
+
 def read_places(
-    lakes: Outlines | None, lake_names: str | None, sites: TableSource | None, radius: float, sheet: SheetSettings
+    lakes: Sequence[Lake], sites: TableSource | None, radius: float, sheet: SheetSettings
 ) -> tuple[list[Place], list[str]]:
     """The lakes, then the sites; and notes on reading them."""
-    if lakes is None and sites is None:
-        raise ChlaError("There is nothing to summarise. Give outlines with --lakes, points with --sites, or both.")
-    places = [] if lakes is None else [Place.of_lake(lake) for lake in read_lakes(lakes, lake_names)]
+    if not lakes and sites is None:
+        raise ChlaError("The maps are of whole scenes. Give outlines with --lakes, points with --sites, or both.")
+    places = [Place.of_lake(lake) for lake in lakes]
     if sites is None:
         return places, []
     rows, notes = _read_sites(sites, sheet)
     rows = _distinct(rows, radius)
-    pairs = points_near(places, rows["lon"].to_numpy(), rows["lat"].to_numpy(), radius)
+    pairs = _points_near(places, rows["lon"].to_numpy(), rows["lat"].to_numpy(), radius)
     # The nearest lake comes last, and so stands. Of a lake and its basin, the basin does.
     nearest_last = sorted(pairs, key=lambda pair: (pair[2], pair[0].radius), reverse=True)
     lake_at = {number: place.lake for place, number, _ in nearest_last}

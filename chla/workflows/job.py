@@ -19,7 +19,6 @@ from chla.settings import (
     PageSettings,
     SeriesSettings,
     SheetSettings,
-    SiteSettings,
 )
 from chla.workflows.mapping import map_scenes
 
@@ -146,9 +145,9 @@ def _summarise(steps: _Steps, job: Job, folder: Path) -> None:
         from chla.workflows.summaries import series
 
         settings = settings_of(SeriesSettings, job.series, job.map)
-        reading = settings_of(SiteSettings, job.series)
+        sheet = settings_of(SheetSettings, job.series)
         steps.take(
-            series, maps, folder / "series.csv", sites=job.series.sites, settings=settings, sheet=reading, **lakes
+            series, maps, folder / "series.csv", samples=job.series.samples, settings=settings, sheet=sheet, **lakes
         )
     for section in job.composite:
         from chla.workflows.summaries import composite

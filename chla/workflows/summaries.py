@@ -1,28 +1,32 @@
-"""Maps to series, composites, a time cube, pages that a browser opens offline, and a STAC catalogue."""
+"""Maps to series, trends, composites, a time cube, pages that a browser opens offline, and a STAC catalogue."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from chla.cache import Cache
 from chla.errors import ChlaError
-from chla.files import SERIES, writing_to
-from chla.lakes import Outlines
+from chla.files import SERIES, TRENDS, writing_to
+from chla.lakes import Lake, Outlines, read_lakes
 from chla.maps.stacks import Repeats, stacks_of, time_cube
 from chla.maps.stored import StoredMap, find_maps, gdal_settings
 from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.progress import track
-from chla.settings import CompositeSettings, PageSettings, SeriesSettings, SheetSettings, SiteSettings
+from chla.settings import CompositeSettings, FileSettings, PageSettings, SeriesSettings, SheetSettings, SiteSettings
+from chla.settings.summaries import PlaceSettings
 from chla.summaries.composites import composites_of, outdated_composites
-from chla.summaries.observations import BLOOM, Observation, observe
-from chla.summaries.places import Place, read_places
-from chla.summaries.series import overpass_table, period_table, write_series
+from chla.summaries.observations import Observation, observe
+from chla.summaries.places import Place, Sample, mapped_lakes, read_places, samples_by_place
+from chla.summaries.series import overpass_table, period_table, write_rounded
+from chla.summaries.trends import LEAST_YEARS, TOO_FEW_YEARS, read_series, trend_table
 from chla.tables.reading import TableSource
 from chla.tables.table import listed
 
 if TYPE_CHECKING:
     import xarray
+
+_SIMULATED = "These results come from simulated data."
 
 
 def series(
@@ -32,29 +36,61 @@ def series(
     sites: TableSource | None = None,
     settings: SeriesSettings | None = None,
     lake_names: str | None = None,
-    sheet: SiteSettings | None = None,
+    sheet: SiteSettings | SheetSettings | None = None,
+    samples: TableSource | None = None,
 ) -> Outcome:
     """Write a CSV with a row for each lake or site and overpass, or period.
 
     Args:
         maps: Maps of lakes or of whole scenes, or folders of them.
         lakes: Outlines, as a file or a GeoDataFrame. They are matched to maps by position, so need not be those that
-            the maps were made with.
-        sites: Points such as beaches and intakes, as a file, a DataFrame or a GeoDataFrame.
-        sheet: How to read `sites`.
+            the maps were made with. Without these or sites, the lakes are those of the maps.
+        sites: Points such as beaches and intakes, as a file, a DataFrame or a GeoDataFrame. By default, the `sites` of
+            `sheet`.
+        sheet: How to read `sites` and `samples`.
+        samples: A sample sheet or DataFrame, whose own mean each year's row then gives.
     """
     out = Path(out)
     settings = settings or SeriesSettings()
-    SERIES.check(out, sites, lakes)
-    reading = SheetSettings.model_validate(dict(sheet or {}))
-    places, notes = read_places(lakes, lake_names, sites, settings.site_radius, reading)
-    found, passed_over = find_maps(as_paths(maps))
-    observations = _in_order((one for one, _, _ in observe(places, found, settings)), places)
-    table = period_table(observations, settings) if settings.period else overpass_table(observations, settings)
-    write_series(table, out)
-    notes += passed_over + _observation_notes(observations, places)
-    statuses = ", ".join(f"{count:,} {status}" for status, count in Counter(table["status"]).most_common())
-    return Outcome([out], [*notes, f"{out}: {counted(len(table), 'row')}: {statuses}."])
+    sheet = SheetSettings.model_validate(dict(sheet or {}))
+    sites = sheet.sites if sites is None else sites
+    SERIES.check(out, sites, lakes, samples)
+    if samples is not None and settings.period != "year":
+        raise ChlaError("Only a year's row gives the mean of --samples. Set --period to year.")
+    outlines = [] if lakes is None else read_lakes(lakes, lake_names)
+    cache = _cache_beside(out, settings)
+    found, notes = find_maps(as_paths(maps), cache=cache)
+    if not outlines and sites is None:
+        outlines = mapped_lakes(found)
+    places, samples_at, reading_notes = _places_and_samples(outlines, sites, samples, settings, sheet)
+    observations = _in_order((one for one, _ in observe(places, found, settings, cache)), places)
+    if settings.period:
+        table = period_table(observations, settings, samples_at, cache)
+    else:
+        table = overpass_table(observations, settings)
+    write_rounded(table, out)
+    cache.save()
+    notes += reading_notes + _observation_notes(observations, places)
+    return Outcome([out], [*notes, f"{out}: {counted(len(table), 'row')}: {_tally(table['status'])}."])
+
+
+def trends(series: TableSource, out: str | Path, sheet: FileSettings | None = None) -> Outcome:
+    """Write a CSV with each lake's and site's trend in percent a year, and its 90% interval.
+
+    Args:
+        series: A file that `series` wrote, by overpass or by a period of up to a month; or a DataFrame of one.
+        sheet: How to read it, if a spreadsheet has saved it again.
+    """
+    out = Path(out)
+    TRENDS.check(out, series)
+    rows, notes = read_series(series, sheet or FileSettings())
+    table = trend_table(rows)
+    write_rounded(table, out, TRENDS)
+    if table["simulated"].any():
+        notes.append(_SIMULATED)
+    if (table["trend"] == TOO_FEW_YEARS).any():
+        notes.append(f"Too few years: a trend needs {LEAST_YEARS} that share months, a satellite, processor and model.")
+    return Outcome([out], [*notes, f"{out}: {counted(len(table), 'place')}: {_tally(table['trend'])}."])
 
 
 def composite(maps: Paths, out: str | Path, settings: CompositeSettings | None = None) -> Outcome:
@@ -99,55 +135,48 @@ def make_page(
     sheet: SheetSettings | None = None,
     sites: TableSource | None = None,
 ) -> Outcome:
-    """Write index.html, a page for each lake and site, series.csv and a STAC catalogue into the folder `out`.
+    """Write this week's list, pages for each lake and site, their tables and a STAC catalogue into the folder `out`.
 
     Args:
-        maps: Maps, or folders of them. Composites among them go into the catalogue.
+        maps: Maps, or folders of them. Composites among them go into the catalogue and the annual reports.
+        lakes: Outlines. By default, the lakes are those of the maps.
         samples: A sample sheet or DataFrame, to draw over the series.
         sheet: How to read `samples`.
         sites: Points that get pages of their own. By default, the `sites` of `sheet`.
     """
     # A series starts sooner without these.
     from chla.maps.stac import Catalogue
-    from chla.report.lake_figures import Thumbnails
     from chla.report.lake_pages import LakePages
-    from chla.samples.sheet import read_sheet
 
     out = Path(out)
     settings = settings or PageSettings()
     sheet = sheet or SheetSettings()
     sites = sheet.sites if sites is None else sites
-    # Beside samples, the choices of worksheet and columns are theirs.
-    for_sites = set(SiteSettings.model_fields) - (set() if samples is None else {"worksheet", "column"})
-    reading = SheetSettings.model_validate(sheet.model_dump(include=for_sites))
-    places, notes = read_places(lakes, lake_names, sites, settings.site_radius, reading)
-    measured = None
-    if samples is not None:
-        sample_sheet = read_sheet(samples, sheet)
-        sample_sheet.require_samples()
-        measured = sample_sheet.usable
-        notes += sample_sheet.notes
-    outputs, left_out = _current_outputs(maps)
+    outlines = [] if lakes is None else read_lakes(lakes, lake_names)
+    cache = _cache_beside(out / "index.html", settings)
+    outputs, notes = _current_outputs(maps, cache)
     found = [stored for stored in outputs if not stored.is_composite]
     if not found:
         raise ChlaError(f"{as_paths(maps)[0]}: holds only composites. Give the --out folder of `chla map` too.")
-    pages = LakePages(out, places, settings)
-    catalogue = Catalogue(out / "stac", outputs)
-    csv = out / "series.csv"
-    SERIES.check(csv, samples, sites)
+    places, samples_at, reading_notes = _places_and_samples(
+        outlines or mapped_lakes(found), sites, samples, settings, sheet
+    )
+    SERIES.check(out / "series.csv", samples, sites)
+    pages = LakePages(out, places, settings, cache)
+    catalogue = Catalogue(out / "stac", outputs, cache)
 
-    with writing_to(out), tempfile.TemporaryFile() as store:
-        thumbnails = Thumbnails(store, settings)
-        pictures = {}
-        for one, area, values in observe(places, found, settings):
-            pictures[one] = thumbnails.add(area, values) if one.cells or one.status == BLOOM else None
-        observations = _in_order(pictures, places)
-        table = overpass_table(observations, SeriesSettings(**settings.model_dump(exclude={"stale_days"})))
-        write_series(table, csv)
-        pages.write(observations, table, pictures, thumbnails, measured)
-    catalogue.write(related=[pages.index, csv])
-    notes += left_out + _observation_notes(observations, places)
-    return Outcome([pages.index, csv, catalogue.path], [*dict.fromkeys(notes), f"Open {pages.index} in a browser."])
+    with writing_to(out):
+        observations = []
+        for one, visit in observe(places, found, pages.series_settings, cache):
+            pages.pictures.add(one, visit)
+            observations.append(one)
+        observations = _in_order(observations, places)
+        pages.write(observations, samples_at, [stored for stored in outputs if stored.is_composite])
+    catalogue.write(related=[pages.index, *pages.tables])
+    cache.save()
+    notes += reading_notes + _observation_notes(observations, places)
+    files = [pages.index, *pages.tables, catalogue.path]
+    return Outcome(files, [*dict.fromkeys(notes), f"Open {pages.index} in a browser."])
 
 
 def make_catalogue(maps: Paths, out: str | Path) -> Outcome:
@@ -160,9 +189,33 @@ def make_catalogue(maps: Paths, out: str | Path) -> Outcome:
     return Outcome([catalogue.path], [*notes, f"{catalogue.path}: lists {counted(len(catalogue), 'item')}."])
 
 
-def _current_outputs(maps: Paths) -> tuple[list[StoredMap], list[str]]:
+def _cache_beside(output: Path, settings: PlaceSettings) -> Cache:
+    return Cache(output, settings.model_dump(mode="json", include=set(PlaceSettings.model_fields)))
+
+
+def _places_and_samples(
+    lakes: Sequence[Lake],
+    sites: TableSource | None,
+    samples: TableSource | None,
+    settings: PlaceSettings,
+    sheet: SheetSettings,
+) -> tuple[list[Place], dict[Place | None, list[Sample]], list[str]]:
+    """The places, their samples, and notes on reading both."""
+    # Beside samples, the choices of worksheet and columns are theirs.
+    for_sites = set(SiteSettings.model_fields) - (set() if samples is None else {"worksheet", "column"})
+    reading = SheetSettings.model_validate(sheet.model_dump(include=for_sites))
+    places, notes = read_places(lakes, sites, settings.site_radius, reading)
+    samples_at, sample_notes = samples_by_place(places, samples, sheet)
+    return places, samples_at, notes + sample_notes
+
+
+def _tally(values: Iterable[str]) -> str:
+    return ", ".join(f"{count:,} {value}" for value, count in Counter(values).most_common())
+
+
+def _current_outputs(maps: Paths, cache: Cache | None = None) -> tuple[list[StoredMap], list[str]]:
     """The maps and up-to-date composites, and notes on what was left out."""
-    outputs, notes = find_maps(as_paths(maps), with_composites=True)
+    outputs, notes = find_maps(as_paths(maps), with_composites=True, cache=cache)
     outdated = dict.fromkeys(outdated_composites(outputs))
     if outdated:
         notes.append(
@@ -208,7 +261,7 @@ def _observation_notes(observations: Sequence[Observation], places: Sequence[Pla
 def _version_notes(maps: Sequence[StoredMap]) -> list[str]:
     notes = []
     if any(stored.is_simulated for stored in maps):
-        notes.append("These results come from simulated data.")
+        notes.append(_SIMULATED)
     for name in "processor", "model":
         versions = sorted({stored[name] for stored in maps})
         if len(versions) > 1:

@@ -40,15 +40,22 @@ class Archive:
         point = shapely.Point(self.west + 300 * column + 150, self.north - 300 * row - 150)
         return geopandas.GeoSeries([point], crs=self.crs).to_crs(4326)[0].coords[0]
 
-    def add(self, time, median, flag=0, spread=0.5, lake=0, ending="", suffix=".tif", whole=None, **attributes):
-        """A map of one lake, or with `whole`, a (rows, columns), of a scene that has it in its north-west corner."""
+    def add(
+        self, time, median, flag=0, spread=0.5, lake=0, ending="", suffix=".tif", whole=None, index=None, **attributes
+    ):
+        """A map of one lake, or with `whole`, a (rows, columns), of a scene that has it in its north-west corner.
+
+        With a cyanobacteria `index` it is as maps are today, with a true-colour picture in which water is green.
+        """
         rows, columns = whole or (12, 12)
         grid = Grid(self.crs, self.west + 6000 * lake - 300, self.north + 300, 300, (rows, columns))
         flags = np.full(grid.shape, (chla.Flag.LAND if whole else chla.Flag.OUTSIDE_LAKE).bits)
         flags[1:11, 1:11] = flag
-        layers = describe_layers(chla.LayerSettings())
+        layers = describe_layers(chla.LayerSettings()) | ({} if index is None else {"cyanobacteria_index": {}})
         values = np.full((len(layers), *grid.shape), spread, np.float32)
         values[0, 1:11, 1:11] = median
+        if index is not None:
+            values[-1, 1:11, 1:11] = index
         values[:, flags >= 128] = np.nan
         time = np.datetime64(time, "s") + np.timedelta64(9 * (len(time) == 10), "h")
         attributes = {
@@ -59,8 +66,10 @@ class Archive:
         }
         name = f"{lake}_{str(time).replace('-', '').replace(':', '')}Z_{attributes['platform']}{ending}{suffix}"
         self.maps.mkdir(exist_ok=True)
-        tiles = [Tile(window, values[:, *window], flags[window]) for window in tile_windows(grid)]
-        write_files({suffix: self.maps / name}, MapDescription(grid, time, layers, attributes), tiles)
+        colour = (flags < 128)[..., None] * np.uint8([0, 200, 0])
+        tiles = [Tile(window, values[:, *window], flags[window], colour[window]) for window in tile_windows(grid)]
+        paths = {each: (self.maps / name).with_suffix(each) for each in [suffix] + [".jpg"] * (index is not None)}
+        write_files(paths, MapDescription(grid, time, layers, attributes), tiles)
         return self.maps / name
 
     def series(self, sites=None, **settings):

@@ -121,6 +121,6 @@ def test_frames_serve_as_outlines_sites_and_samples(archive):
     names = ["Buoy at {1:.3f}N {0:.3f}E".format(*position) for position in zip(sites.lon, sites.lat, strict=True)]
     assert pd.read_csv(archive.root / "s.csv")["site"][1:].tolist() == names[::-1]
     assert pd.read_csv(archive.root / "page/series.csv")["site"][1:].tolist() == names
-    assert "Last water sample: 8.25" in (archive.root / "page/lakes/Lake.html").read_text(encoding="utf-8")
+    assert "Last water samples: 8.25 at" in (archive.root / "page/lakes/Lake.html").read_text(encoding="utf-8")
     with pytest.raises(chla.ChlaError, match=r"^sites: .* sheet\.sample_crs"):
         archive.series(pd.DataFrame({"easting": [451_500], "northing": [5_098_500]}))

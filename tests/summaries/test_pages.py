@@ -1,18 +1,24 @@
 """The pages in a real browser, and the catalogue against the specification's own schemas."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote
 
+import geopandas
+import lxml.html
 import numpy as np
+import pandas as pd
 import pystac
 import pytest
+import rasterio
 import shapely
 import xarray as xr
 from jsonschema import Draft7Validator
+from PIL import Image
 from pystac.validation import JsonSchemaSTACValidator
 
 import chla
@@ -36,7 +42,7 @@ def show(browser):
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 800})
         page.clock.set_fixed_time(datetime.fromisoformat(f"{today}T12:00Z"))
-        page.on("request", lambda request: request.is_navigation_request() or events.append(request.url))
+        page.on("request", lambda request: request.url.startswith("file:") or events.append(request.url))
         for name in "console", "pageerror", "dialog":
             page.on(name, lambda event: events.append(event))
         page.goto(path.as_uri())
@@ -51,11 +57,13 @@ def make_page(archive, **arguments):
     return chla.make_page(archive.maps, archive.root / "page", archive.lakes, **arguments).files[0]
 
 
-def names(page, table):
-    return page.locator(f"#{table} tbody tr:visible th a").all_inner_texts()
+def names(page):
+    return page.locator("#week tbody tr:visible th a").all_inner_texts()
 
 
-def test_blooms_rank_first_and_stale_or_barely_seen_lakes_do_not_rank(archive, patch, show):
+def test_each_lake_gets_the_action_that_its_evidence_supports(archive, patch, show):
+    actions = {"Greener": "warn", "Cleared": "sample", "Scum": "sample", "Green": "sample", "Stale": "unknown"}
+    actions |= dict.fromkeys(["Glimpsed", "Pond", "Unmapped", "Vague"], "unknown") | {"Clean": "none"}
     archive.outlines("Clean", "Green", "Greener", "Scum", "Cleared", "Stale", "Glimpsed", "Unmapped", "Pond", "Vague")
     archive.add("2024-07-30", 90, Flag.NEAR_SHORE, lake=8)
     archive.add("2024-07-30", 90, spread=2.5, lake=9)
@@ -71,52 +79,173 @@ def test_blooms_rank_first_and_stale_or_barely_seen_lakes_do_not_rank(archive, p
 
     page = show(index := make_page(archive))
 
-    assert names(page, "ranked-lakes") == ["Scum", "Greener", "Green", "Cleared", "Clean"]
-    assert names(page, "stale-lakes") == ["Stale", "Glimpsed", "Pond", "Unmapped", "Vague"]
-    assert "2024-07-25, 0.9 km²" in page.locator("tr", has_text="Cleared").inner_text()
-    assert not page.locator("#age").is_visible()
-    page.fill("#search", "GREEN")
-    assert names(page, "ranked-lakes") == ["Greener", "Green"] and not names(page, "stale-lakes")
-    assert "32 days old" in show(index, today="2024-08-31").locator("#age").inner_text()
-    verdicts = {"Stale": "Not seen lately", "Glimpsed": "Never seen", "Unmapped": "No map covers"}
-    for lake, words in (verdicts | {"Pond": "Too near the shore", "Vague": "too doubtful for a class"}).items():
-        assert words in (index.parent / f"lakes/{lake}.html").read_text(encoding="utf-8")
-
-
-def test_a_lakes_page_has_its_band_samples_and_maps_by_date(archive, show, cli):
-    for day, median in ("2023-07-01", 10), ("2024-07-01", 5), ("2024-07-10", 20), ("2024-07-20", 10):
-        archive.add(day, median)
-    archive.add("2024-07-25", 1, Flag.CLOUD)
-    here, elsewhere = ("{},{}".format(*archive.degrees(5, column)) for column in (5, 50))
-    samples = archive.root / "samples.csv"
-    samples.write_text(
-        f"site,date,lon,lat,chla\nA,2024-07-10,{here},20\nA,2024-07-12,{here},<2\nB,2024-07-10,{elsewhere},9"
-    )
-    out = archive.root / "page"
-
-    cli("page", archive.maps, "--lakes", archive.lakes, "--samples", samples, "--sites", samples, "--out", out)
-
-    page = show(out / "index.html")
-    assert names(page, "ranked-sites") == ["A"]
-    page.locator("#ranked-lakes a").click()
-    latest = page.locator("#latest")
-    assert "Last water sample: under 2 mg m⁻³ on 2024-07-12, at A" in latest.inner_text()
-    assert latest.locator("img").get_attribute("alt") == "Map of 2024-07-20"
-    chart = page.locator("svg").first
-    assert [chart.locator(mark).count() for mark in (".band", ".estimate", ".sample", ".unseen")] == [2, 4, 2, 1]
-    middles = [
-        (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        for box in (mark.bounding_box() for mark in chart.locator(".estimate, .sample").all())
+    week = pd.read_csv(index.with_name("this_week.csv"), index_col="lake")
+    assert list(week["action"].items()) == list(actions.items()) and names(page) == list(actions)
+    assert page.locator("#week .action").all_inner_texts() == list(actions.values())
+    assert week["chla_median"].isna().tolist() == [action == "unknown" for action in actions.values()]
+    assert "not found on a later day" in week["reason"]["Cleared"] and "later" not in week["reason"]["Scum"]
+    assert week["reason"][4:9].tolist() == [
+        *("not seen since 2024-07-01", "never seen well enough", "too near the shore", "no map covers it"),
+        "the estimate is too doubtful",
     ]
-    assert np.allclose(middles[2], middles[4], atol=3) and middles[1][1] > middles[3][1] > middles[2][1]
-    chart.locator(".estimate").first.click()
-    assert "2023-07-01" in page.locator("figure:target").inner_text()  # Its year was folded away.
-    page.locator("figure img").first.click()
+    lefts = [page.locator(f"#overview [title^='{name}:']").bounding_box()["x"] for name in archive.names]
+    assert lefts == sorted(lefts) and not page.locator("#age").is_visible()
+    page.fill("#search", "GREEN")
+    assert names(page) == ["Greener", "Green"]
+    assert "32 days old" in show(index, today="2024-08-31").locator("#age").inner_text()
+
+    make_page(archive, settings=chla.PageSettings(warn_at=0.99, sample_at=0.9))
+
+    week = pd.read_csv(index.with_name("this_week.csv"), index_col="lake")
+    assert week["action"][["Greener", "Green", "Scum"]].tolist() == ["sample", "none", "sample"]
+
+
+def test_a_week_is_compared_with_the_last_and_with_earlier_years_of_the_same_model(archive):
+    archive.outlines("Rising", "Remodelled")
+    for year in 2021, 2022, 2023:
+        for day, median in ("01-10", 90), ("07-18", 4), ("07-25", 5), ("08-01", 6), ("08-08", 7):
+            archive.add(f"{year}-{day}", median)
+    archive.add("2024-07-23", 5)
+    archive.add("2024-07-23", 5, lake=1, model="m0")
+    for lake in 0, 1:
+        archive.add("2024-07-30", 20, lake=lake)
+
+    def week():
+        rows = pd.read_csv(make_page(archive).with_name("this_week.csv"), index_col="lake")
+        assert rows.loc["Remodelled", "change":"season_percentile"].isna().all()
+        return rows.loc["Rising", "change":"season_percentile"].tolist()
+
+    assert week() == ["up", 300, "unusually high", 100]
+    archive.add("2024-07-30", 5.5)
+    assert week() == ["no clear change", 10, "usual", 50]
+
+
+def test_a_lakes_pages_have_its_band_samples_and_maps_and_stand_alone(archive, show, cli):
+    for day, median in ("2023-07-01", 10), ("2024-07-01", 5), ("2024-07-10", 20), ("2024-07-20", 10):
+        archive.add(day, median, index=0.002)
+    archive.add("2024-07-25", 1, Flag.CLOUD)
+    chla.composite(archive.maps, archive.root / "composites")
+    here, elsewhere = ("{},{}".format(*archive.degrees(5, column)) for column in (5, 50))
+    near = "{},{}".format(*archive.degrees(8, 8))
+    rows = [
+        f"A,2024-07-10,{here},20",
+        f"A,2024-07-12,{here},<2",
+        f"C,2024-07-12,{near},7",
+        f"B,2024-07-10,{elsewhere},9",
+    ]
+    (samples := archive.root / "samples.csv").write_text("\n".join(["site,date,lon,lat,chla", *rows]))
+    (sites := archive.root / "sites.csv").write_text(f"site,lon,lat\nBuoy,{here}")
+
+    maps = archive.maps, archive.root / "composites"
+    said = cli("page", *maps, "--samples", samples, "--sites", sites, "--out", archive.root / "page")
+
+    out = shutil.copytree(archive.root / "page", archive.root / "server/www")
+    for path in out.rglob("*.html"):
+        for link in lxml.html.parse(path).xpath("//@href | //@src"):
+            target = (path.parent / unquote(link.partition("#")[0] or path.name)).resolve()
+            assert target.is_file() and target.is_relative_to(out)
+    assert '1 sample in no lake or site, and so left out: "B"' in said
+    assert pd.read_csv(out / "sites/Buoy.csv")["site"].tolist() == ["Buoy"] * 5
+    page = show(out / "index.html")
+    page.locator("#week").get_by_role("link", name="Lake").click()
+    latest = page.locator("#latest").inner_text()
+    assert "under 2 at A" in latest and "7 at C" in latest and "index: 0.002. It shows no toxin" in latest
+    assert page.locator("nav").get_by_role("link", name="Buoy").is_visible()
+    chart = page.locator(".chart").first
+    assert [chart.locator(mark).count() for mark in (".band", ".estimate", ".measured", ".unseen")] == [1, 3, 3, 1]
+    boxes = [mark.bounding_box() for mark in chart.locator(".measured, .estimate").all()]
+    sample, _, _, low, high, middling = ((box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) for box in boxes)
+    assert np.allclose(sample, high, atol=1) and low[1] > middling[1] > high[1]
+    chart.locator(".estimate").nth(1).click()  # The one under a sample.
+    page.wait_for_url("**/Lake.2024.html#*")
     page.keyboard.press("ArrowRight")
-    assert "2024-07-10" in page.locator("figure:target").inner_text()
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth / image.naturalHeight)") == [3] * 5
-    href = page.locator("figure:target a", has_text="file").evaluate("link => link.href")
-    assert href == next(archive.maps.glob("*20240710*.tif")).as_uri()
+    opened = page.locator("figure:target").inner_text()
+    assert all(words in opened for words in ("2024-07-20", "mg m⁻³", "km wide", "True colour"))
+    figures = page.locator("#figures").inner_text()
+    assert "3 of 4 overpasses" in figures and "3, with a mean of 9.3" in figures
+    assert page.get_by_role("link", name="2024-07-01", exact=True).get_attribute("href").endswith(".png")
+
+
+def test_true_colour_is_cut_to_the_place_in_a_whole_scene(archive):
+    archive.add("2024-07-01", 5, whole=(40, 60), index=0)
+    half = shapely.box(archive.west + 1510, archive.north - 2990, archive.west + 4490, archive.north - 10)
+    archive.lakes = geopandas.GeoDataFrame({"name": ["Half"]}, geometry=[half], crs=archive.crs)
+
+    folder = make_page(archive).parent
+
+    (picture,) = lxml.html.parse(folder / "lakes/Half.html").xpath("//img[starts-with(@alt, 'True')]/@src")
+    is_green = np.asarray(Image.open(folder / "lakes" / picture))[..., 1] > 100
+    np.testing.assert_array_equal(is_green, np.pad(np.ones((10, 6), bool), [(1, 1), (0, 6)]))
+
+
+CUT_OFF = """() => {
+    const width = document.documentElement.clientWidth;
+    const isOutside = (element) => {
+        const box = element.getBoundingClientRect();
+        const overflows = element.clientWidth && element.scrollWidth > element.clientWidth + 1;
+        const isClipped = overflows && !element.matches("svg, svg *, .scale");
+        return box.width && (box.left < 0 || box.right > width || isClipped);
+    };
+    const isTiny = (text) => text.getBoundingClientRect().height > 0 && text.getBoundingClientRect().height < 11;
+    const labels = [...document.querySelectorAll(".chart text[text-anchor=middle]:not(.scum)")];
+    const overlaps = (text) => labels.some((other) => {
+        const [one, two] = [text, other].map((each) => each.getBoundingClientRect());
+        return other !== text && one.top === two.top && one.left < two.right && two.left < one.right;
+    });
+    return [
+        ...[...document.body.querySelectorAll("*")].filter(isOutside),
+        ...[...document.querySelectorAll(".chart text")].filter(isTiny),
+        ...labels.filter(overlaps),
+    ].map((element) => element.outerHTML.slice(0, 100));
+}"""
+
+
+def test_nothing_is_cut_off_on_a_phone_a_desk_or_paper(archive, patch, show):
+    archive.outlines("Lake Chargoggagoggmanchauggagoggchaubunagungamaugg", "Pond")
+    for year in range(2015, 2025):
+        for day in "06-25", "07-01", "07-08", "07-15":
+            archive.add(
+                f"{year}-{day}", 300 * 1.1 ** (year - 2015), patch(2, Flag.POSSIBLE_SURFACE_BLOOM | 2), index=0.01
+            )
+    folder = make_page(archive).parent
+    lake, year = (next(folder.glob(f"lakes/Lake*{ending}.html")) for ending in ("[!.]????", ".2024"))
+
+    for path in folder / "index.html", lake, year:
+        page = show(path)
+        for media, width in ("screen", 390), ("screen", 1280), ("print", 700):  # That of A4 between its margins.
+            page.emulate_media(media=media)
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate(CUT_OFF) == []
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 1 and page.locator(".normal").count() == 1
+    assert "rising, +10.0% a year" in show(lake).locator("#trend").inner_text()
+
+
+def test_an_added_day_reads_only_its_own_maps_and_gives_what_a_first_run_does(archive, monkeypatch):
+    for day in "2023-07-01", "2024-07-01", "2024-07-09":
+        archive.add(day, 5)
+    folder = make_page(archive).parent
+    archive.series()
+    last_year = (folder / "lakes/Lake.2023.html").stat().st_mtime_ns
+    changed = {archive.add("2024-07-09", 50), archive.add("2024-07-20", 9)}
+    opened = set()
+    open_raster = rasterio.open
+    monkeypatch.setattr(rasterio, "open", lambda path, **options: opened.add(path) or open_raster(path, **options))
+
+    def contents():
+        archive.series(period="year")
+        make_page(archive)
+        files = [archive.root / "s.csv", *(path for path in folder.rglob("[!.]*") if path.is_file())]
+        return {path: path.read_bytes() for path in files}
+
+    updated = contents()
+
+    assert opened == changed and (folder / "lakes/Lake.2023.html").stat().st_mtime_ns == last_year
+    for cache in archive.root.rglob("*.cache"):
+        cache.write_bytes(cache.read_bytes()[:-20])
+    assert contents() == updated and len(opened) == 4
+    for path in *folder.glob("pictures/*/*"), *folder.glob("stac/*/*.json"), folder / "lakes/Lake.2023.html":
+        path.unlink()
+    assert contents() == updated and len(list(folder.glob("pictures/*/*.png"))) == 4
 
 
 def test_a_guess_and_an_uncalibrated_model_are_explained(archive, show):
@@ -128,7 +257,7 @@ def test_a_guess_and_an_uncalibrated_model_are_explained(archive, show):
 
     assert page.locator("#cautions dt").all_inner_texts() == ["scum guessed"]
     assert page.locator("#global").inner_text().startswith("Some estimates come from the global model")
-    page.get_by_role("link", name="Hidden").click()
+    page.locator("#week").get_by_role("link", name="Hidden").click()
     assert "it is a guess" in page.locator("#latest").inner_text() and "uncorrected" in page.inner_text("body")
 
 
@@ -139,14 +268,14 @@ def test_names_stay_text_on_a_phone_too(archive, show):
 
     page = show(make_page(archive), width=375)
 
-    assert names(page, "ranked-lakes") == NAMES and page.locator("script").count() == 1
+    assert names(page) == NAMES and page.locator("script").count() == 1
     for name in NAMES:
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         page.get_by_role("link", name=name, exact=True).click()
         assert page.title() == name and page.evaluate("document.documentElement.scrollWidth") <= 375
         page.get_by_text("All lakes").click()
     page.fill("#search", "okar")
-    assert names(page, "ranked-lakes") == ["Ōkāreka"]
+    assert names(page) == ["Ōkāreka"]
 
 
 def test_a_rerun_removes_its_own_outdated_files_and_spares_a_users(archive):
@@ -158,8 +287,13 @@ def test_a_rerun_removes_its_own_outdated_files_and_spares_a_users(archive):
 
     make_page(archive.outlines("Lake"))
 
-    assert copy.exists() and not list(folder.rglob("Gone.html")) and not list(folder.glob("stac/Gone*/*"))
-    for name in "index.html", "series.csv", "lakes/Lake.html", "stac/catalog.json":
+    assert (
+        copy.exists()
+        and not list(folder.rglob("Gone.*.html"))
+        and not list(folder.rglob("Gone.csv"))
+        and not list(folder.glob("stac/Gone*/*"))
+    )
+    for name in "index.html", "series.csv", "this_week.csv", "lakes/Lake.html", "lakes/Lake.csv", "stac/catalog.json":
         (folder / name).write_text("mine")
         with pytest.raises(ChlaError, match=name):
             make_page(archive)

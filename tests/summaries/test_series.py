@@ -192,6 +192,57 @@ def test_sites_may_be_a_layer_of_points_in_any_crs(archive):
     assert archive.series(archive.root / "p.gpkg").loc[1, ["site", "chla_median"]].tolist() == ["Buoy", 7]
 
 
+def test_maps_made_with_outlines_need_none(simulated, scene_path, model, tmp_path):
+    chla.map_scenes(scene_path, tmp_path / "maps", model, simulated / "lakes.geojson")
+
+    chla.series(tmp_path / "maps", tmp_path / "given.csv", simulated / "lakes.geojson")
+    chla.series(tmp_path / "maps", tmp_path / "traced.csv")
+
+    assert (tmp_path / "traced.csv").read_text() == (tmp_path / "given.csv").read_text()
+
+
+def test_the_index_is_the_mean_of_open_water_and_blank_in_older_maps(archive, patch):
+    archive.add("2024-07-01", 5)
+    archive.add("2024-07-02", 5, index=patch(5, 0.00024))
+    archive.add("2024-07-03", 5, index=0)
+
+    assert_allclose(archive.series()["cyanobacteria_index"], [np.nan, 0.00012, 0], rtol=1e-3)
+    assert_allclose(archive.series(period="month")["cyanobacteria_index"], [0.00006], rtol=1e-3)
+
+
+def test_a_years_row_has_its_index_bloom_and_samples(archive, patch, cli):
+    days = {
+        "03-01": 5,
+        "04-01": 5,
+        "05-01": 5,
+        "06-24": 5,
+        "06-30": 40,
+        "07-04": patch(5, 60, 5),
+        "07-06": 5,
+        "08-01": 5,
+    }
+    for day, median in days.items():
+        archive.add(f"2024-{day}", median, spread=0.05)
+    archive.add("2024-06-27", 40, Flag.CLOUD)
+    archive.add("2024-08-05", 5, patch(1, BLOOM | Flag.CLOUD))
+    archive.add("2023-07-01", 5)
+    archive.add("2022-07-01", 5, Flag.CLOUD)
+    here = "{},{}".format(*archive.degrees(5, 5))
+    (samples := archive.root / "samples.csv").write_text(
+        f"date,lon,lat,chla\n2024-01-13,{here},9\n2024-07-01,{here},<2"
+    )
+
+    cli("series", archive.maps, "--period", "year", "--samples", samples, "--out", archive.root / "years.csv")
+
+    hidden, clean, year = pd.read_csv(archive.root / "years.csv").to_dict("records")
+    assert (year["bloom_start"], year["bloom_end"], year["bloom_extent_km2"]) == ("2024-06-30", "2024-08-05", 5.76)
+    assert year["bloom_days"] == round(5 + 3 + 2.5) and clean["bloom_days"] == 0 and np.isnan(hidden["bloom_days"])
+    assert (year["samples"], year["samples_mean"], clean["samples"]) == (2, 5, 0) and np.isnan(clean["trophic_index"])
+    assert year["trophic_index"] == pytest.approx(9.81 * np.log(year["chla_median"]) + 30.6, abs=0.01)
+    tlc = archive.series(period="year", trophic="tli")["trophic_index"][2]
+    assert tlc == pytest.approx(2.22 + 2.54 * np.log10(year["chla_median"]), abs=0.001)
+
+
 def test_only_a_series_is_replaced(archive):
     archive.add("2024-07-01", 7)
     archive.series()
@@ -216,7 +267,7 @@ def test_other_files_are_passed_over_but_a_damaged_map_is_an_error(archive):
 
 
 def test_mistakes_get_one_sentence(archive, cli, simulated):
-    archive.add("2024-07-01", 7)
+    archive.add("2024-07-01", 7, whole=(20, 20))
     out, lakes = ("--out", archive.root / "s.csv"), ("--lakes", archive.lakes)
 
     assert "--lakes" in cli("series", archive.maps, *out, status=1)

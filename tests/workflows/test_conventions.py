@@ -30,6 +30,7 @@ FUNCTIONS = {
     "predict": "predict_table",
     "run": "run",
     "series": "series",
+    "trends": "trends",
     "validate": "validate",
 }
 #: A sound call of each command, without --out. The first argument is an input.
