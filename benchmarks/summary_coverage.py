@@ -76,6 +76,22 @@ def series_with_truth(maps: Path, out: Path, truth: pd.DataFrame, period: str | 
     )
 
 
+def bloom_starts(maps: Path, out: Path, days: pd.DataFrame) -> pd.DataFrame:
+    """For each lake with a true or a reported bloom, how many clear overpasses lie between the two starts.
+
+    A true bloom is a mean above 24 mg m^-3, or scum. A start that is missing counts as infinitely far off.
+    """
+    chla.series(maps, out, maps.parent / "lakes.geojson", settings=chla.SeriesSettings(period="year"))
+    reported = pd.read_csv(out, index_col="lake")["bloom_start"].dropna()
+    rows = []
+    for lake, own in days.groupby("lake"):
+        clear = own["date"][own["status"].isin(["seen", "possible surface bloom"])]
+        starts = [*own["date"][(own["truth"] > 24) | (own["scum"] > 0)][:1], *reported[reported.index == lake]]
+        if starts:
+            rows.append((lake, np.ptp(clear.searchsorted(starts)) if len(starts) == 2 else np.inf))
+    return pd.DataFrame(rows, columns=["lake", "off_by"])
+
+
 def composites_with_truth(maps: Path, out: Path, pixels: dict[str, pd.DataFrame], period: str) -> pd.DataFrame:
     """Each cell beside the mean, over all the period's overpasses, of the true pixel nearest to it."""
     chla.composite(maps, out, chla.CompositeSettings(period=period))
@@ -103,6 +119,7 @@ def checks(folder: Path, model: str, scratch: Path) -> Iterator[tuple[str, pd.Da
     yield "lake means", lakes
     yield "  under 60% seen", lakes[lakes["share_seen"] < 0.6]
     yield "  possible bloom", lakes[lakes["bloom_area_km2"] > 0]
+    yield "bloom starts", bloom_starts(maps, out, lakes)
     yield "site means", rows[rows["site"] != ""]
     for period in "month", "season":
         yield f"lake means by {period}", series_with_truth(maps, out, truth, period)
@@ -120,12 +137,13 @@ def checks(folder: Path, model: str, scratch: Path) -> Iterator[tuple[str, pd.Da
 @click.option("--keep", type=click.Path(path_type=Path), help="A folder that keeps the simulations and maps.")
 @click.option("--model", type=click.Choice(["calibrated", "bundled"]), default="calibrated")
 def main(first: int, count: int, keep: Path | None, model: str) -> None:
-    coverage, sizes, lakes = defaultdict(dict), defaultdict(int), []
+    coverage, sizes, lakes, starts = defaultdict(dict), defaultdict(int), [], []
     for seed in range(first, first + count):
         with tempfile.TemporaryDirectory() as scratch:
             prepare(folder := (keep or Path(scratch)) / str(seed), seed, model)
             results = dict(checks(folder, model, Path(scratch)))
         lakes.append(results["lake means"])
+        starts += results.pop("bloom starts")["off_by"].tolist()
         for name, rows in results.items():
             rows = rows.dropna(subset=["chla_median", "truth"])
             coverage[name][seed] = rows["truth"].between(rows["chla_lower"], rows["chla_upper"]).mean()
@@ -140,6 +158,7 @@ def main(first: int, count: int, keep: Path | None, model: str) -> None:
     days = pd.concat(lakes)
     scum = pd.cut(days["scum"], [-1, 0, 0.4, 1], labels=["none", "thin", "over 40% of a pixel"])
     print(f"\nLake days by true scum cover, and what the series says\n{pd.crosstab(scum, days['status'])}")
+    print(f"\nBloom starts within one clear overpass: {sum(off <= 1 for off in starts)} of {len(starts)} (target: 80%)")
 
 
 if __name__ == "__main__":

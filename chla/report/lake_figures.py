@@ -198,7 +198,7 @@ class Pictures:
 
 
 def _true_colour(visit: Visit) -> Image.Image | None:
-    """The part of the best map's picture that shows a place."""
+    """The part of the best map's picture that shows a place. It is black beyond the map."""
     stored = visit.layers[1][0]
     grid = visit.area.grid
     whole = _picture_of(stored)
@@ -211,7 +211,7 @@ def _true_colour(visit: Visit) -> Image.Image | None:
     box = (left, top, left + columns * grid.cell * per_unit, top + rows * grid.cell * per_unit)
     step = math.ceil(max(grid.shape) / (2 * _MOST_CELLS))
     size = (math.ceil(columns / step), math.ceil(rows / step))
-    return whole.transform(size, Image.Transform.EXTENT, box, fillcolor="white")
+    return whole.transform(size, Image.Transform.EXTENT, box)
 
 
 @lru_cache(maxsize=1)  # The lakes of a whole scene come one after another.

@@ -36,7 +36,8 @@ def test_slopes_and_verdicts_agree_with_pymannkendall(tmp_path, seed):
 
 
 def test_lasting_errors_seldom_read_as_a_trend_and_a_rise_is_mostly_found(tmp_path):
-    level, rising = (trends_of(range(20), rise, tmp_path / "trends.csv")["trend"] for rise in (0, 0.1))
+    level = trends_of(range(50), 0, tmp_path / "trends.csv")["trend"]
+    rising = trends_of(range(50, 70), 0.1, tmp_path / "trends.csv")["trend"]
 
     assert (level != "no clear trend").mean() <= 0.2 and (rising == "rising").mean() >= 0.7
 
