@@ -1,6 +1,7 @@
 """Finding the maps and composites on disk, and what each says about itself."""
 
 import json
+import math
 import os
 import re
 import sys
@@ -263,7 +264,7 @@ def open_map(path: Path) -> AbstractContextManager[OpenMap]:
 def _open_geotiff(path: Path) -> Iterator[OpenMap]:
     def grid() -> Grid | None:
         cell, turn, west, _, step, north = file.transform[:6]
-        is_square = file.crs and not turn and np.isclose(cell, -step)
+        is_square = file.crs and not turn and math.isclose(cell, -step, rel_tol=1e-5)
         return _grid(file.crs.to_wkt(), west, north, cell, file.shape) if is_square else None
 
     def read(names: Sequence[str], window: Window) -> np.ndarray:

@@ -202,16 +202,19 @@ def describe_lakes(lakes: Sequence[Lake]) -> list[str]:
 
 def mapped_lakes(maps: Sequence[StoredMap]) -> list[Lake]:
     """The lakes of the maps that were made with outlines, traced around the cells of each one's newest map."""
-    lakes = []
+    newest_maps = []
+    for stack in stacks_of([stored for stored in maps if stored["lake"]]):
+        stack.check_one_lake()
+        newest_maps.append(max(stack.maps, key=lambda stored: stored.written))
+    lakes = {}
     with MapReader() as reader:
-        for stack in stacks_of([stored for stored in maps if stored["lake"]]):
-            stack.check_one_lake()
-            newest = max(stack.maps, key=lambda stored: stored.written)
+        for newest in sorted(newest_maps, key=lambda stored: stored.written):
             lake = reader.lake_of(newest)
             # The maps' flags know the true shore. The margin keeps the traced one's corners from adding to it.
             outline = lake.outline.buffer(newest.grid.cell_metres / 3, join_style="mitre")
-            lakes.append(Lake(lake.name, outline, lake.crs))
-    return lakes
+            # A lake that was renamed has maps under both names. The newer one stands, and gets all the dates.
+            lakes[lake.crs, lake.outline.wkb] = Lake(lake.name, outline, lake.crs)
+    return sorted(lakes.values(), key=lambda lake: lake.name)
 
 
 def read_places(

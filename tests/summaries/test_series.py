@@ -201,6 +201,14 @@ def test_maps_made_with_outlines_need_none(simulated, scene_path, model, tmp_pat
     assert (tmp_path / "traced.csv").read_text() == (tmp_path / "given.csv").read_text()
 
 
+def test_without_outlines_a_renamed_lake_counts_once(archive):
+    os.utime(archive.outlines("Old").add("2024-07-01", 5), (1, 1))
+    archive.outlines("New").add("2024-07-02", 5)
+    archive.lakes = None
+
+    assert archive.series()["lake"].tolist() == ["New", "New"]
+
+
 def test_the_index_is_the_mean_of_open_water_and_blank_in_older_maps(archive, patch):
     archive.add("2024-07-01", 5)
     archive.add("2024-07-02", 5, index=patch(5, 0.00024))
