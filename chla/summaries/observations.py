@@ -198,7 +198,8 @@ def _facts(visit: Visit, settings: SeriesSettings) -> dict[str, Any] | None:
         sampled_dates = min(stored.sampled_dates for stored in maps)
         water = WaterEstimate.at_cells(estimates, flag[known] | is_small * Flag.NEAR_SHORE.bits, sampled_dates)
         share_known = _count(known) / _count(counted)
-        mean = water.area_mean(cells.guessed[known], _count(known) * cell_km2, share_known, 0 if np.isnan(distance) else distance)
+        offset = 0 if np.isnan(distance) else distance
+        mean = water.area_mean(cells.guessed[known], _count(known) * cell_km2, share_known, offset)
     indices = index[known & np.isfinite(index)]
     return {
         "used": [visit.maps.index(stored) for stored in maps],
