@@ -62,7 +62,8 @@ def bytes_(folder: Path) -> None:
 
     maps = []
     for name, scenes in {"whole": product, "cut": subset}.items():
-        (path,) = chla.map_scenes(scenes, folder / name, lakes=lake, settings=chla.MapSettings(format="netcdf")).files
+        chla.map_scenes(scenes, folder / name, lakes=lake, settings=chla.MapSettings(format="netcdf"))
+        (path,) = folder.glob(f"{name}/*/*.nc")
         maps.append(xr.load_dataset(path))
     xr.testing.assert_equal(*maps)
     print(f"Its map equals the whole product's, with {maps[0]['chla_median'].count().item():,} estimates.")

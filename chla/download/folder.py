@@ -47,6 +47,7 @@ class SubsetFolder:
         unanswered = 0
         failures = []
         for offer in track(due, "Fetching"):
+            received = service.bytes_received
             try:
                 self._add(offer.name, RemoteProduct(service, offer))
                 fetched += 1
@@ -55,7 +56,8 @@ class SubsetFolder:
                 return fetched, [*failures, str(error)]
             except Exception as error:
                 failures.append(f"{offer.name}: {explained(error, service.name)}")
-                unanswered += isinstance(error, UnansweredError)
+                is_silent = isinstance(error, UnansweredError) and service.bytes_received == received
+                unanswered = unanswered + 1 if is_silent else 0
                 if unanswered == _UNANSWERED_IN_A_ROW:
                     return fetched, [*failures, f"{service.name} seems to be down. Run again later, for the rest."]
         return fetched, failures

@@ -6,6 +6,7 @@ So chla reads it as it reads any subset, and gets the values of the whole produc
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -14,7 +15,7 @@ import numpy as np
 import shapely
 import xarray as xr
 
-from chla.bands import LEVEL1_BANDS, LEVEL2_BANDS, TOA_BANDS
+from chla.bands import LEVEL1_BANDS, TOA_BANDS
 from chla.download.transfer import Offer, RemoteFile, Service, TransientError
 from chla.errors import ChlaError
 from chla.geography import WGS84, transformer
@@ -23,26 +24,14 @@ from chla.scenes.locator import SwathLocator
 from chla.scenes.rasters import decoded
 from chla.scenes.screen import REACH, SCREEN_REACH
 from chla.scenes.search import MANIFEST
+from chla.scenes.storage.safe import BAND_NAMES, CONTENTS, Manifest
 from chla.version import __version__
 
 _TERRAIN_PIXELS = 32  # Tie points ignore terrain, which shifts a lake by up to 7 km.
 _NEAR_LAKE_M = 600  # A cell of a lake's map may take its value from a pixel this far outside.
 _MARGIN_PIXELS = SCREEN_REACH + REACH  # The tests for cloud, shore and blooms look this far.
 _POSITIONS = ("longitude", "latitude")
-_LEVEL_1 = {
-    "geo_coordinates.nc": (*_POSITIONS, "altitude"),
-    "qualityFlags.nc": ("quality_flags",),
-    "instrument_data.nc": ("detector_index", "solar_flux", "lambda0"),
-    "tie_geometries.nc": ("SZA", "SAA", "OZA", "OAA"),
-    "tie_meteo.nc": ("sea_level_pressure", "total_ozone", "total_columnar_water_vapour"),
-    **{f"Oa{n:02d}_radiance.nc": (f"Oa{n:02d}_radiance",) for n, band in LEVEL1_BANDS.items() if band in TOA_BANDS},
-}
-_LEVEL_2 = {
-    "geo_coordinates.nc": _POSITIONS,
-    "wqsf.nc": ("WQSF",),
-    "chl_nn.nc": ("CHL_NN",),
-    **{f"Oa{n:02d}_reflectance.nc": (f"Oa{n:02d}_reflectance",) for n in LEVEL2_BANDS},
-}
+_UNUSED_BANDS = [f"Oa{number:02d}_radiance" for number, band in LEVEL1_BANDS.items() if band not in TOA_BANDS]
 _BY_DETECTOR = ("solar_flux", "lambda0")
 _ATTRIBUTES = (
     "long_name", "standard_name", "units", "scale_factor", "add_offset", "_FillValue", "flag_masks", "flag_meanings",
@@ -84,30 +73,31 @@ class RemoteProduct:
 
     def __init__(self, service: Service, offer: Offer) -> None:
         self._name = offer.name
-        manifest = service.retrying(lambda: _parsed(service.download(offer.address + MANIFEST)))
-        self._start = _text(manifest, "startTime")
-        self._shape = int(_text(manifest, "imageSize/{*}rows")), int(_text(manifest, "imageSize/{*}columns"))
-        self._tie_steps = int(_text(manifest, "rowsPerTiePoint")), int(_text(manifest, "columnsPerTiePoint"))
+        content, root = service.retrying(lambda: _parsed(service.download(offer.address + MANIFEST)))
+        self._manifest = Manifest.of(Path(), {MANIFEST: lambda: content})
         self._files = {}
-        for stream in manifest.iterfind(".//{*}byteStream"):
-            (location,) = stream.iterfind("{*}fileLocation")
-            name = location.attrib["href"].removeprefix("./")
-            size = int(stream.attrib["size"])
-            self._files[name] = RemoteFile(service, offer.address + name, size, _text(stream, "checksum"))
-        self._wanted = _LEVEL_1 if "_OL_1_" in offer.name else _LEVEL_2
-        if lacking := {"tie_geo_coordinates.nc", *self._wanted} - self._files.keys():
+        for stream in root.iterfind(".//{*}byteStream"):
+            name = stream.findall("{*}fileLocation")[0].attrib["href"].removeprefix("./")
+            md5 = stream.findtext("{*}checksum", "").strip().lower()
+            self._files[name] = RemoteFile(service, offer.address + name, int(stream.attrib["size"]), md5)
+        level = self._manifest.origin.level
+        if lacking := {"tie_geo_coordinates.nc", *CONTENTS[level]} - self._files.keys():
             raise ChlaError(f"The product lacks {min(lacking)}. Try the other --source.")
+        bands = {f"{name}.nc": [name] for name in BAND_NAMES[level] if name not in _UNUSED_BANDS}
+        contents = CONTENTS[level] | bands | {"chl_nn.nc": ["CHL_NN"]}
+        self._wanted = {file: names for file, names in contents.items() if file in self._files}
 
     def cutouts_around(self, lakes: Sequence[Lake]) -> list[Cutout]:
         """One for each lake that the product shows. Tie points find it roughly, and the pixels' own positions then."""
         locator = self._files["tie_geo_coordinates.nc"].extract(self._locator)
+        shape = self._manifest.shape
         located = {lake: locator.locate(*lake.footprint)[0] for lake in lakes}
-        rough = {lake: Cutout.around(pixels, _TERRAIN_PIXELS, self._shape) for lake, pixels in located.items()}
+        rough = {lake: Cutout.around(pixels, _TERRAIN_PIXELS, shape) for lake, pixels in located.items()}
 
         def exact(file: h5py.File) -> list[Cutout]:
             positions = [file[name] for name in _POSITIONS]
             near = [_pixels_near(lake, cutout, positions) for lake, cutout in rough.items() if cutout]
-            return list(filter(None, (Cutout.around(pixels, _MARGIN_PIXELS, self._shape) for pixels in near)))
+            return list(filter(None, (Cutout.around(pixels, _MARGIN_PIXELS, shape) for pixels in near)))
 
         return self._files["geo_coordinates.nc"].extract(exact) if any(rough.values()) else []
 
@@ -127,19 +117,19 @@ class RemoteProduct:
 
     def _locator(self, file: h5py.File) -> SwathLocator:
         longitude, latitude = (decoded(_variable(file[name], (slice(None, None, 8),))) for name in _POSITIONS)
-        rows = 8 * self._tie_steps[0] * np.arange(latitude.shape[0])
-        columns = self._tie_steps[1] * np.arange(latitude.shape[1])
+        rows = 8 * self._manifest.tie_steps[0] * np.arange(latitude.shape[0])
+        columns = self._manifest.tie_steps[1] * np.arange(latitude.shape[1])
         return SwathLocator(rows, columns, longitude, latitude)
 
     def _cut(self, name: str, stored: h5py.Dataset, cutout: Cutout) -> xr.Variable:
         if name in _BY_DETECTOR:
             return _variable(stored, (), ("bands", "detectors"))
-        if stored.shape == self._shape:
+        if stored.shape == self._manifest.shape:
             return _variable(stored, cutout.slices)
         # From the tie point before the cutout to the one after. Offsets count from the corner of its first pixel.
         slices = []
         lattice = {}
-        for axis, pixels, step in zip("yx", cutout.slices, self._tie_steps, strict=True):
+        for axis, pixels, step in zip("yx", cutout.slices, self._manifest.tie_steps, strict=True):
             first = pixels.start // step
             slices.append(slice(first, (pixels.stop - 1) // step + 2))
             lattice |= {f"offset_{axis}": first * step - pixels.start + 0.5, f"subsampling_{axis}": np.int32(step)}
@@ -157,21 +147,17 @@ class RemoteProduct:
             "history": f"Cut from the product by chla {__version__}",
             "license": "Contains modified Copernicus Sentinel data",
             "product_name": f"{self._name}.SEN3",
-            "product_type": self._name[4:12],
-            "start_time": self._start,
+            "product_type": self._manifest.kind,
+            "start_time": self._manifest.start,
         }
         return xr.Dataset(variables, attrs=attributes).set_coords(_POSITIONS)
 
 
-def _parsed(content: bytes) -> ElementTree.Element:
+def _parsed(content: bytes) -> tuple[bytes, ElementTree.Element]:
     try:
-        return ElementTree.fromstring(content)
+        return content, ElementTree.fromstring(content)
     except ElementTree.ParseError:
         raise TransientError("a manifest arrived damaged") from None
-
-
-def _text(element: ElementTree.Element, name: str) -> str:
-    return element.findtext(f".//{{*}}{name}", "").strip()
 
 
 def _pixels_near(lake: Lake, rough: Cutout, positions: Sequence[h5py.Dataset]) -> np.ndarray:
@@ -186,7 +172,7 @@ def _variable(stored: h5py.Dataset, slices: tuple, dimensions: tuple[str, str] =
     """Part of a variable, still packed, with its CF attributes."""
     attributes = {"long_name": stored.name.removeprefix("/")}
     for name in _ATTRIBUTES:
-        if name in stored.attrs:
+        if name in stored.attrs and not isinstance(stored.attrs[name], h5py.Empty):
             value = np.asarray(stored.attrs[name]).squeeze()[()]
             attributes[name] = value.decode() if isinstance(value, bytes) else value
     return xr.Variable(dimensions, stored[slices], attributes, {"zlib": True, "shuffle": True})

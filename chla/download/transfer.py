@@ -130,7 +130,7 @@ class RemoteFile(io.RawIOBase):
     def __init__(self, service: Service, address: str, size: int, md5: str) -> None:
         self._service = service
         self._address = address
-        self._md5 = md5.lower()
+        self._md5 = md5
         self._content = np.zeros(size, np.uint8)  # Memory is taken only where it is written to.
         self._has_block = np.zeros(-(-size // BLOCK_BYTES), bool)
         self._position = 0

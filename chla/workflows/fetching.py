@@ -44,7 +44,7 @@ def fetch(
     first_day, last_day = _days(start, end)
     if bool(lake) == (lakes is not None):
         raise ChlaError("Give either a lake's name or a file of lakes.")
-    SUBSET.check(out / "scene")
+    SUBSET.check(out / "a new scene")
     source = Eumetsat() if settings.source == "eumetsat" else Copernicus()
     if not dry_run:
         source.find_account()

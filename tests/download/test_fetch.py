@@ -215,16 +215,19 @@ def test_a_dry_run_counts_every_page_without_an_account(source, fetch, services,
 
 
 @each_source
-def test_a_rerun_fetches_only_what_is_new_and_a_final_product_replaces(source, fetch, services, tmp_path):
+def test_a_rerun_fetches_only_what_is_new_and_a_final_product_replaces(source, fetch, services, lakes, tmp_path):
     early = services.add_again("_NT_", "_NR_")
     final = {name: services.products.pop(name) for name in list(services.products) if name != early}
     (provisional,) = fetch(source).files
     services.sent.clear()
     assert fetch(source).files == [provisional] and not services.sent
+    chla.map_scenes(tmp_path / "scenes", tmp_path / "maps", lakes=lakes.tail(1))
 
     services.products |= final
     outcome = fetch(source)
 
+    chla.map_scenes(tmp_path / "scenes", tmp_path / "maps", lakes=lakes.tail(1))
+    assert ["_NR" in path.name for path in tmp_path.glob("maps/*/*.tif")] == [False]
     assert [path.name for path in outcome.files] == [provisional.name.replace("_NR_", "_NT_")]
     assert "1 product replaced" in str(outcome) and not list(tmp_path.glob("scenes/*_NR_*"))
     outcome.files[0].unlink()
@@ -278,7 +281,7 @@ def test_a_damaged_product_fails_alone_and_leaves_nothing(fetch, services, level
 
 @each_source
 def test_a_long_wait_for_the_quota_ends_the_run(source, fetch, services):
-    services.fault = lambda path: "quota" if "xfdumanifest" in path else None
+    services.fault = lambda path: "quota" if "Oa06" in path else None
 
     with pytest.raises(chla.IncompleteError, match=r"Run again in 2\.0 hours"):
         fetch(source)
@@ -297,6 +300,19 @@ def test_a_service_that_is_down_is_left_after_ever_longer_waits(fetch, services,
         fetch("copernicus")
 
     assert waits == [1, 2, 4, 8, 16, 32, 64] * 3
+
+
+def test_real_manifests_lead_to_the_tie_points(real_data, fetch, services):
+    products = [*real_data.glob("scenes/wfr_headers_only/*.SEN3"), *real_data.glob("level_1/*/*_EFR_*.SEN3")]
+    services.products.clear()
+    services.add(*products)
+    services.found = lambda part, *_: [name for name in services.products if part in name]
+
+    for kind in "EFR", "WFR":
+        with pytest.raises(chla.IncompleteError):  # Their files have been emptied.
+            fetch(product=kind)
+
+    assert len({path for path, _ in services.requests if path.endswith("tie_geo_coordinates.nc")}) == 4
 
 
 def test_namesakes_are_listed_and_one_is_chosen_by_its_id(fetch, services, lakes, tmp_path):

@@ -40,7 +40,7 @@ _PRODUCT = re.compile(
 _KINDS = ("OL_1_EFR", "OL_1_ERR", "OL_2_WFR", "OL_2_WRR")
 _LEVEL_2_HOLDS: dict[str, Quantity] = {"002": "rho_w", "003": "rho_w", "004": "rrs"}
 # By level, the variables that are read from each file but the bands'. The flags come first.
-_CONTENTS = {
+CONTENTS = {
     "1": {
         "qualityFlags.nc": ["quality_flags"],
         "geo_coordinates.nc": ["latitude", "longitude", "altitude"],
@@ -50,7 +50,7 @@ _CONTENTS = {
     },
     "2": {"wqsf.nc": ["WQSF"], "geo_coordinates.nc": ["latitude", "longitude"]},
 }
-_BAND_NAMES = {
+BAND_NAMES = {
     "1": [f"Oa{number:02d}_radiance" for number in LEVEL1_BANDS],
     "2": [f"Oa{number:02d}_reflectance" for number in LEVEL2_BANDS],
 }
@@ -159,7 +159,7 @@ def _annotations(path: Path, files: Mapping[str, NetcdfFile], manifest: Manifest
     """The flags, the positions and, at Level 1, the angles, weather and detectors."""
     variables = {}
     rows, columns = manifest.tie_steps
-    contents = _CONTENTS[manifest.origin.level] | {"tie_geo_coordinates.nc": ["latitude", "longitude"]}
+    contents = CONTENTS[manifest.origin.level] | {"tie_geo_coordinates.nc": ["latitude", "longitude"]}
     for file, names in contents.items():
         if file not in files and file not in ("tie_meteo.nc", "tie_geo_coordinates.nc"):
             raise ChlaError(f"{path}: lacks {file}. Download or unpack the whole product again.")
@@ -180,7 +180,7 @@ def _bands(
     path: Path, files: Mapping[str, NetcdfFile], manifest: Manifest, chunked_like: xr.Variable | None
 ) -> dict[str, xr.Variable]:
     """The bands and the chlorophyll-a, decoded. Their files are not opened until they are read."""
-    expected = _BAND_NAMES[manifest.origin.level]
+    expected = BAND_NAMES[manifest.origin.level]
     openers = {name: partial(_band, files[f"{name}.nc"], name, manifest) for name in expected if f"{name}.nc" in files}
     if not openers:
         raise ChlaError(f"{path}: has no OaNN{expected[0][4:]}.nc. Download the whole product again.")
@@ -250,7 +250,7 @@ def _zip_members(path: Path) -> dict[str, Fetch]:
             raise UnusableSceneError(path, "is a zip of loose rasters", "Unpack it and give the folder.")
         raise NotASceneError(path, "holds no Sentinel-3 product")
     inside = {member.name: entry for member, entry in entries.items() if member.parent in folders}
-    others = (MANIFEST, "chl_nn.nc", *_CONTENTS["1"])
+    others = (MANIFEST, "chl_nn.nc", *CONTENTS["1"])
     wanted = {name: entry for name, entry in inside.items() if name in others or MEMBER.fullmatch(name)}
     for name, entry in wanted.items():
         _check_size(path, name, entry.file_size, MAX_XML_BYTES if name == MANIFEST else _MAX_MEMBER_BYTES)
