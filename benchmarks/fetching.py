@@ -25,8 +25,9 @@ from tests.download.services import Services, redirect
 
 SAMPLES = Path(__file__).parents[1] / "sample_scenes"
 # From the manifest of a real EFR product of 3749 x 4865 pixels: all of it, and the files that are not cut by chunk.
+# Of tie_meteo.nc three grids are read, which are counted as if they were not compressed.
 REAL_BYTES = 546_227_708
-REAL_UNCUT_BYTES = {"xfdumanifest.xml": 283_340, "instrument_data.nc": 945_237, "tie_": 20_767_294}
+REAL_UNCUT_BYTES = {"xfdumanifest.xml": 283_340, "instrument_data.nc": 945_237, "tie_": 6_898_655}
 
 
 @click.group(help=__doc__)
@@ -58,7 +59,7 @@ def bytes_(folder: Path) -> None:
     print(f"{subset.name}: {subset.stat().st_size / 1e6:.2f} MB kept.")
     print(f"{sent.total() / 1e6:.1f} MB sent in {len(services.sent)} requests, {by_chunk / 1e6:.1f} MB of it chunks.")
     share = (by_chunk + sum(REAL_UNCUT_BYTES.values())) / REAL_BYTES
-    print(f"With a real product's tie-point files counted whole, that is at most {share:.1%} of it.")
+    print(f"With a real product's other files added, that is at most {share:.1%} of it.")
 
     maps = []
     for name, scenes in {"whole": product, "cut": subset}.items():
@@ -93,7 +94,7 @@ def _like_a_real_one(product: Path) -> None:
         for name, variable in file.variables.items():
             if name != "quality_flags":
                 is_known = variable.values != variable.attrs["_FillValue"]
-                noise = rng.integers(0, 16 if name == "altitude" else 300, variable.shape) * is_known
+                noise = rng.integers(0, 16 if name == "altitude" else 100, variable.shape) * is_known
                 variable.values += noise.astype(variable.dtype)
             chunks = (818, 973) if variable.dtype.itemsize == 4 else (1023, 1217)
             variable.encoding = {"zlib": True, "complevel": 1, "shuffle": True, "chunksizes": chunks}
