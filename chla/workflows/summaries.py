@@ -133,6 +133,7 @@ def make_page(
     settings: PageSettings | None = None,
     lake_names: str | None = None,
     sheet: SheetSettings | None = None,
+    *,
     sites: TableSource | None = None,
 ) -> Outcome:
     """Write this week's list, pages for each lake and site, their tables and a STAC catalogue into the folder `out`.

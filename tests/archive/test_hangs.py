@@ -88,6 +88,7 @@ def test_a_read_that_is_stuck_inside_the_netcdf_library_is_told_from_one_that_is
 
 
 def test_ctrl_c_ends_the_wait_and_the_work():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
     ended = threading.Event()
 
     def work():

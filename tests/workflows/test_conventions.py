@@ -142,7 +142,7 @@ def test_a_config_file_has_a_key_for_every_option_of_a_step(name):
     job = Job(scenes="s", out="o", lakes="l", series={}, composite={}, page={}).model_dump()
 
     section = job[name][0] if name == "composite" else job[name]
-    keys = {*job, *section, *job["reading"], *(job["match"] if name == "calibrate" else ())}
+    keys = {*job, *section, *chla.SceneSettings.model_fields, *(job["match"] if name == "calibrate" else ())}
     assert set(options(name)) - keys <= {"unlabelled"}  # The job's scenes are the unlabelled ones.
 
 
@@ -233,7 +233,7 @@ def test_ctrl_c_while_writing_keeps_the_earlier_file(cli, inputs, tmp_path, monk
     monkeypatch.setattr(Path, "replace", interrupt)
 
     assert "Interrupted" in cli("predict", inputs / "spectra.csv", "--out", out, "--threshold", 7, status=130)
-    assert list(tmp_path.iterdir()) == [out] and out.read_bytes() == earlier
+    assert sorted(tmp_path.iterdir()) == [tmp_path / ".p.csv.chla", out] and out.read_bytes() == earlier
 
 
 def test_a_pipe_in_a_narrow_encoding_gets_every_name_and_no_error(tmp_path):

@@ -52,9 +52,9 @@ def test_calibrate_takes_the_pixels_of_the_sound_scenes(archives, simulated, tmp
         chla.calibrate(table, tmp_path / "mixed.safetensors", archives[1])
 
     assert_lists_each_once(raised.value.failures)
-    model, report = raised.value.outcome.files
-    pixels = chla.pixel_matrix(map(chla.open_scene, archives[0].iterdir()))
-    assert chla.load_model(model).card.unlabelled_rows == len(pixels)
+    model, report, _ = raised.value.outcome.files
+    sound = chla.calibrate(table, tmp_path / "sound.safetensors", archives[0]).files[0]
+    assert chla.load_model(model).fingerprint == chla.load_model(sound).fingerprint
     assert "Left out 3 of the unlabelled scenes" in report.read_text(encoding="utf-8")
 
     for unlabelled, cause in (archives[1] / "partial.zip", "cut off"), ([archives[0], "mistyped"], "no such file"):
