@@ -68,7 +68,7 @@ def test_a_summary_that_fails_does_not_stop_the_others(job, cli, tmp_path):
         ("[series]", r"\[series\] needs 'lakes'"),
         ("[serie]", "Did you mean 'series', above"),
         ("[page]\ntreshold = 5", r"Did you mean 'threshold', under \[page\]"),
-        ("threshold = 5", r"Did you mean 'threshold', under \[map\]"),
+        ("interval = 0.5", r"Did you mean 'interval', under \[map\]"),
         ("[composite]\nperiod = 'fortnight'", "composite.period: Input should be 'day'"),
         ("[[composite]]\nzzz = 1", "use one of: threshold, interval, trophic"),
     ],
