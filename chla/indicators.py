@@ -93,6 +93,11 @@ def paint_blanks(picture: np.ndarray, flag: np.ndarray) -> None:
     np.copyto(picture, plain.take(kind, axis=0), where=is_blank[..., None])
 
 
+def rgb_of(packed: np.ndarray) -> np.ndarray:
+    """A view of shape (rows, columns, 3) of colours that are packed as uint32, which is far quicker to resample."""
+    return packed[..., None].view(np.uint8)[..., :3]
+
+
 def _with_conditions(names: list[str], available: Collection[str]) -> list[str]:
     if not all(name in available for name in names):
         return []

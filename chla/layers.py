@@ -14,10 +14,11 @@ SPREADS = {
 #: The last layer, wherever the input has the top-of-atmosphere bands.
 CYANOBACTERIA_INDEX = "cyanobacteria_index"
 INDEX_ATTRIBUTES = {"long_name": "cyanobacteria index CIcyano, 0 if none is detected; it shows no toxin", "units": "1"}
+#: Each layer's CF attributes by its name, in the order in which maps hold them.
+Layers = dict[str, dict[str, str]]
 
 
-def describe_layers(settings: LayerSettings) -> dict[str, dict[str, str]]:
-    """Each layer's name and CF attributes, in the order in which maps hold them."""
+def describe_layers(settings: LayerSettings) -> Layers:
     interval = f"bound of the central {100 * settings.interval:g}% interval of lake chlorophyll-a"
     layers = {
         "chla_median": {

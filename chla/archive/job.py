@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,14 +19,14 @@ from chla.archive.ledger import MapRecord, Receipt
 from chla.density.device import GpuError, explaining_gpu_faults, resolve_device, torch_on_one_thread
 from chla.errors import ChlaError, MachineError, explained
 from chla.files import file_stem, writing_to
-from chla.flags import has
 from chla.geography import WGS84, transformer
 from chla.lakes import Lake
+from chla.layers import Layers
 from chla.maps import TRUE_COLOUR, suffixes_of
-from chla.maps.grid import FORMAT_VERSION, MADE_BY, NOT_COVERED, Grid, MapDescription, Tile, tile_windows
-from chla.maps.mosaic import SEAM_SLACK, MosaicPart, map_tiles, mosaic_bounds, mosaic_tiles
-from chla.maps.resample import Footprint, NearestPixels
-from chla.maps.write import style_of, write_files
+from chla.maps.grid import FORMAT_VERSION, MADE_BY, Grid, MapDescription, Tile
+from chla.maps.mosaic import Mosaic
+from chla.maps.resample import Footprint
+from chla.maps.write import write_files
 from chla.model.estimator import Estimator
 from chla.model.model import Model
 from chla.model.swath import Swath, inputs_for_map, patch_estimates, scene_estimates
@@ -34,7 +34,7 @@ from chla.outcome import counts_in_words
 from chla.scenes.overpasses import Acquisition, Overpass
 from chla.scenes.product import Product
 from chla.scenes.time_limit import check_answers, read_in_time
-from chla.scenes.windows import lake_windows, read_patches
+from chla.scenes.windows import Window, lake_windows, read_patches
 from chla.settings import MapSettings
 from chla.version import __version__
 
@@ -114,7 +114,7 @@ class Draft:
 
     record: MapRecord
     scratch: dict[str, Path]
-    style: bytes
+    layers: int
     contents: str
 
 
@@ -158,93 +158,75 @@ def _blaming(*products: Product) -> Iterator[None]:
 
 
 def _drafts(setup: JobSetup, job: MapJob) -> dict[str, Draft]:
+    granules = job.overpass.granules
+    shared_inputs = set.intersection(*(set(product.inputs) for product in granules))
+    layers = setup.estimator(granules[0]).layers(shared_inputs)
     with torch_on_one_thread():
-        drafts = [_whole_map(setup, job, *job.lattice)] if job.lattice else _lake_maps(setup, job)
+        drafts = [_whole_map(setup, job, layers)] if job.lattice else _lake_maps(setup, job, layers)
         return {draft.record.lake: draft for draft in drafts}
 
 
-def _whole_map(setup: JobSetup, job: MapJob, crs: str, resolution: float) -> Draft:
+def _whole_map(setup: JobSetup, job: MapJob, layers: Layers) -> Draft:
+    """Only one granule's estimates are in memory at a time, and none while the files are finished."""
+    assert job.lattice
+    crs, resolution = job.lattice
     products = job.overpass.granules
-    subject = str(job.overpass.first.path)
-    if len(products) == 1:
-        swath = _estimates(setup, products[0])
-        nearest = NearestPixels(swath.longitude, swath.latitude)
-        grid = Grid.covering(nearest.footprint.bounds(crs), crs, resolution, subject)
-        tiles = map_tiles(swath, nearest, grid, tile_windows(grid))
-        del swath, nearest  # The writers can then reuse their memory after the last tile.
-    else:
-        parts = [
-            MosaicPart(_footprint(product), partial(_estimates, setup, product), product.version == products[0].version)
-            for product in products
-        ]
-        grid = Grid.covering(mosaic_bounds(parts, crs), crs, resolution, subject)
-        tiles = mosaic_tiles(parts, grid)
-    return _write(setup, job.tasks[0], job.overpass, grid, tiles)
+
+    def estimates(product: Product) -> Swath:
+        with _blaming(product):
+            return scene_estimates(product.open(), setup.estimator(product))
+
+    def footprint(product: Product) -> Footprint:
+        with _blaming(product):
+            scene = product.open()
+            return Footprint(scene["longitude"].values, scene["latitude"].values)
+
+    def more_may_come(window: Window) -> bool:
+        return any(later.first_guesses(grid, window) for later in footprints)
+
+    def tiles() -> Iterator[Tile]:
+        for product in products:
+            footprints.pop(0)
+            yield from mosaic.add(product, swaths.pop() if swaths else estimates(product), more_may_come)
+
+    footprints = [footprint(product) for product in products[1:]]
+    swaths = [estimates(products[0])]  # It has read its own positions.
+    footprints.insert(0, Footprint(swaths[0].longitude, swaths[0].latitude))
+    west, south, east, north = zip(*(each.bounds(crs) for each in footprints), strict=True)
+    grid = Grid.covering((min(west), min(south), max(east), max(north)), crs, resolution, str(job.overpass.first.path))
+    mosaic = Mosaic(grid, len(layers), len(products))
+    return _write(setup, job.tasks[0], job.overpass, grid, layers, tiles())
 
 
-def _estimates(setup: JobSetup, product: Product) -> Swath:
-    with _blaming(product):
-        return scene_estimates(product.open(), setup.estimator(product))
-
-
-def _footprint(product: Product) -> Footprint:
-    with _blaming(product):
-        scene = product.open()
-        return Footprint(scene["longitude"].values, scene["latitude"].values)
-
-
-@dataclass
-class _LakeMosaic:
-    """A lake's tiles so far, and the granules that gave them something."""
-
-    products: list[Product] = field(default_factory=list)
-    tiles: list[Tile] = field(default_factory=list)
-
-    def add(self, product: Product, tiles: list[Tile]) -> None:
-        if self.products:
-            is_as_good = product.version == self.products[0].version
-            tiles = [old.filled_from(new, is_as_good) for old, new in zip(self.tiles, tiles, strict=True)]
-            adds = any(old is not new for old, new in zip(self.tiles, tiles, strict=True))
-        else:
-            adds = not all(has(tile.flag, NOT_COVERED).all() for tile in tiles)
-        if adds:
-            self.products.append(product)
-            self.tiles = tiles
-
-
-def _lake_maps(setup: JobSetup, job: MapJob) -> Iterator[Draft]:
+def _lake_maps(setup: JobSetup, job: MapJob, layers: Layers) -> Iterator[Draft]:
     """A lake's map is written as soon as the last granule that may see it has been read."""
     tasks = {setup.lakes[task.lake]: task for task in job.tasks}
-    scenes = {}
-    windows = {}
+    opened = {}
     for product in job.overpass.granules:
         with _blaming(product):
-            scenes[product] = product.open()
-            windows[product] = lake_windows(scenes[product], list(tasks))
-    last_granule = {lake: product for product, own in windows.items() for lake in own}
-    granule_counts = Counter(lake for own in windows.values() for lake in own)
-    mosaics: dict[Lake, _LakeMosaic] = defaultdict(_LakeMosaic)
+            scene = product.open()
+            opened[product] = scene, lake_windows(scene, list(tasks))
+    to_come = Counter(lake for _, windows in opened.values() for lake in windows)
+    mosaics: dict[Lake, Mosaic] = {}
     for product in job.overpass.granules:
-        scene = scenes.pop(product)
+        scene, windows = opened.pop(product)
         with _blaming(product):
             estimator = setup.estimator(product)
-            names = inputs_for_map(scene, estimator)
-            for lake, patch in read_patches(scene, names, windows[product], list(windows[product])):
+            for lake, patch in read_patches(scene, inputs_for_map(scene, estimator), windows, list(windows)):
+                mosaic = mosaics.pop(lake, None) or Mosaic(setup.grids[lake], len(layers), to_come[lake], lake)
+                to_come[lake] -= 1
                 swath = patch_estimates(patch, estimator, lake)
-                slack = SEAM_SLACK if granule_counts[lake] > 1 else 0
-                nearest = NearestPixels(swath.longitude, swath.latitude, slack)
-                grid = setup.grids[lake]
-                mosaics[lake].add(product, list(map_tiles(swath, nearest, grid, tile_windows(grid), lake)))
-                if product is last_granule[lake] and mosaics[lake].products:
-                    mosaic = mosaics.pop(lake)
-                    yield _write(setup, tasks[lake], Overpass.of(mosaic.products), grid, mosaic.tiles)
+                tiles = list(mosaic.add(product, swath, lambda _: to_come[lake] > 0))  # noqa: B023
+                if to_come[lake]:
+                    mosaics[lake] = mosaic
+                elif mosaic.used:
+                    yield _write(setup, tasks[lake], Overpass.of(mosaic.used), mosaic.grid, layers, tiles)
 
 
-def _write(setup: JobSetup, task: MapTask, seen: Overpass, grid: Grid, tiles: Iterable[Tile]) -> Draft:
+def _write(setup: JobSetup, task: MapTask, seen: Overpass, grid: Grid, layers: Layers, tiles: Iterable[Tile]) -> Draft:
     name = f"{task.lake}/{task.lake}_{_map_name(seen)}" if task.lake else _map_name(seen)
-    estimator = setup.estimator(seen.first)
-    attributes = _map_attributes(seen, setup.lakes.get(task.lake), setup.model, estimator)
-    description = MapDescription(grid, seen.first.time, estimator.layers(seen.first.inputs), attributes)
+    attributes = _map_attributes(seen, setup.lakes.get(task.lake), setup.model, setup.estimator(seen.first))
+    description = MapDescription(grid, seen.first.time, layers, attributes)
     suffixes = [*suffixes_of(setup.settings.format), TRUE_COLOUR]
     # Dask may run a job twice. No search for maps should find these.
     scratch = {suffix: setup.work / f"{uuid4().hex}.part" for suffix in suffixes}
@@ -254,7 +236,7 @@ def _write(setup: JobSetup, task: MapTask, seen: Overpass, grid: Grid, tiles: It
     cells_seen = grid.shape[0] * grid.shape[1] - counts.get("outside_swath", 0)
     record = MapRecord(name, task.lake, task.recipe, [granule.key for granule in seen.granules], cells_seen, receipts)
     shown = {label: count for label, count in counts.items() if label not in ("outside_lake", "other_processor")}
-    return Draft(record, scratch, style_of(description), counts_in_words(shown))
+    return Draft(record, scratch, len(layers), counts_in_words(shown))
 
 
 def _map_name(seen: Overpass) -> str:

@@ -125,6 +125,7 @@ class Lattices(BaseModel):
 
     format_version: Literal[1, 2] = 2
     regions: list[Lattice] = []
+    _is_saved: bool = True
 
     @model_validator(mode="after")
     def _upgraded(self) -> Self:
@@ -156,11 +157,15 @@ class Lattices(BaseModel):
             middle = middle_of(on_sphere(*np.transpose(centres)))
             region = Lattice(crs=settings.crs or utm_zone(*middle), resolution=settings.resolution, centre=middle)
             self.regions.append(region)
+            self._is_saved = False
         own_resolution = _COARSE_CELL_M if is_coarse else CELL_M
         return settings.crs or region.crs, settings.resolution or region.resolution or own_resolution
 
     def save(self, folder: Path, work: Path) -> None:
-        """Write by way of the folder `work`, so that a kill leaves nothing beside the maps."""
+        """Write any new region by way of the folder `work`, so that a kill leaves nothing beside the maps."""
+        if self._is_saved:
+            return
+        self._is_saved = True
         with writing_to(folder / _LATTICE_FILE):
             (work / _LATTICE_FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")
             (work / _LATTICE_FILE).replace(folder / _LATTICE_FILE)

@@ -12,21 +12,20 @@ import torch
 from chla.archive.job import Draft, JobFailure, JobSetup, MapJob, MapTask, run_job
 from chla.archive.layout import CELL_M, Lattices, named_for_folder
 from chla.archive.ledger import Ledger, MapRecord, Receipt
-from chla.archive.plan import PlannedJob, Planner, gather, loss_in_words
+from chla.archive.plan import Plan, Sources, loss_in_words
 from chla.archive.request import MANY_SCENES, BatchSummary, Inventory, Request
 from chla.archive.workers import Loss, Workers
 from chla.errors import ChlaError
 from chla.files import file_stem, writing_to
 from chla.lakes import Lake, read_lakes
 from chla.maps import GEOTIFF, STYLE
-from chla.maps.colours import remove_default_style
+from chla.maps.colours import put_style, remove_default_style
 from chla.maps.grid import Grid, projected_crs
 from chla.model.model import Model, load_model
 from chla.model.notes import model_notes
 from chla.parallel import core_count
 from chla.progress import track
 from chla.scenes.find import cautions
-from chla.scenes.overpasses import without_repeats
 from chla.settings import MapSettings
 
 # A process takes some 4 s to start. Like `MANY_SCENES`, each of these is about 12 s of work.
@@ -60,9 +59,7 @@ class MappingRun:
         if workers.is_local:
             self._setup.check_device()
         self._lattices = Lattices() if lakes else Lattices.of(ledger.folder)
-        self._saved_regions = len(self._lattices.regions)
-        self._planner = Planner(request.recipe(model.fingerprint), grids, self._lattices, settings, ledger)
-        self._sources = gather(inventory, request.reading, ledger, workers)
+        self._sources = Sources(inventory, request.reading, ledger, workers)
         self._summary = BatchSummary(notes=notes, failures=self._sources.failures)
 
     def run(self) -> BatchSummary:
@@ -74,36 +71,31 @@ class MappingRun:
                 model.check_inputs(product.inputs, product.path, product.attrs["processor"])
             except ChlaError as error:
                 self._give_up(JobFailure([product.key], str(error)))
+        recipe = self._request.recipe(model.fingerprint)
         planned_with = None
         while planned_with != len(usable):
             planned_with = len(usable)
-            kept, repeats = without_repeats(usable.values())
-            plans = list(self._planner.plans(kept, self._sources))
-            self._carry_out(plans)
+            plan = Plan(self._sources, self._setup, recipe, self._lattices, self._ledger)
+            self._carry_out(plan)
 
         summary = self._summary
-        results = [[self._ledger.result(task.key) for task in plan.job.tasks] for plan in plans]
+        results = [[self._ledger.result(task.key) for task in job.tasks] for job in plan.jobs]
         summary.maps = list(dict.fromkeys(name for names in results for name in names if name))
         if summary.failures:
             summary.maps = [name for name in summary.maps if self._ledger.is_intact(name, self._request.suffixes)]
         summary.failures = sorted(set(summary.failures))
+        inputs = [(product.path, product.attrs["processor"], product.inputs) for product in plan.kept]
         summary.notes += [
             *self._sources.notes,
-            *repeats,
-            *cautions(kept),
-            *model_notes(
-                model, [(each.path, each.attrs["processor"], each.inputs) for each in kept], self._request.settings
-            ),
-            *self._misses([plan for plan, names in zip(plans, results, strict=True) if set(names) <= {""}]),
+            *plan.notes,
+            *cautions(plan.kept),
+            *model_notes(model, inputs, self._request.settings),
+            *self._misses([job for job, names in zip(plan.jobs, results, strict=True) if set(names) <= {""}]),
         ]
         return summary
 
-    def _carry_out(self, plans: Sequence[PlannedJob]) -> None:
-        due = {}
-        for plan in plans:
-            tasks = tuple(self._due_tasks(plan.job))
-            if tasks:
-                due[replace(plan.job, tasks=tasks)] = plan
+    def _carry_out(self, plan: Plan) -> None:
+        due = [replace(job, tasks=tasks) for job in plan.jobs if (tasks := tuple(self._due_tasks(job)))]
         # A dataset stays in this process: it may be large, or hold open files.
         of_files = [job for job in due if all(granule.file for granule in job.overpass.granules)]
         of_datasets = [job for job in due if not all(granule.file for granule in job.overpass.granules)]
@@ -118,7 +110,7 @@ class MappingRun:
             elif isinstance(result, JobFailure):
                 self._give_up(result)
             else:
-                self._publish(job, result, *due[job].older_maps(self._ledger))
+                self._publish(job, result, *plan.older_maps(job))
 
     def _is_worth_processes(self, jobs: Sequence[MapJob]) -> bool:
         if min(len(jobs), self._request.workers or core_count()) < 2:
@@ -148,9 +140,7 @@ class MappingRun:
         self, job: MapJob, drafts: dict[str, Draft], outdated: list[MapRecord], fuller: list[MapRecord]
     ) -> None:
         ledger = self._ledger
-        if len(self._lattices.regions) > self._saved_regions:  # Not sooner, so that a failure leaves nothing.
-            self._lattices.save(ledger.folder, ledger.work)
-            self._saved_regions = len(self._lattices.regions)
+        self._lattices.save(ledger.folder, ledger.work)  # Not sooner, so that a failure leaves nothing.
         for product in job.overpass.granules if drafts else ():
             ledger.put("product", product.key, product.record())
         for task in job.tasks:
@@ -210,19 +200,16 @@ class MappingRun:
         style = ledger.path(new.name, STYLE)
         with writing_to(ledger.path(new.name, next(iter(new.files)))):
             style.parent.mkdir(exist_ok=True)
-            if GEOTIFF in paths:
-                remove_default_style(style)
-            if GEOTIFF in new.files and not os.path.lexists(style):
-                (ledger.work / "style").write_bytes(draft.style)
-                (ledger.work / "style").replace(style)
+            if GEOTIFF in new.files:
+                put_style(style, draft.layers, ledger.work)
             for suffix, path in paths.items():
                 draft.scratch[suffix].replace(path)
         self._summary.written[new.name] = draft.contents
 
-    def _misses(self, plans: Sequence[PlannedJob]) -> Iterator[str]:
-        if plans:
-            more = f" and {len(plans) - 1:,} more" if len(plans) > 1 else ""
-            yield f"{plans[0].job.overpass.first.path}{more}: covers none of the lakes."
+    def _misses(self, jobs: Sequence[MapJob]) -> Iterator[str]:
+        if jobs:
+            more = f" and {len(jobs) - 1:,} more" if len(jobs) > 1 else ""
+            yield f"{jobs[0].overpass.first.path}{more}: covers none of the lakes."
         mapped = {Path(name).parent.name for name in self._summary.maps}
         unseen = [lake.name for lake in self._setup.grids if file_stem(lake.name) not in mapped]
         if unseen:

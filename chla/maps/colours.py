@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 import re
 from functools import cache
 from pathlib import Path
@@ -113,6 +114,14 @@ def qgis_style(band: int) -> bytes:
         for value, label, index in stops
     ]
     return _STYLE.format(band=band, lowest=_MASKED_BLOOM, highest=HIGHEST, items="\n".join(items)).encode()
+
+
+def put_style(path: Path, layers: int, scratch: Path) -> None:
+    """Give a GeoTIFF with so many layers before `DISPLAY` its style, by way of a folder. The user's own stays."""
+    remove_default_style(path)
+    if not os.path.lexists(path):
+        (scratch / "style").write_bytes(qgis_style(band=layers + 1))
+        (scratch / "style").replace(path)
 
 
 def remove_default_style(path: Path) -> None:

@@ -99,7 +99,7 @@ class Grid:
 class Tile:
     """A window of a map: `values` is float32 of shape (layers, rows, columns), and `flag` is uint32.
 
-    A new map's tiles have their true `colour`, uint8 of shape (rows, columns, 3), which is black off the swath.
+    A new map's tiles have their true `colour`, packed as `rgb_of` takes it. It is 0 off the swath.
     """
 
     window: Window
@@ -130,8 +130,7 @@ class Tile:
         flag = np.where(taken, other.flag, self.flag)
         if self.colour is None or other.colour is None:
             return Tile(self.window, values, flag)
-        is_unseen = taken[..., None] | (self.colour == 0)
-        return Tile(self.window, values, flag, np.where(is_unseen, other.colour, self.colour))
+        return Tile(self.window, values, flag, np.where(taken | (self.colour == 0), other.colour, self.colour))
 
 
 def _lacks_only_reflectance(flag: np.ndarray) -> np.ndarray:

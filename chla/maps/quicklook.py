@@ -15,6 +15,7 @@ from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from chla.flags import Flag, has, is_clear
+from chla.indicators import rgb_of
 from chla.maps.colours import BLOOM, INK, LAND, LEGEND, PAPER, SHADES, TICKS, along_scale, colour_indices, palette
 from chla.maps.grid import Grid, MapDescription, Tile, TileSink
 from chla.scenes.windows import every_nth
@@ -37,7 +38,7 @@ def true_colour_writer(path: Path, description: MapDescription) -> Iterator[Tile
     """Exactly the map's grid. A small one is enlarged by a whole factor, and a large one shows every nth cell."""
     step = math.ceil(max(description.grid.shape) / _LARGEST_PICTURE)
     rows, columns = (math.ceil(size / step) for size in description.grid.shape)
-    colour = np.empty((rows, columns, 3), np.uint8)
+    colour = np.empty((rows, columns), np.uint32)
 
     def write(tile: Tile) -> None:
         source, target = every_nth(tile.window, step)
@@ -45,7 +46,7 @@ def true_colour_writer(path: Path, description: MapDescription) -> Iterator[Tile
 
     yield write
     zoom = math.ceil(_SMALLEST_PICTURE / max(rows, columns))
-    picture = Image.fromarray(colour).resize((zoom * columns, zoom * rows), Image.Resampling.NEAREST)
+    picture = Image.fromarray(rgb_of(colour)).resize((zoom * columns, zoom * rows), Image.Resampling.NEAREST)
     picture.save(path, "JPEG", quality=92, subsampling=0, comment=description.attributes["title"])
 
 
@@ -102,7 +103,7 @@ def _model(attributes: dict[str, str], flag: np.ndarray) -> str:
     is_global = has(flag[is_clear(flag)], Flag.OTHER_PROCESSOR | Flag.FAR_FROM_SAMPLES)
     if attributes.get("model_origin") == "global" or (is_global.size and is_global.all()):
         return "uncalibrated"
-    return f"model {attributes['model']}"
+    return f"{attributes.get('model_origin', '')} model {attributes['model']}"
 
 
 def _panel(colours: np.ndarray, flag: np.ndarray, width: int, height: int) -> Image.Image:

@@ -4,7 +4,6 @@ rasterio and netCDF4 are called directly, as an archive has thousands of small m
 """
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from itertools import compress
 from typing import Self
 
@@ -15,17 +14,9 @@ import shapely
 from chla.flags import Flag, has, is_clear
 from chla.geography import projected, transformer, utm_zone
 from chla.lakes import Lake
+from chla.layers import CYANOBACTERIA_INDEX
 from chla.maps.grid import NOT_COVERED, Grid, Tile
-from chla.maps.stored import (
-    DISTRIBUTION_LAYERS,
-    READ_ERRORS,
-    OpenMap,
-    StoredMap,
-    circle_around,
-    damaged,
-    gdal_settings,
-    open_map,
-)
+from chla.maps.stored import DISTRIBUTION_LAYERS, OpenMap, StoredMap, circle_around, gdal_settings, open_map, reading
 from chla.scenes.windows import Window
 
 _OPEN_FILES = 3
@@ -35,14 +26,14 @@ class MapReader:
     """Keeps the last few files open, so that the lakes of a whole scene share its cached blocks. For one thread."""
 
     def __enter__(self) -> Self:
-        self._open: dict[StoredMap, tuple[ExitStack, OpenMap]] = {}
+        self._open: dict[StoredMap, OpenMap] = {}
         self._settings = gdal_settings()
         self._settings.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
-        for closing, _file in self._open.values():
-            closing.close()
+        for file in self._open.values():
+            file.close()
         self._settings.__exit__()
 
     def read(self, stored: StoredMap, grid: Grid, layers: Sequence[str] = DISTRIBUTION_LAYERS) -> np.ndarray | None:
@@ -51,22 +42,26 @@ class MapReader:
         Each cell takes the map's cell that holds its centre. A layer that the map lacks is NaN.
         """
         source = stored.grid
+        if source == grid:
+            return self._window(stored, layers, grid.whole)
         x, y = np.meshgrid(*grid.centres(), sparse=source.crs == grid.crs)
         if source.crs != grid.crs:
-            x, y = transformer(grid.crs, source.crs).transform(x, y)
-        rows = np.floor((source.north - y) / source.cell)
-        columns = np.floor((x - source.west) / source.cell)
-        if source.crs == grid.crs and source.cell == grid.cell:
-            return self._shifted(stored, layers, grid.shape, (int(rows[0, 0]), int(columns[0, 0])))
-        inside = (rows >= 0) & (rows < source.shape[0]) & (columns >= 0) & (columns < source.shape[1])
-        if not inside.any():
+            x, y = np.nan_to_num(transformer(grid.crs, source.crs).transform(x, y), posinf=1e12)
+        rows = np.floor((source.north - y) / source.cell).astype(np.intp)
+        columns = np.floor((x - source.west) / source.cell).astype(np.intp)
+        outside = (rows < 0) | (rows >= source.shape[0]) | (columns < 0) | (columns >= source.shape[1])
+        if outside.all():
             return None
-        rows = np.broadcast_to(rows, grid.shape)[inside].astype(np.intp)
-        columns = np.broadcast_to(columns, grid.shape)[inside].astype(np.intp)
+        rows = rows.clip(0, source.shape[0] - 1)
+        columns = columns.clip(0, source.shape[1] - 1)
         window = Window(*(slice(int(index.min()), int(index.max()) + 1) for index in (rows, columns)))
         block = self._window(stored, layers, window)
-        values = _blank(len(layers), grid.shape, _beyond(stored))
-        values[:, inside] = block[:, rows - window.rows.start, columns - window.columns.start]
+        if part_of(source, window) == grid:
+            return block
+        index = (rows - window.rows.start) * window.shape[1] + columns - window.columns.start
+        values = block.reshape(len(layers), -1).take(index, axis=1)
+        np.copyto(values, np.nan, where=outside)
+        values[-1][outside] = Flag.OUTSIDE_LAKE if stored["lake"] else Flag.OUTSIDE_SWATH
         return values
 
     def overpass(
@@ -79,6 +74,7 @@ class MapReader:
         """The layers of one overpass, and the maps that gave some wanted cell. `maps` are in order of merit.
 
         A cell comes from the first map that covers it. Where that one is blank, a possible bloom in any other stands.
+        The cyanobacteria index comes from the best maps that have one.
         """
         mosaic: Tile | None = None
         used: list[StoredMap] = []
@@ -100,10 +96,13 @@ class MapReader:
                 mosaic = own
             if gives.any():
                 used.append(stored)
-        if not mosaic:
-            return _blank(len(layers), grid.shape, Flag.OUTSIDE_SWATH), []
-        mosaic.values[-1] = mosaic.flag
-        return mosaic.values, used
+        values = mosaic.values if mosaic else np.full((len(layers), *grid.shape), np.nan, np.float32)
+        values[-1] = mosaic.flag if mosaic else Flag.OUTSIDE_SWATH
+        with_index = [stored for stored in maps if CYANOBACTERIA_INDEX in stored.layers]
+        if CYANOBACTERIA_INDEX in layers and 0 < len(with_index) < len(maps):
+            index, _ = self.overpass(with_index, grid, wanted, [CYANOBACTERIA_INDEX, "flag"])
+            values[layers.index(CYANOBACTERIA_INDEX)] = index[0]
+        return values, used
 
     def lake_of(self, stored: StoredMap) -> Lake:
         """The lake of a map that was made with outlines. Its outline follows the edges of its cells."""
@@ -115,38 +114,19 @@ class MapReader:
         zone = utm_zone(longitude, latitude)
         return Lake(stored["lake"], projected(outline, stored.grid.crs, zone), zone)
 
-    def _shifted(
-        self, stored: StoredMap, layers: Sequence[str], shape: tuple[int, int], corner: tuple[int, int]
-    ) -> np.ndarray | None:
-        """A block of the map's own cells, which starts at a row and column that may lie outside it."""
-        starts = np.maximum(corner, 0)
-        stops = np.minimum(np.add(corner, shape), stored.grid.shape)
-        if (stops <= starts).any():
-            return None
-        block = self._window(stored, layers, Window(*map(slice, starts.tolist(), stops.tolist())))
-        if block.shape[1:] == shape:
-            return block
-        values = _blank(len(layers), shape, _beyond(stored))
-        values[:, *map(slice, starts - corner, stops - corner)] = block
-        return values
-
     def _window(self, stored: StoredMap, layers: Sequence[str], window: Window) -> np.ndarray:
-        try:
+        is_there = [name in stored.layers for name in layers]
+        with reading(stored.path):
             if stored not in self._open:
                 if len(self._open) == _OPEN_FILES:
-                    oldest, _ = self._open.pop(next(iter(self._open)))
-                    oldest.close()
-                closing = ExitStack()
-                self._open[stored] = closing, closing.enter_context(open_map(stored.path))
-            _, file = self._open[stored]
-            is_there = [name in stored.layers for name in layers]
-            if all(is_there):
-                return file.read(layers, window)
-            values = np.full((len(layers), *window.shape), np.nan, np.float32)
-            values[is_there] = file.read(list(compress(layers, is_there)), window)
-            return values
-        except READ_ERRORS as error:
-            raise damaged(stored.path, error) from error
+                    self._open.pop(next(iter(self._open))).close()
+                self._open[stored] = open_map(stored.path)
+            found = self._open[stored].read(list(compress(layers, is_there)), window)
+        if all(is_there):
+            return found
+        values = np.full((len(layers), *window.shape), np.nan, np.float32)
+        values[is_there] = found
+        return values
 
 
 def part_of(grid: Grid, window: Window) -> Grid:
@@ -164,13 +144,3 @@ def _with_blooms(tile: Tile, other: Tile) -> Tile:
     """With the possible blooms that another map shows in this one's blank cells."""
     blooms = ~is_clear(tile.flag) & has(other.flag, Flag.POSSIBLE_SURFACE_BLOOM) & ~has(tile.flag, NOT_COVERED)
     return Tile(tile.window, tile.values, tile.flag | blooms * Flag.POSSIBLE_SURFACE_BLOOM.bits)
-
-
-def _beyond(stored: StoredMap) -> Flag:
-    return Flag.OUTSIDE_LAKE if stored["lake"] else Flag.OUTSIDE_SWATH
-
-
-def _blank(count: int, shape: tuple[int, ...], reason: Flag) -> np.ndarray:
-    values = np.full((count, *shape), np.nan, np.float32)
-    values[-1] = reason.value
-    return values

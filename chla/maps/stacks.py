@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from uuid import uuid4
@@ -145,7 +146,7 @@ def time_cube(stack: Stack) -> xr.Dataset:
     overpasses = Repeats(stack.maps).overpasses(stack.maps)
     grid = stack.grid_for(stack.maps)
     layers = [name for name in first.layers if name != "flag" and all(name in stored.layers for stored in stack.maps)]
-    with gdal_settings(), open_map(first.path) as file:
+    with gdal_settings(), closing(open_map(first.path)) as file:
         attributes = {name: file.describe(name) for name in layers}
     if any(CYANOBACTERIA_INDEX in stored.layers for stored in stack.maps):  # It is blank on the other dates.
         attributes[CYANOBACTERIA_INDEX] = INDEX_ATTRIBUTES

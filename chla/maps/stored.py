@@ -7,9 +7,9 @@ import re
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import astuple, dataclass
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -39,8 +39,6 @@ from chla.scenes.windows import Window
 DISTRIBUTION_LAYERS = ("chla_median", *SPREADS, "flag")
 #: The attributes whose change can look like a trend.
 VERSIONS = ("platform", "processor", "collection", "timeliness", "model")
-#: What the libraries raise for a file that they cannot read.
-READ_ERRORS = (OSError, RuntimeError, RasterioError)
 _MAP_NAME = re.compile(r"\d{8}T\d{6}Z_S3")
 _RASTER_SUFFIXES = (".tif", ".tiff", ".nc")
 _GDAL = {
@@ -48,6 +46,10 @@ _GDAL = {
     "GTIFF_SRS_SOURCE": "GEOKEYS",  # Checking the file's CRS against the EPSG registry is a third of an opening.
     "GDAL_CACHEMAX": 128 << 20,
 }
+
+
+class DamagedMapError(ChlaError):
+    """A map's file cannot be read."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -149,7 +151,8 @@ def _read_header(path: Path) -> tuple | None:
     if not path.is_file() and not path.is_symlink():
         return None
     try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning), open_map(path) as file:
+        quietly = warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
+        with quietly, reading(path), closing(open_map(path)) as file:
             version = file.attributes.get("chla_format_version")
             if version and version != str(FORMAT_VERSION):
                 raise ChlaError(f"{path}: is in format {version}, from a newer chla. Upgrade chla.")
@@ -161,14 +164,13 @@ def _read_header(path: Path) -> tuple | None:
                 return None
             datetime.fromisoformat(file.attributes.get("time_coverage_start", ""))
             attributes = _facts_of_an_older_map(path, file, grid) | file.attributes
-        written = path.stat().st_mtime
-    except READ_ERRORS as error:
+            return astuple(grid), file.layers, attributes, path.stat().st_mtime
+    except DamagedMapError:
         if _MAP_NAME.search(path.name):  # Leaving a map out could hide a bloom.
-            raise damaged(path, error) from error
+            raise
         return None
     except ValueError:  # Its time is gone.
         return None
-    return (grid.crs, grid.west, grid.north, grid.cell, grid.shape), file.layers, attributes, written
 
 
 def _facts_of_an_older_map(path: Path, file: "OpenMap", grid: Grid) -> dict[str, str]:
@@ -205,8 +207,15 @@ def true_colour(stored: StoredMap) -> np.ndarray | None:
         return None
 
 
-def damaged(path: Path, error: Exception) -> ChlaError:
-    return ChlaError(f"{path}: cannot be read ({error.__cause__ or error}). Delete it, and run `chla map` again.")
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Explain what the libraries raise for a file that they cannot read."""
+    try:
+        yield
+    except (OSError, RuntimeError, RasterioError) as error:
+        raise DamagedMapError(
+            f"{path}: cannot be read ({error.__cause__ or error}). Delete it, and run `chla map` again."
+        ) from error
 
 
 @lru_cache(maxsize=4096)
@@ -234,86 +243,71 @@ def _interned(value: Any) -> Any:
     return value
 
 
-@dataclass(frozen=True)
-class OpenMap:
-    """An open file of either format.
-
-    Attributes:
-        grid: Gives None if the file is not on a north-up, projected grid of square cells.
-        read: From names of layers and a window to float32 of shape (layers, rows, columns).
-        describe: From the name of a layer to its attributes.
-    """
-
-    attributes: dict[str, str]
-    layers: tuple[str, ...]
-    grid: Callable[[], Grid | None]
-    read: Callable[[Sequence[str], Window], np.ndarray]
-    describe: Callable[[str], dict[str, str]]
-
-
 def gdal_settings() -> rasterio.Env:
     """Files are to be opened and read inside this."""
     return rasterio.Env(**_GDAL)
 
 
-def open_map(path: Path) -> AbstractContextManager[OpenMap]:
-    return _open_netcdf(path) if path.suffix.lower() == ".nc" else _open_geotiff(path)
+class _GeoTiffMap:
+    def __init__(self, path: Path) -> None:
+        self._file = rasterio.open(path, driver="GTiff")
+        self.close = self._file.close
+        self.attributes: dict[str, str] = self._file.tags()
+        self.layers: tuple[str, ...] = self._file.descriptions
+
+    def grid(self) -> Grid | None:
+        """None unless the file is on a north-up, projected grid of square cells."""
+        cell, turn, west, _, step, north = self._file.transform[:6]
+        is_square = self._file.crs and not turn and math.isclose(cell, -step, rel_tol=1e-5)
+        return _grid(self._file.crs.to_wkt(), west, north, cell, self._file.shape) if is_square else None
+
+    def read(self, names: Sequence[str], window: Window) -> np.ndarray:
+        """As float32 of shape (layers, rows, columns)."""
+        bands = [self.layers.index(name) + 1 for name in names]
+        return self._file.read(bands, window=rasterio.windows.Window.from_slices(*window), out_dtype="float32")
+
+    def describe(self, name: str) -> dict[str, str]:
+        return self._file.tags(self.layers.index(name) + 1)
 
 
-@contextmanager
-def _open_geotiff(path: Path) -> Iterator[OpenMap]:
-    def grid() -> Grid | None:
-        cell, turn, west, _, step, north = file.transform[:6]
-        is_square = file.crs and not turn and math.isclose(cell, -step, rel_tol=1e-5)
-        return _grid(file.crs.to_wkt(), west, north, cell, file.shape) if is_square else None
-
-    def read(names: Sequence[str], window: Window) -> np.ndarray:
-        bands = [layers.index(name) + 1 for name in names]
-        return file.read(bands, window=rasterio.windows.Window.from_slices(*window), out_dtype="float32")
-
-    # Not `with`: that would enter a GDAL environment of its own, and files are not closed in the order of opening.
-    file = rasterio.open(path, driver="GTiff")
-    try:
-        layers = file.descriptions
-        yield OpenMap(file.tags(), layers, grid, read, lambda name: file.tags(layers.index(name) + 1))
-    finally:
-        file.close()
-
-
-@contextmanager
-def _open_netcdf(path: Path) -> Iterator[OpenMap]:
-    def grid() -> Grid | None:
+class _NetcdfMap:
+    def __init__(self, path: Path) -> None:
         with NETCDF_LOCK:
-            if not {"x", "y", "crs"} <= set(file.variables) or "crs_wkt" not in file["crs"].ncattrs():
+            file = self._file = netCDF4.Dataset(path)
+            file.set_auto_maskandscale(False)
+            self.attributes = {name: str(value) for name, value in vars(file).items()}
+            self.layers = tuple(name for name, layer in file.variables.items() if layer.ndim == 3 and len(layer) == 1)
+
+    def grid(self) -> Grid | None:
+        with NETCDF_LOCK:
+            if not {"x", "y", "crs"} <= set(self._file.variables):
                 return None
-            x = file["x"][:]
-            y = file["y"][:]
-            wkt = file["crs"].crs_wkt
+            x, y = (self._file[axis][:] for axis in "xy")
+        wkt = self.describe("crs").get("crs_wkt")
         steps = np.concatenate([np.diff(x), -np.diff(y)])
-        if min(x.size, y.size) < 2 or not np.allclose(steps, steps[0]):
+        if not wkt or min(x.size, y.size) < 2 or not np.allclose(steps, steps[0]):
             return None
         cell = float(steps[0])
         return _grid(wkt, float(x[0]) - cell / 2, float(y[0]) + cell / 2, cell, (len(y), len(x)))
 
-    def read(names: Sequence[str], window: Window) -> np.ndarray:
+    def read(self, names: Sequence[str], window: Window) -> np.ndarray:
         with NETCDF_LOCK:
-            return np.array([file[name][0, *window] for name in names], np.float32)
+            return np.array([self._file[name][0, *window] for name in names], np.float32)
 
-    def describe(name: str) -> dict[str, str]:
+    def describe(self, name: str) -> dict[str, str]:
         with NETCDF_LOCK:
-            return {key: value for key, value in vars(file[name]).items() if isinstance(value, str)}
+            return {key: value for key, value in vars(self._file[name]).items() if isinstance(value, str)}
 
-    with NETCDF_LOCK:
-        file = netCDF4.Dataset(path)
-    try:
+    def close(self) -> None:
         with NETCDF_LOCK:
-            file.set_auto_maskandscale(False)
-            attributes = {name: str(value) for name, value in vars(file).items()}
-            layers = tuple(name for name, layer in file.variables.items() if layer.ndim == 3 and len(layer) == 1)
-        yield OpenMap(attributes, layers, grid, read, describe)
-    finally:
-        with NETCDF_LOCK:
-            file.close()
+            self._file.close()
+
+
+OpenMap = _GeoTiffMap | _NetcdfMap
+
+
+def open_map(path: Path) -> OpenMap:
+    return _NetcdfMap(path) if path.suffix.lower() == ".nc" else _GeoTiffMap(path)
 
 
 def _grid(wkt: str, west: float, north: float, cell: float, shape: tuple[int, int]) -> Grid | None:

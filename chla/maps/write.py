@@ -1,7 +1,6 @@
 """Writing a map as Cloud Optimised GeoTIFF, CF NetCDF and a quick look, from one pass over its tiles."""
 
 import math
-import os
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -23,7 +22,7 @@ from chla.flags import Flag, count_values, flag_attributes, tally
 from chla.geography import metres_per_unit
 from chla.locks import NETCDF_LOCK
 from chla.maps import GEOTIFF, NETCDF, QUICK_LOOK, STYLE, TRUE_COLOUR, suffixes_of
-from chla.maps.colours import DISPLAY, DISPLAY_ATTRIBUTES, display_layer, qgis_style, remove_default_style
+from chla.maps.colours import DISPLAY, DISPLAY_ATTRIBUTES, display_layer, put_style
 from chla.maps.grid import TILE, MapDescription, Tile, TileSink, projected_crs, tile_windows
 from chla.maps.quicklook import quicklook_writer, true_colour_writer
 from chla.parallel import thread_count
@@ -60,37 +59,19 @@ def _with_display(tile: Tile) -> Tile:
     return replace(tile, values=np.concatenate([tile.values, display[None]]))
 
 
-def style_of(description: MapDescription) -> bytes:
-    """The QGIS style for the GeoTIFF that `write_files` makes."""
-    return qgis_style(band=len(description.layers) + 1)
-
-
-def write_map(
-    stem: Path, formats: Sequence[str], description: MapDescription, tiles: Iterable[Tile]
-) -> tuple[list[Path], dict[str, int]]:
-    """Write a composite, its quick look and its style. No file gets its name until all are complete.
-
-    Returns:
-        The composite's files and quick look, and the count of cells by what their flags say.
-    """
-
-    def path_of(suffix: str) -> Path:
-        return stem.with_name(stem.name + suffix)
-
-    paths = {suffix: path_of(suffix) for suffix in suffixes_of(formats)}
+def write_map(stem: Path, formats: Sequence[str], description: MapDescription, tiles: Iterable[Tile]) -> list[Path]:
+    """Write a composite and its quick look, which are returned, and its style. No file is named until all are whole."""
+    paths = {suffix: Path(f"{stem}{suffix}") for suffix in suffixes_of(formats)}
     for path in paths.values():
         COMPOSITE.check_replaceable(path)
-    with scratch_beside(path_of(suffixes_of(formats)[0])) as folder:
+    with scratch_beside(next(iter(paths.values()))) as folder:
         drafts = {suffix: folder / f"draft{suffix}" for suffix in paths}
-        counts = write_files(drafts, description, tiles)
+        write_files(drafts, description, tiles)
         if GEOTIFF in paths:
-            remove_default_style(path_of(STYLE))
-        if GEOTIFF in paths and not os.path.lexists(path_of(STYLE)):
-            (folder / "style").write_bytes(style_of(description))
-            (folder / "style").replace(path_of(STYLE))
+            put_style(Path(f"{stem}{STYLE}"), len(description.layers), folder)
         for suffix, draft in drafts.items():
             COMPOSITE.put(draft, paths[suffix])
-    return list(paths.values()), counts
+    return list(paths.values())
 
 
 @contextmanager

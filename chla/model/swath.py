@@ -13,7 +13,7 @@ import xarray as xr
 
 from chla.density.device import torch_on_one_thread
 from chla.flags import Flag, flag_attributes, has, is_clear
-from chla.indicators import colour_inputs, paint_blanks, true_colour
+from chla.indicators import colour_inputs, paint_blanks, rgb_of, true_colour
 from chla.lakes import Lake
 from chla.layers import CYANOBACTERIA_INDEX
 from chla.model.estimator import Estimator
@@ -26,6 +26,7 @@ from chla.scenes.windows import Patch, Window, blocks, every_nth, input_names, r
 # Half precision rounds by at most 0.05%. It halves a frame's memory, and its files compress better.
 _STORED = torch.float16
 _STRIP_PIXELS = 1 << 18  # A thread's share of a block.
+_MAX_VALUES_AHEAD = 80_000_000  # A quarter of a frame has 65 million at Level 2, and 115 at Level 1.
 _PICTURE_SIDE = 2500  # Pixels. Half of a frame's width.
 
 
@@ -38,7 +39,7 @@ class Swath:
         self.longitude = np.empty(shape, np.float32)
         self.latitude = np.empty(shape, np.float32)
         self._step = math.ceil(min(shape) / _PICTURE_SIDE)
-        self._picture = np.empty((*(math.ceil(size / self._step) for size in shape), 3), np.uint8)
+        self._picture = np.zeros(self.flag[:: self._step, :: self._step].shape, np.uint32)
         # Each pixel's entry is its column of the table. Column 0 is blank, and unused ones are never paged in.
         self._entries = np.empty(shape, np.int32)
         self._table = np.empty((layers, self.flag.size + 1), np.float16)
@@ -60,12 +61,12 @@ class Swath:
         self.longitude[window] = patch.longitude
         self.latitude[window] = patch.latitude
         source, target = every_nth(window, self._step)
-        self._picture[target] = true_colour(patch.cut(source).inputs, flag[source])
+        rgb_of(self._picture)[target] = true_colour(patch.cut(source).inputs, flag[source])
 
     def finished(self) -> "Swath":
         """Once every window is filled, add what depends on a pixel's neighbours."""
         self.flag = with_neighbours(self.flag)
-        paint_blanks(self._picture, self.flag[:: self._step, :: self._step])
+        paint_blanks(rgb_of(self._picture), self.flag[:: self._step, :: self._step])
         return self
 
     def take(self, index: np.ndarray, flag: np.ndarray) -> np.ndarray:
@@ -78,13 +79,11 @@ class Swath:
         return torch.from_numpy(self._table.take(entries, axis=1)).float().numpy()
 
     def colours(self, index: np.ndarray) -> np.ndarray:
-        """True colour at flat pixel indices, shape (..., 3). Black where the index is -1."""
+        """True colour at flat pixel indices, packed as `rgb_of` takes it. Black where the index is -1."""
         rows = index // self.flag.shape[1]
         columns = index - rows * self.flag.shape[1]
         thinned = rows // self._step * self._picture.shape[1] + columns // self._step
-        colours = self._picture.reshape(-1, 3).take(thinned, axis=0)
-        colours[index < 0] = 0
-        return colours
+        return self._picture.take(thinned) * (index >= 0)
 
 
 def inputs_for_map(scene: xr.Dataset, estimator: Estimator) -> list[str]:
@@ -101,7 +100,7 @@ def patch_estimates(patch: Patch, estimator: Estimator, lake: Lake) -> Swath:
 
 
 def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
-    """Estimates for a whole scene, on all cores. The next block is read meanwhile."""
+    """Estimates for a whole scene, on all cores. The next block is read meanwhile, if two fit in memory."""
     estimator = _in_scene(estimator, scene)
     names = inputs_for_map(scene, estimator)
     swath = Swath((scene.sizes["row"], scene.sizes["column"]), len(estimator.layers(names)))
@@ -112,7 +111,9 @@ def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
         swath.fill(window, patch.cut(strip), estimator)
 
     windows = blocks(scene)
-    patches = one_ahead(partial(read_patch, scene, names), windows)
+    is_large = len(names) * math.prod(windows[0].shape) > _MAX_VALUES_AHEAD
+    read = partial(read_patch, scene, names)
+    patches = (read(window) for window in windows) if is_large else one_ahead(read, windows)
     with torch_on_one_thread(), closing(patches):
         for block in track(windows, "Estimating"):
             width = block.shape[1]

@@ -55,7 +55,7 @@ class Composite:
         made_from = self._description.attributes["made_from"]
         if picture.exists() and all(header and header["made_from"] == made_from for header in headers):
             return []
-        return write_map(stem, formats, self._description, in_threads(self._tile, tile_windows(self._grid)))[0]
+        return write_map(stem, formats, self._description, in_threads(self._tile, tile_windows(self._grid)))
 
     @cached_property
     def _grid(self) -> Grid:

@@ -15,6 +15,7 @@ from chla.atmosphere import Air
 from chla.flags import has
 from chla.maps.stored import find_maps, true_colour
 from tests.scenes import formats as f
+from tests.scenes.granules import ROW_TIME
 
 STORED = Path(__file__).parents[1] / "stored/job_format_1"
 BANDS = [443, 490, 560, 620, 665, 681, 709, 754, 865, 885]
@@ -134,3 +135,34 @@ def test_a_guessed_time_is_not_in_the_title(scene_path, tmp_path):
     chla.map_scenes(path, tmp_path / "maps", reading=chla.SceneSettings(scene_time="2024-07-25"))
 
     assert find_maps([tmp_path / "maps"])[0][0]["title"] == "Chlorophyll-a, 2024-07-25"
+
+
+def test_level_1_and_level_2_maps_of_an_overpass_count_once_and_keep_the_index(level_1, scene_path, tmp_path):
+    lake = STORED / "lake.geojson"
+    chla.map_scenes([level_1, scene_path], tmp_path / "maps", lakes=lake)
+    second, first = sorted(find_maps([tmp_path / "maps"])[0], key=lambda stored: stored["processor"])
+
+    cube = chla.open_maps(tmp_path / "maps")
+    chla.series(tmp_path / "maps", out=tmp_path / "series.csv", lakes=lake)
+
+    assert cube["processor"].values.tolist() == [first["processor"]] == ["simulated"]
+    assert len(pd.read_csv(tmp_path / "series.csv")) == 1
+    with rasterio.open(second.path) as raster:
+        expected = raster.read(raster.descriptions.index("cyanobacteria_index") + 1)
+    assert_array_equal(cube["cyanobacteria_index"][0], expected)
+    assert np.isfinite(expected).any()
+
+
+def test_granules_of_which_only_one_kept_the_top_of_the_atmosphere_make_one_map(scene_path, tmp_path):
+    frame = f.Frame.of(scene_path)
+    north = f.c2rcc(frame.cut(slice(60)))
+    south = f.c2rcc(frame.cut(slice(60, None), time=frame.time + 60 * ROW_TIME))
+    north = north.assign({f"rtoa_{number}": 0.05 + north["rhow_6"] for number in range(1, 22)})
+
+    (alone,), (joined,) = (
+        find_maps(chla.map_scenes(scenes, tmp_path / name).files[:1])[0]
+        for name, scenes in {"alone": [north], "joined": [north, south]}.items()
+    )
+
+    assert "cyanobacteria_index" in alone.layers and "cyanobacteria_index" not in joined.layers
+    assert joined.grid.shape[0] > alone.grid.shape[0] + 50
