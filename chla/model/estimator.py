@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import torch
@@ -160,15 +161,13 @@ class Estimator:
         gappy = np.flatnonzero(~is_clear(flag))
         if not len(gappy):
             return layers, flag
-        is_present = np.abs(values[:, gappy].T) <= _limits(names)
+        is_present = np.abs(taken[:, gappy].T) <= _limits(used)
         patterns, pattern_of_row = np.unique(np.packbits(is_present, axis=1), axis=0, return_inverse=True)
-        for number in range(len(patterns)):
-            alike = np.flatnonzero(pattern_of_row.ravel() == number)
-            present = is_present[alike[0]]
-            rest = [name for name, is_there in zip(names, present, strict=True) if is_there]
-            if len(rest) < len(names) and self.inputs_among(rest):
-                rows = gappy[alike]
-                layers[:, rows], flag[rows] = self._estimate(values[:, rows][present], rest, lakes[rows], dtype)
+        for number, pattern in enumerate(np.unpackbits(patterns, axis=1, count=len(used)).astype(bool)):
+            rest = list(compress(used, pattern))
+            if len(rest) < len(used) and self.inputs_among(rest):
+                rows = gappy[pattern_of_row.ravel() == number]
+                layers[:, rows], flag[rows] = self._estimate(taken[:, rows][pattern], rest, lakes[rows], dtype)
         return layers, flag
 
     @torch.no_grad()
@@ -214,11 +213,9 @@ class Estimator:
 
     def _retriever(self, networks: GlobalNetworks, names: list[str]) -> Retriever | RetrieverPair:
         key = (id(networks), tuple(names))
-        retriever = self._retrievers.get(key)
-        if retriever is None:
-            retriever = networks.at(names, self.processor)
-            if len(self._retrievers) < _MAX_RETRIEVERS:
-                self._retrievers[key] = retriever
+        retriever = self._retrievers.get(key) or networks.at(names, self.processor)
+        if len(self._retrievers) < _MAX_RETRIEVERS:
+            self._retrievers[key] = retriever
         return retriever
 
     @cached_property

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
@@ -62,11 +61,8 @@ class RrsFeatures:
         covariance = _with_noise(self.covariance, _NOISE)
         matrix = _whitening(covariance) @ _filling(covariance, present)
         offset = -matrix @ self.mean.cpu()[present, None]
-        return partial(self._read, _ready(matrix, self.mean), _ready(offset, self.mean))
-
-    @staticmethod
-    def _read(matrix: Tensor, offset: Tensor, rrs: Tensor) -> Tensor:
-        return (matrix @ soft_log(rrs)).add_(offset).clamp_(-BOUND, BOUND)
+        matrix, offset = (part.to(self.mean.device, torch.float32) for part in (matrix, offset))
+        return lambda rrs: (matrix @ soft_log(rrs)).add_(offset).clamp_(-BOUND, BOUND)
 
 
 @dataclass(frozen=True)
@@ -109,10 +105,11 @@ class ToaFeatures:
         filling = _filling(_with_noise(self.band_covariance, _SENSOR_VARIANCE), present)
         shapes = _shape_matrix(self.bands)
         whitening = _whitening(_with_noise(self.covariance, _NOISE))
-        shape_matrix = _ready(shapes @ filling, self.mean)
-        shape_offset = _ready(shapes @ (band_mean - filling @ band_mean[present]), self.mean)
-        matrix = _ready(whitening, self.mean)
-        offset = _ready(-whitening @ self.mean.cpu()[:, None], self.mean)
+        device = self.mean.device
+        shape_matrix = (shapes @ filling).to(device, torch.float32)
+        shape_offset = (shapes @ (band_mean - filling @ band_mean[present])).to(device, torch.float32)
+        matrix = whitening.to(device, torch.float32)
+        offset = (-whitening @ self.mean.cpu()[:, None]).to(device, torch.float32)
 
         def read(values: Tensor) -> Tensor:
             corrected, geometry = _corrected(names, values)
@@ -175,7 +172,3 @@ def _whitening(covariance: Tensor) -> Tensor:
 def _filling(covariance: Tensor, present: list[int]) -> Tensor:
     """The regression of every band on those present, shape (bands, present)."""
     return torch.linalg.solve(covariance[present][:, present], covariance[present]).T
-
-
-def _ready(matrix: Tensor, beside: Tensor) -> Tensor:
-    return matrix.to(beside.device, torch.float32)

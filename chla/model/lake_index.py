@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import scipy
 import shapely
 import xarray as xr
@@ -73,18 +74,14 @@ def region_cells(longitude: ArrayLike, latitude: ArrayLike) -> tuple[tuple[int, 
 def is_far(longitude: np.ndarray, latitude: np.ndarray, cells: tuple[tuple[int, int], ...]) -> np.ndarray:
     """Whether each position, in whole degrees, is beyond the reach of `region_cells`. No unknown position is."""
     is_placed = np.isfinite(longitude + latitude)
-    if not cells or not is_placed.any():
-        return np.zeros(longitude.shape, bool)
-    # Millions of pixels share a few whole degrees, so only those are measured.
-    east = np.rint(longitude[is_placed]).astype(np.int32) % 360
-    north = np.rint(latitude[is_placed]).astype(np.int32).clip(-90, 90) + 90
-    degree_numbers = north * 360 + east
-    present = np.flatnonzero(np.bincount(degree_numbers))
-    distances, _ = KDTree(on_sphere(*np.transpose(cells))).query(on_sphere(present % 360, present // 360 - 90))
-    is_degree_far = np.zeros(present[-1] + 1, bool)
-    is_degree_far[present] = distances > REGION_REACH_M
     result = np.zeros(longitude.shape, bool)
-    result[is_placed] = is_degree_far[degree_numbers]
+    if cells and is_placed.any():
+        # Millions of pixels share a few whole degrees, so only those are measured.
+        east = np.rint(longitude[is_placed]).astype(np.int32) % 360
+        north = np.rint(latitude[is_placed]).astype(np.int32) + 90
+        degree_of_pixel, degrees = pd.factorize(north * 360 + east)
+        distances, _ = KDTree(on_sphere(*np.transpose(cells))).query(on_sphere(degrees % 360, degrees // 360 - 90))
+        result[is_placed] = (distances > REGION_REACH_M)[degree_of_pixel]
     return result
 
 
@@ -125,10 +122,9 @@ class LakeIndex:
         """The lake of each row of a table: by name unless the position contradicts it, else by position."""
         numbers = self.at(longitude, latitude)
         keys = np.array([name_key(name) for name in names], str)
-        order = np.argsort(keys)
-        for key, namesakes in self._by_name.items():
-            start, stop = (np.searchsorted(keys, key, side, order) for side in ("left", "right"))
-            rows = order[start:stop]
+        for key, rows in pd.Series(keys).groupby(keys).indices.items():
+            if not (namesakes := self._by_name.get(key)):
+                continue
             is_placed = np.isfinite(longitude[rows] + latitude[rows])
             found = numbers[rows]
             if len(namesakes) == 1:
@@ -228,11 +224,8 @@ class LakeIndex:
 
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:
-        numbers: dict[str, list[int]] = {}
-        for number, lake in enumerate(self.lakes):
-            if lake.name:
-                numbers.setdefault(name_key(lake.name), []).append(number)
-        return numbers
+        keys = pd.Series([name_key(lake.name) for lake in self.lakes], dtype=str)
+        return {key: numbers.tolist() for key, numbers in keys.groupby(keys).indices.items() if key}
 
 
 def _near_box(lon: np.ndarray, lat: np.ndarray, points: np.ndarray, reach: float) -> np.ndarray:

@@ -33,6 +33,8 @@ from chla.spectra import IN_SITU, UNNAMED, Spectra, lake_names, positions, proce
 
 #: The global model that comes with chla.
 BUNDLED = Path(__file__).with_name("global.safetensors")
+#: Lake names, longitudes and latitudes, each for all rows or for every row.
+Places = Sequence[ArrayLike]
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class Model:
             longitude: In degrees, likewise.
             latitude: In degrees, likewise.
         """
-        places = {"lake": lake, "longitude": longitude, "latitude": latitude}
+        places = (lake, longitude, latitude)
         if not isinstance(rrs, pd.DataFrame) or isinstance(rrs.columns, pd.RangeIndex):
             inputs = self._named(rrs, bands)
             self.check_inputs(inputs.columns, "`rrs`", processor)
@@ -109,25 +111,19 @@ class Model:
         spectra = read_spectra(named, argument="rrs")
         processors = processors_of(spectra, SourceSettings(processor=processor or None))
         is_placed = np.any(np.asarray(lake, object) != "") or np.isfinite(np.asarray(longitude, float)).any()
-        estimates = self.predict_rows(spectra, processors, settings, places if is_placed else None)
-        return estimates.set_axis(rrs.index)
+        return self.predict_rows(spectra, processors, settings, places if is_placed else None).set_axis(rrs.index)
 
     def predict_rows(
-        self,
-        spectra: Spectra,
-        processors: pd.Series,
-        settings: LayerSettings | None = None,
-        places: Mapping[str, ArrayLike] | None = None,
+        self, spectra: Spectra, processors: pd.Series, settings: LayerSettings | None, places: Places | None = None
     ) -> pd.DataFrame:
         """The same of a table that has been read. `places` stand in for its own lakes and positions."""
         inputs = spectra.inputs(spectra.input_names)
         if places is None and (self.card.lakes or self.card.region_cells):
-            longitude, latitude = positions(spectra.table)
-            places = {"lake": lake_names(spectra.table), "longitude": longitude, "latitude": latitude}
+            places = (lake_names(spectra.table), *positions(spectra.table))
         parts = []
         for processor, rows in processors.groupby(processors).indices.items():
             self.check_inputs(spectra.input_names, spectra.table.source, str(processor))
-            own = {name: np.broadcast_to(values, len(inputs))[rows] for name, values in (places or {}).items()}
+            own = places and [np.broadcast_to(values, len(inputs))[rows] for values in places]
             chosen = inputs if len(rows) == len(inputs) else inputs.iloc[rows]
             parts.append(self._of_inputs(chosen, str(processor), settings, own))
         return pd.concat(parts).sort_index()
@@ -222,13 +218,13 @@ class Model:
         return pack(self.networks) | pack(self.region, "region")
 
     def _of_inputs(
-        self, inputs: pd.DataFrame, processor: str, settings: LayerSettings | None, places: Mapping[str, ArrayLike]
+        self, inputs: pd.DataFrame, processor: str, settings: LayerSettings | None, places: Places | None
     ) -> pd.DataFrame:
         estimator = self.estimator({"processor": processor}, settings)
         lakes = np.array([NEW_LAKE])
         if estimator.tells_lakes_apart and places:
-            names = pd.Series(np.atleast_1d(np.asarray(places["lake"], object))).fillna("").to_numpy(str)
-            position = (np.asarray(places[axis], float) for axis in ("longitude", "latitude"))
+            names = pd.Series(np.atleast_1d(np.asarray(places[0], object))).fillna("").to_numpy(str)
+            position = (np.asarray(degrees, float) for degrees in places[1:])
             lakes = self._lake_index.of_rows(*np.broadcast_arrays(names, *position))
         values, flag = estimator.of_rows(inputs.to_numpy().T, list(inputs), np.broadcast_to(lakes, len(inputs)))
         layers = dict(zip(estimator.layers(list(inputs)), values, strict=True))

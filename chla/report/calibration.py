@@ -1,22 +1,27 @@
 """The page that says where a model can be trusted: after `chla calibrate`, and after `chla validate`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from chla.files import Output
-from chla.model.card import MIN_SAMPLES, ModelCard
+from chla.files import REPORT, Output
+from chla.lakes import Lake
+from chla.model.card import MIN_SAMPLES
+from chla.model.model import Model
 from chla.report import calibration_figures as figures
 from chla.report import verdict
 from chla.report.html import write_page
 from chla.settings import LayerSettings
 from chla.training.label_checks import Agreement
 from chla.training.labels import Labels
+from chla.training.places import shore_distances
 from chla.training.scores import Evidence, HeldOut
 
 _MAX_LAKES = 300
@@ -37,8 +42,7 @@ class Judgement:
     """
 
     name: str
-    fingerprint: str
-    card: ModelCard
+    model: Model
     labels: Labels
     evidence: Sequence[Evidence]
     agreement: Agreement
@@ -65,75 +69,60 @@ class Judgement:
         return verdict.advice(self.evidence, marks, self.agreement, self.name)
 
 
-@dataclass(frozen=True)
-class Report:
-    """All that the page says.
+def write_report(
+    path: Path,
+    kind: Output,
+    judgements: Sequence[Judgement],
+    thresholds: Sequence[float],
+    outlines: Sequence[Lake],
+    notes: Sequence[str],
+    unmatched: Sequence[str] = (),
+) -> None:
+    """`judgements` are of the same labels, the best first. `unmatched` has the reason for each sample that was lost."""
+    best = judgements[0]
+    labels = best.labels
+    shore = pd.cut(shore_distances(labels.matchups, outlines), _SHORE_LIMITS, right=False, labels=_SHORE_NAMES)
+    sites = labels.matchups[["lon", "lat"]].assign(error=np.nan)
+    for evidence in reversed(best.evidence):
+        sites.loc[evidence.held_out.rows.positions, "error"] = evidence.held_out.errors
+    sites = sites.dropna(subset="lon")
+    losses = {"Matching": unmatched, "Reading the table": labels.reasons}
+    write_page(
+        path,
+        kind,
+        "calibration.html",
+        heading=f"{'Calibration of' if kind is REPORT else 'Check on'} {labels.title}",
+        parts=[(each, [_section(each, part, thresholds, shore) for part in each.evidence]) for each in judgements],
+        is_simulated=labels.matchups["simulated"].any() or any(each.model.card.is_simulated for each in judgements),
+        map=figures.matchup_map(labels.lakes, sites) if len(sites) else None,
+        losses=[(step, *loss) for step, reasons in losses.items() for loss in Counter(reasons).most_common()],
+        notes=notes,
+        max_lakes=_MAX_LAKES,
+    )
 
-    Attributes:
-        judgements: Of models on the same labels, the best first.
-        shore_distance: In m for each labelled row, NaN where unknown.
-        unmatched: How many samples each reason cost in matching.
-    """
 
-    title: str
-    judgements: Sequence[Judgement]
-    thresholds: Sequence[float]
-    shore_distance: np.ndarray
-    notes: Sequence[str]
-    unmatched: Mapping[str, int] = field(default_factory=dict)
-
-    def write(self, path: Path, kind: Output) -> None:
-        labels = self.judgements[0].labels
-        losses = {"Matching": self.unmatched, "Reading the table": labels.reasons.value_counts().to_dict()}
-        write_page(
-            path,
-            kind,
-            "calibration.html",
-            report=self,
-            parts=[(each, [self._section(each, evidence) for evidence in each.evidence]) for each in self.judgements],
-            is_simulated=labels.matchups["simulated"].any() or any(each.card.is_simulated for each in self.judgements),
-            map=self._map(self.judgements[0]),
-            losses=[(step, reason, count) for step, counts in losses.items() for reason, count in counts.items()],
-            max_lakes=_MAX_LAKES,
-        )
-
-    def _section(self, judgement: Judgement, evidence: Evidence) -> dict[str, Any]:
-        labels = judgement.labels
-        held_out = evidence.held_out
-        positions = held_out.rows.positions
-        richness = verdict.richness_classes(held_out, self.thresholds)
-        shore = pd.cut(self.shore_distance[positions], _SHORE_LIMITS, right=False, labels=_SHORE_NAMES)
-        breakdowns = {
-            "measured value": list(richness.items()),
-            "year": _split(held_out, labels.months.str[:4].to_numpy()[positions]),
-            "distance from shore": _split(held_out, shore),
-        }
-        if evidence is not judgement.evidence[0]:  # The first is in the table of lakes' marks.
-            by_number = _split(held_out, held_out.rows.lakes, least=1)[:_MAX_LAKES]
-            breakdowns["lake"] = [(labels.lake_name(number), part) for number, part in by_number]
-        thresholds = [limit for limit in sorted(set(self.thresholds)) if len(held_out.forecasts(limit)[0])]
-        is_judged = not judgement.objection and judgement.agreement is not Agreement.NONE
-        return {
-            "evidence": evidence,
-            "findings": verdict.findings(evidence, self.thresholds) if is_judged else [],
-            "rivals": verdict.comparisons(evidence),
-            "alarms": [
-                (limit, chance, verdict.alarms(held_out, limit, chance))
-                for limit in thresholds
-                for chance in _ALARM_CHANCES
-            ],
-            "scatter": figures.predicted_against_measured(held_out),
-            "reliability": figures.reliability(held_out, thresholds),
-            "breakdowns": {title: parts for title, parts in breakdowns.items() if parts},
-        }
-
-    @staticmethod
-    def _map(judgement: Judgement) -> str | None:
-        matchups = judgement.labels.matchups.assign(error=np.nan)
-        for evidence in reversed(judgement.evidence):
-            matchups.loc[evidence.held_out.rows.positions, "error"] = evidence.held_out.errors
-        placed = matchups.dropna(subset="lon")
-        return figures.matchup_map(judgement.labels.lakes, placed) if len(placed) else None
+def _section(judgement: Judgement, evidence: Evidence, thresholds: Sequence[float], shore: pd.Categorical) -> dict:
+    labels = judgement.labels
+    held_out = evidence.held_out
+    breakdowns = {
+        "measured value": list(verdict.richness_classes(held_out, thresholds).items()),
+        "year": _split(held_out, labels.months.str[:4].to_numpy()[held_out.rows.positions]),
+        "distance from shore": _split(held_out, shore[held_out.rows.positions]),
+    }
+    if evidence is not judgement.evidence[0]:  # The first is in the table of lakes' marks.
+        by_number = _split(held_out, held_out.rows.lakes, least=1)[:_MAX_LAKES]
+        breakdowns["lake"] = [(labels.lake_name(number), part) for number, part in by_number]
+    limits = [limit for limit in sorted(set(thresholds)) if len(held_out.forecasts(limit)[0])]
+    is_judged = not judgement.objection and judgement.agreement is not Agreement.NONE
+    return {
+        "evidence": evidence,
+        "findings": verdict.findings(evidence, thresholds) if is_judged else [],
+        "rivals": verdict.comparisons(evidence),
+        "alarms": [(*alarm, verdict.alarms(held_out, *alarm)) for alarm in product(limits, _ALARM_CHANCES)],
+        "scatter": figures.predicted_against_measured(held_out),
+        "reliability": figures.reliability(held_out, limits),
+        "breakdowns": {title: parts for title, parts in breakdowns.items() if parts},
+    }
 
 
 def _split(held_out: HeldOut, keys: Any, least: int = 5) -> list[tuple[Any, HeldOut]]:

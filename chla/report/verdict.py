@@ -153,16 +153,11 @@ def _listed(names: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A rival's scores on the rows where it gave an estimate, and how it does against the model there.
-
-    Attributes:
-        confidence: That the model's squared error in ln(chl) is the smaller.
-        coverage: Of its 90% intervals, if it has any.
-    """
+    """A rival's scores on the rows where it gave an estimate, and the `confidence` that the model's RMSE is lower."""
 
     name: str
     scores: Scores
-    coverage: float | None
+    has_intervals: bool
     confidence: float
     outcome: str
 
@@ -185,7 +180,7 @@ def comparisons(evidence: Evidence) -> list[Comparison]:
             outcome = BEATEN
         elif confidence < 1 - SURE and gaps.max() <= 0 and gaps.any():
             outcome = AHEAD
-        results.append(Comparison(name, scores, scores.coverage if other else None, confidence, outcome))
+        results.append(Comparison(name, scores, other is not None, confidence, outcome))
     return results
 
 

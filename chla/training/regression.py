@@ -9,8 +9,6 @@ A model file must not give the samples away. So a bump is centred on the mean of
 leave their prior along only one direction for every five samples: too few equations to solve for any sample's value.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from scipy.linalg import block_diag, solve_triangular
@@ -116,7 +114,8 @@ def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count
     # Estimates follow the differences between lakes better than the changes within one, which haze blurs. So a lake's
     # mean estimate, its level, is a term too.
     levels = members @ (shares * terms[:, 1]) / (members @ shares).clip(1e-9)
-    design = _Design(np.column_stack([terms, levels[rows.lakes]]), members, max(rows.sample_count // MIN_SAMPLES, 1))
+    design = np.column_stack([terms, levels[rows.lakes]])
+    directions = max(rows.sample_count // MIN_SAMPLES, 1)
 
     variances = default_variances
     lake_variance = default_lake_variance
@@ -129,7 +128,7 @@ def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count
         prior = np.append(variances[kind], default_lake_variance)
         # Rows count alike. Weighed by their noise, the clear lakes would set the slopes for the green ones too.
         usual_noise = np.average(noise.variance, weights=shares)
-        fit = design.solve(error, shares * trust / usual_noise, prior, lake_variance)
+        fit = _Solution(design, members, error, shares * trust / usual_noise, prior, lake_variance, directions)
         error, scatter = _uncensored(observed, rows.censored, fit.fitted, noise.variance)
         squares = (error - fit.fitted) ** 2 + scatter + fit.doubt
         trust = _trust(squares / usual_noise)
@@ -177,9 +176,8 @@ def _independent_terms(basis: Basis) -> tuple[np.ndarray, np.ndarray]:
     return block_diag(np.eye(linear_count), unmixing), np.repeat(np.arange(len(counts)), counts)
 
 
-@dataclass(frozen=True)
 class _Solution:
-    """The posterior for given variances.
+    """The posterior for given variances, from terms (rows, terms) and members (lakes, rows), 1 for a lake's rows.
 
     Attributes:
         centres: How far each lake's offset falls as each weight rises, shape (lakes, terms).
@@ -188,48 +186,32 @@ class _Solution:
         doubt: That of each row's `fitted` error.
     """
 
-    weights: np.ndarray
-    covariance: np.ndarray
-    offsets: np.ndarray
-    centres: np.ndarray
-    lake_precision: np.ndarray
-    lake_doubt: np.ndarray
-    fitted: np.ndarray
-    doubt: np.ndarray
-
-
-@dataclass(frozen=True)
-class _Design:
-    """`terms` (rows, terms); `members` (lakes, rows), 1 where a row is of a lake; and how many directions to fit."""
-
-    terms: np.ndarray
-    members: csr_array
-    directions: int
-
-    def solve(self, error: np.ndarray, precision: np.ndarray, prior: np.ndarray, lake_variance: float) -> _Solution:
+    def __init__(
+        self,
+        terms: np.ndarray,
+        members: csr_array,
+        error: np.ndarray,
+        precision: np.ndarray,
+        prior: np.ndarray,
+        lake_variance: float,
+        directions: int,
+    ) -> None:
         # Each row is of one lake, so the offsets can be eliminated exactly, at no cost in their number.
-        lake_precision = self.members @ precision + 1 / lake_variance
-        weighted = precision[:, None] * self.terms
-        centres = self.members @ weighted / lake_precision[:, None]
-        within_lakes = self.terms - self.members.T @ centres
+        self.lake_precision = members @ precision + 1 / lake_variance
+        weighted = precision[:, None] * terms
+        self.centres = members @ weighted / self.lake_precision[:, None]
+        within_lakes = terms - members.T @ self.centres
         # Only the directions of which the samples say most, against the prior, are fitted.
         widths = np.sqrt(prior)
         information, axes = np.linalg.eigh(widths[:, None] * (weighted.T @ within_lakes) * widths)
-        information = information[-self.directions :]
-        axes = widths[:, None] * axes[:, -self.directions :]
-        covariance = np.diag(prior) - axes * (information / (1 + information)) @ axes.T
-        weights = axes / (1 + information) @ (axes.T @ (within_lakes.T @ (precision * error)))
-        offsets = self.members @ (precision * error) / lake_precision - centres @ weights
-        return _Solution(
-            weights=weights,
-            covariance=covariance,
-            offsets=offsets,
-            centres=centres,
-            lake_precision=lake_precision,
-            lake_doubt=1 / lake_precision + _quadratic_form(centres, covariance),
-            fitted=self.terms @ weights + self.members.T @ offsets,
-            doubt=_quadratic_form(within_lakes, covariance) + self.members.T @ (1 / lake_precision),
-        )
+        information = information[-directions:]
+        axes = widths[:, None] * axes[:, -directions:]
+        self.covariance = np.diag(prior) - axes * (information / (1 + information)) @ axes.T
+        self.weights = axes / (1 + information) @ (axes.T @ (within_lakes.T @ (precision * error)))
+        self.offsets = members @ (precision * error) / self.lake_precision - self.centres @ self.weights
+        self.lake_doubt = 1 / self.lake_precision + _quadratic_form(self.centres, self.covariance)
+        self.fitted = terms @ self.weights + members.T @ self.offsets
+        self.doubt = _quadratic_form(within_lakes, self.covariance) + members.T @ (1 / self.lake_precision)
 
 
 class _Noise:
@@ -243,7 +225,6 @@ class _Noise:
         self._information = 2 * terms.T @ (shares[:, None] * terms) + np.diag(_NOISE_WIDTHS**-2)
         self._weights = _NOISE_MEANS
         self.of_lakes = np.zeros(members.shape[0])
-        self._update()
 
     def refit(self, squares: np.ndarray) -> None:
         """One step of Fisher scoring, given each row's expected squared noise."""
@@ -251,22 +232,21 @@ class _Noise:
         slope = self._terms.T @ excess - (self._weights - _NOISE_MEANS) / _NOISE_WIDTHS**2
         step = np.linalg.solve(self._information, slope)
         self._weights = self._weights + step / max(1, np.abs(self._terms @ step).max())
-        self._update()
         excess = self._shares * (squares / self.variance - 1)
         lake_slope = self._members @ excess - self.of_lakes / _LAKE_NOISE_WIDTH**2
         lake_information = 2 * self._members @ self._shares + _LAKE_NOISE_WIDTH**-2
         self.of_lakes += (lake_slope / lake_information).clip(-0.5, 0.5)
-        self._update()
 
     def as_normal(self) -> np.ndarray:
         """The weights for a normal distribution with the same 90% interval as this Student's."""
         widening = stdtrit(_STUDENT, 0.95) / KNOT_SCORES[-1]
         return self._weights + np.log([widening, 1, 1])
 
-    def _update(self) -> None:
+    @property
+    def variance(self) -> np.ndarray:
         unusual = (self._terms[:, 1:] @ self._weights[1:]).clip(-NOISE_RANGE, NOISE_RANGE)
         log_share = self._weights[0] + unusual + self._members.T @ self.of_lakes
-        self.variance = (self._deviation * np.exp(log_share)) ** 2
+        return (self._deviation * np.exp(log_share)) ** 2
 
 
 def _trust(standard_squares: np.ndarray) -> np.ndarray:

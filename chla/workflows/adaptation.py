@@ -58,12 +58,12 @@ def read_pixels(
     lakes: Sequence[Lake],
     settings: CalibrationSettings,
     reading: SceneSettings | None,
-    sheet: TableSettings,
+    sheet: TableSettings | None,
 ) -> UnlabelledPixels:
     """An even sample of the sources' clear pixels. Raises if every scene fails."""
     tables = [source for source in sources if isinstance(source, pd.DataFrame) or is_table(source)]
     paths = [source for source in sources if isinstance(source, Path) and not is_table(source)]
-    spelling = TableSettings(**sheet.model_dump(include={"encoding", "missing"}))
+    spelling = sheet and TableSettings(encoding=sheet.encoding, missing=sheet.missing)
     parts = [pd.DataFrame({"processor": pd.Series(dtype=str)})]
     for table in tables:
         spectra = read_spectra(table, spelling, "unlabelled")
@@ -71,10 +71,14 @@ def read_pixels(
         parts.append(rows.assign(processor=processors_of(spectra, settings)))
     products, notes, failures = find_products(existing(paths), reading)
     count = math.ceil(settings.max_pixels / max(len(products), 1))
+
+    def pixels_of(product: Product) -> pd.DataFrame:
+        pixels = scene_pixels(product.open(), networks.inputs_among(product.inputs), lakes, count, settings.seed)
+        return pixels.assign(processor=product.attrs["processor"])
+
     for product in track(products, "Sampling pixels"):
-        read = partial(_product_pixels, product, networks, lakes, count, settings.seed)
         try:
-            parts.append(read_in_time(product.path, product.reading.scene_timeout, read))
+            parts.append(read_in_time(product.path, product.reading.scene_timeout, partial(pixels_of, product)))
         except Exception as error:
             failures.append(explained(error, product.path))
     if failures and len(parts) == 1:
@@ -117,10 +121,3 @@ def adapted_model(start: Model, pixels: UnlabelledPixels, seed: int, device: str
         seed=seed,
     )
     return Model(start.networks, Region(networks=adaptation.networks), card)
-
-
-def _product_pixels(
-    product: Product, networks: GlobalNetworks, lakes: Sequence[Lake], count: int, seed: int
-) -> pd.DataFrame:
-    pixels = scene_pixels(product.open(), networks.inputs_among(product.inputs), lakes, count, seed)
-    return pixels.assign(processor=product.attrs["processor"])

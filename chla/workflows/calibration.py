@@ -1,6 +1,5 @@
 """Tables of labelled spectra, and unlabelled pixels, to a model file, its report and its held-out predictions."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,7 +15,7 @@ from chla.files import HELD_OUT, MODEL, REPORT, held_out_beside, unmatched_besid
 from chla.lakes import Outlines, read_lakes
 from chla.model.model import load_model
 from chla.outcome import Outcome
-from chla.report.calibration import Judgement, Report, estimated_rows
+from chla.report.calibration import Judgement, estimated_rows, write_report
 from chla.settings import CalibrationSettings, SceneSettings, TableSettings
 from chla.spectra import IN_SITU, UNKNOWN_PROCESSOR, UNNAMED, Spectra, read_spectra
 from chla.tables.reading import NoHeaderError, read_table
@@ -24,7 +23,6 @@ from chla.tables.writing import write_table
 from chla.training.adapt import Adaptation, adapt
 from chla.training.calibrate import calibrate_model
 from chla.training.labels import Labels, labels_of
-from chla.training.places import shore_distances
 from chla.workflows.adaptation import UnlabelledPixels, adapted_model, read_pixels
 
 #: A table of matchups, as a file or in memory, or several.
@@ -67,9 +65,7 @@ def calibrate(
         kind.check(path, *tables, *sources, lakes)
     outlines = read_lakes(lakes, lake_names) if lakes is not None else []
     start = load_model(None, "cpu")
-    read_unlabelled = partial(
-        read_pixels, sources, start.networks, outlines, settings, reading, sheet or TableSettings()
-    )
+    read_unlabelled = partial(read_pixels, sources, start.networks, outlines, settings, reading, sheet)
     if sources and not tables:
         found = read_unlabelled()
         model = adapted_model(start, found, settings.seed, device)
@@ -92,17 +88,13 @@ def calibrate(
     adaptation = adapt(start.networks, rows, settings.seed, device) if can_adapt else Adaptation(rows)
     calibration = calibrate_model(start, labels, settings, adaptation, device)
 
-    card = calibration.model.card
-    judgement = Judgement("this model", "", card, labels, calibration.evidence, calibration.agreement)
+    judgement = Judgement("this model", calibration.model, labels, calibration.evidence, calibration.agreement)
     # The advice travels with the model, into `chla inspect` and the maps.
-    card = card.model_copy(update={"advice": tuple(judgement.advice_to_share)})
+    card = calibration.model.card.model_copy(update={"advice": tuple(judgement.advice_to_share)})
     model = replace(calibration.model, card=card)
     model.save(out)
     notes = [*labels.notes, *calibration.notes, *found.notes, *_other_processors(found, labels)]
-    judgement = replace(judgement, fingerprint=model.fingerprint, card=card)
-    shore = shore_distances(labels.matchups, outlines)
-    report = Report(f"Calibration of {labels.title}", [judgement], settings.threshold, shore, notes, unmatched)
-    report.write(page, REPORT)
+    write_report(page, REPORT, [replace(judgement, model=model)], settings.threshold, outlines, notes, unmatched)
     parts = [
         estimated_rows(labels, each.held_out, settings.threshold).assign(held_out=each.held_out_by)
         for each in calibration.evidence
@@ -139,11 +131,8 @@ def _other_processors(unlabelled: UnlabelledPixels, labels: Labels) -> list[str]
     ]
 
 
-def _unmatched(tables: Sequence[Path | pd.DataFrame]) -> Counter[str]:
-    """The count of each reason in the lists that `chla match` leaves beside its tables."""
-    reasons: Counter[str] = Counter()
-    for path in {unmatched_beside(table) for table in tables if isinstance(table, Path)}:
-        if path.is_file():
-            lost = read_table(path, lambda header: "reason" in header, "a reason column")
-            reasons.update(lost.text("reason"))
-    return Counter(dict(reasons.most_common()))
+def _unmatched(tables: Sequence[Path | pd.DataFrame]) -> list[str]:
+    """The reasons in the lists that `chla match` leaves beside its tables."""
+    paths = {unmatched_beside(table) for table in tables if isinstance(table, Path)}
+    lists = [read_table(path, lambda row: "reason" in row, "a reason column") for path in paths if path.is_file()]
+    return sorted(reason for lost in lists for reason in lost.text("reason"))

@@ -18,12 +18,11 @@ from chla.model.model import Model, load_model, resolve_model
 from chla.model.notes import model_notes
 from chla.outcome import Outcome, counted
 from chla.report import verdict
-from chla.report.calibration import Judgement, Report, estimated_rows
+from chla.report.calibration import Judgement, estimated_rows, write_report
 from chla.settings import LayerSettings, TableSettings, ValidationSettings
 from chla.tables.writing import unguarded, write_table
 from chla.training.label_checks import agreement_of, check_units
 from chla.training.labels import Labels, labels_of
-from chla.training.places import shore_distances
 from chla.training.rivals import rival_errors
 from chla.training.scores import Evidence, HeldOut
 from chla.workflows.calibration import Tables, as_tables, read_matchups
@@ -60,9 +59,7 @@ def validate(
     for kind, path in ((CHECK_PAGE, out), (CHECK_ROWS, csv)):
         kind.check(path, *tables, *sources, lakes)
     if csv.name.lower() == out.name.lower():
-        raise ChlaError(
-            f"{out}: is named as a table, but is to be a page. Name it .html, and the table goes beside it."
-        )
+        raise ChlaError(f"{out}: is named as a table, but is to be a page. Name it .html; the table goes beside it.")
     outlines = read_lakes(lakes, lake_names) if lakes is not None else []
     labels = labels_of(read_matchups(tables, sheet), settings, outlines, to_fit=False)
     bundled = load_model(None, device)
@@ -79,8 +76,7 @@ def validate(
             notes += [f"{check.name}: {note}" for note in own]
 
     judgements = _judgements(checks, labels)
-    shore = shore_distances(labels.matchups, outlines)
-    Report(f"Check on {labels.title}", judgements, settings.threshold, shore, notes).write(out, CHECK_PAGE)
+    write_report(out, CHECK_PAGE, judgements, settings.threshold, outlines, notes)
     parts = [
         estimated_rows(labels, check.held_out, settings.threshold).assign(
             flag=check.flag, model=check.name, trained_on=check.trained_on
@@ -190,9 +186,8 @@ def _judgements(checks: Sequence[_Check], labels: Labels) -> list[Judgement]:
         raise ChlaError(f"{labels.source}: no measured row has an estimate from every model. Check its bands.")
     can_judge = np.array_equal(is_new, is_estimated) or len(set(rows.samples[is_new & ~rows.censored])) >= MIN_SAMPLES
     scored = np.flatnonzero(is_new if can_judge else is_estimated)
-    fold = grouped_folds(
-        rows.date_groups if np.ptp(rows.date_groups) else rows.samples, _FOLDS, np.random.default_rng(0)
-    )
+    dates = rows.date_groups if np.ptp(rows.date_groups) else rows.samples
+    fold = grouped_folds(dates, _FOLDS, np.random.default_rng(0))
     rivals = {name: errors[scored] for name, errors in rival_errors(labels, fold, True, refit=False).items()}
     held_outs = {check.name: check.held_out.take(scored) for check in checks}
 
@@ -202,16 +197,14 @@ def _judgements(checks: Sequence[_Check], labels: Labels) -> list[Judgement]:
         others = {name: other for name, other in held_outs.items() if name != check.name}
         subject = "These samples" if len(checks) == 1 else f"These samples, by {check.name}"
         evidence = Evidence(subject, "", held_out, others, rivals)
-        card = check.model.card
         remarks = [_on_training(check, can_judge)]
         objection = f"Do not use these samples to judge {check.name}: too few are known to be new to every model."
         if can_judge:
             objection = ""
-            remarks.insert(0, verdict.on_drift(held_out, card.origin == "calibrated"))
+            remarks.insert(0, verdict.on_drift(held_out, check.model.card.origin == "calibrated"))
             remarks += [] if judgements else verdict.on_the_best(check.name, evidence)
         agreement = agreement_of([held_out])
-        fingerprint = check.model.fingerprint
-        judgements.append(Judgement(check.name, fingerprint, card, labels, [evidence], agreement, objection, remarks))
+        judgements.append(Judgement(check.name, check.model, labels, [evidence], agreement, objection, remarks))
     return judgements
 
 

@@ -191,6 +191,18 @@ def test_a_table_with_both_kinds_of_reflectance_serves_level_1_too(bundled, regi
     assert "without the bands at 400 nm" in notes(bundled, top.drop(columns="rhot_400"))
 
 
+def test_a_blank_band_gives_the_same_in_a_table_that_has_other_inputs_too(region, calibrated):
+    """Maps read only the inputs that a calibration takes, so a table's others must not stand in."""
+    table = region(40, shift=1.0)
+    gappy = table.assign(Rrs_412=table["Rrs_412"].mask(table.index < 20))
+    top = pd.DataFrame(0.12 * (400 / np.array(TOA_BANDS)) ** 2 * np.ones((40, 1)), columns=rhot_names())
+
+    model = calibrated(table)
+
+    alone, beside = (model.predict_spectra(each, "simulated")["chla_median"] for each in (gappy, gappy.join(top)))
+    assert_allclose(beside, alone)
+
+
 def test_from_scratch_learns_what_the_global_model_would_contradict(region, calibrated, tmp_path):
     table, new = (each.assign(chla=30 / each["chla"]) for each in (region(120, lakes=1), region(500, 1, lakes=1)))
 
