@@ -19,7 +19,7 @@ from chla.lakes import Lake
 from chla.maps import GEOTIFF, NETCDF
 from chla.maps.grid import Grid
 from chla.maps.read import MapReader
-from chla.maps.stored import StoredMap, circle_around, header_of
+from chla.maps.stored import StoredMap, circle_around, gdal_settings, header_of
 from chla.settings import MapSettings
 
 CELL_M = 300.0
@@ -88,7 +88,8 @@ def _example_maps(ledger: Ledger) -> dict[str, list[StoredMap]]:
 
 def _readable_header(path: Path) -> StoredMap | None:
     try:
-        return header_of(path)
+        with gdal_settings():
+            return header_of(path)
     except ChlaError:  # It will be reported as in the way.
         return None
 

@@ -137,7 +137,7 @@ def part_of(grid: Grid, window: Window) -> Grid:
 
 def flags_of(values: np.ndarray) -> np.ndarray:
     """The last layer as uint32. A GIS that clips a map puts NaN there too."""
-    return np.nan_to_num(values[-1], nan=Flag.OUTSIDE_SWATH.value).astype(np.uint32)
+    return np.where(np.isnan(values[-1]), Flag.OUTSIDE_SWATH.value, values[-1]).astype(np.uint32)
 
 
 def _with_blooms(tile: Tile, other: Tile) -> Tile:

@@ -250,7 +250,8 @@ def gdal_settings() -> rasterio.Env:
 
 class _GeoTiffMap:
     def __init__(self, path: Path) -> None:
-        self._file = rasterio.open(path, driver="GTiff")
+        # `rasterio.open` would enter a GDAL environment of its own, which is a quarter of an opening.
+        self._file = rasterio.DatasetReader(str(path), driver="GTiff")
         self.close = self._file.close
         self.attributes: dict[str, str] = self._file.tags()
         self.layers: tuple[str, ...] = self._file.descriptions

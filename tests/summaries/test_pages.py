@@ -228,8 +228,10 @@ def test_an_added_day_reads_only_its_own_maps_and_gives_what_a_first_run_does(ar
     last_year = (folder / "lakes/Lake.2023.html").stat().st_mtime_ns
     changed = {archive.add("2024-07-09", 50), archive.add("2024-07-20", 9)}
     opened = set()
-    open_raster = rasterio.open
-    monkeypatch.setattr(rasterio, "open", lambda path, **options: opened.add(path) or open_raster(path, **options))
+    open_raster = rasterio.DatasetReader
+    monkeypatch.setattr(
+        rasterio, "DatasetReader", lambda path, **how: opened.add(Path(path)) or open_raster(path, **how)
+    )
 
     def contents():
         archive.series(period="year")
