@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +18,7 @@ from chla.cache import Cache
 from chla.flags import Flag, has, is_clear
 from chla.geography import EARTH_RADIUS_M, WGS84, middle_of, on_sphere, position_label, transformer, wrapped
 from chla.lognormal import PiecewiseLognormal
+from chla.maps import QUICK_LOOK
 from chla.maps.colours import BLOOM, LAND, colour_indices, palette
 from chla.maps.stored import StoredMap, true_colour
 from chla.summaries.observations import Observation, Visit
@@ -44,25 +45,21 @@ class Chart:
     bottom = 232
 
     def __init__(
-        self,
-        first: date,
-        last: date,
-        rows: Sequence[Row],
-        samples: Sequence[Sample],
-        also_shown: Sequence[float],
-        normal: NormalSeason | None = None,
+        self, first: date, last: date, rows: Sequence[Row], samples: Sequence[Sample], also_shown: Sequence[float]
     ) -> None:
         self.first = first
         self.days = (last - first).days + 1
         self.rows = [row for row in rows if first <= row["day"] <= last]
         self.samples = [sample for sample in samples if first <= sample.day <= last]
         self.normal: list[Row] = []
-        for day in [*(first + timedelta(number) for number in range(0, self.days - 1, _NORMAL_STEP)), last]:
-            if normal and len(usual := normal.around(day)):
-                lower, median, upper = np.quantile(usual, [0.1, 0.5, 0.9])
-                self.normal.append({"day": day, "chla_lower": lower, "chla_median": median, "chla_upper": upper})
+        if self.days <= 366:
+            season = NormalSeason(rows)
+            for day in [*(first + timedelta(number) for number in range(0, self.days - 1, _NORMAL_STEP)), last]:
+                if len(usual := season.around(day)):
+                    lower, median, upper = np.quantile(usual, [0.1, 0.5, 0.9])
+                    self.normal.append({"day": day, "chla_lower": lower, "chla_median": median, "chla_upper": upper})
         # Over many years, single overpasses are drawn without their intervals.
-        columns = ("chla_lower", "chla_upper") if normal else ("chla_median",)
+        columns = ("chla_lower", "chla_upper") if self.days <= 366 else ("chla_median",)
         values = [row[name] for row in (*self.rows, *self.normal) for name in columns]
         values += [*also_shown, *(sample.chla for sample in self.samples)]
         values = [value for value in values if value > 0] or [1, 10]
@@ -141,31 +138,17 @@ class Pictures:
         return estimates, colour
 
     def add(self, one: Observation, visit: Visit) -> None:
-        if not (one.cells or one.bloom_area_km2):
-            return
-        for name, draw in zip(self._names(one), (self._estimates, _true_colour), strict=True):
-            path = self._pages / name
-            if not self._cache.is_current(path, name):
-                if image := draw(visit):
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    image.save(path, quality=90, subsampling=0)
-                self._cache.record(path, name)
-            if path.exists():
-                self._wanted.add(name)
+        if one.cells or one.bloom_area_km2:
+            estimates, colour = self._names(one)
+            self._update(estimates, lambda: self._estimates(visit))
+            self._update(colour, lambda: _true_colour(visit))
 
     def copy_of(self, composite: StoredMap) -> str | None:
         """The address of a copy of a composite's quick look."""
-        original = composite.path.with_suffix(".png")
-        if not original.exists():
-            return None
+        original = composite.path.with_suffix(QUICK_LOOK)
         name = f"pictures/composites/{self._cache.key(composite.state)}.png"
-        path = self._pages / name
-        if not self._cache.is_current(path, name):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(original.read_bytes())
-            self._cache.record(path, name)
-        self._wanted.add(name)
-        return name
+        self._update(name, lambda: Image.open(original) if original.exists() else None)
+        return name if name in self._wanted else None
 
     def remove_outdated(self) -> None:
         for folder in self._pages.glob("pictures/*/"):
@@ -173,6 +156,16 @@ class Pictures:
                 is_ours = re.fullmatch(r"[0-9a-f]{32}\.(png|jpg)", name)
                 if is_ours and f"pictures/{folder.name}/{name}" not in self._wanted:
                     (folder / name).unlink()
+
+    def _update(self, name: str, draw: Callable[[], Image.Image | None]) -> None:
+        path = self._pages / name
+        if not self._cache.is_current(path, name):
+            if image := draw():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                image.save(path, quality=90, subsampling=0)
+            self._cache.record(path, name)
+        if path.exists():
+            self._wanted.add(name)
 
     def _names(self, one: Observation) -> list[str]:
         return [f"pictures/{one.day.year}/{one.key}.{suffix}" for suffix in ("png", "jpg")]

@@ -1,7 +1,7 @@
 """Each place as each overpass saw it: from the maps' cells to what is known of the place as a whole."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property, partial
@@ -12,6 +12,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from chla.cache import Cache
+from chla.errors import ChlaError
 from chla.flags import Flag, has, is_clear
 from chla.geography import on_sphere
 from chla.layers import CYANOBACTERIA_INDEX, named_thresholds
@@ -24,6 +25,7 @@ from chla.summaries.error_model import WaterEstimate
 from chla.summaries.evidence import WITH_DIAGONALS, Cells, bloom_patches, least_cells
 from chla.summaries.periods import local_zones
 from chla.summaries.places import SEARCH_M, Area, Place
+from chla.tables.table import listed
 
 BLOOM = "possible surface bloom"
 SEEN = "seen"
@@ -105,9 +107,14 @@ class Visit:
 
 
 def observe(
-    places: Sequence[Place], maps: Sequence[StoredMap], settings: SeriesSettings, cache: Cache
-) -> Iterator[tuple[Observation, Visit]]:
-    """Each place in each overpass that covers some of it, in no set order."""
+    places: Sequence[Place],
+    maps: Sequence[StoredMap],
+    settings: SeriesSettings,
+    cache: Cache,
+    draw: Callable[[Observation, Visit], None] = lambda one, visit: None,
+) -> list[Observation]:
+    """Each place in each overpass that covers some of it, by place and then by time. Raises if there is none."""
+    by_place: dict[Place, list[Observation]] = {place: [] for place in places}
     repeats = Repeats(maps)
     positions = [(place.longitude, place.latitude) for place in places]
     zones = dict(zip(places, local_zones(positions, settings.timezone), strict=True))
@@ -122,7 +129,12 @@ def observe(
             if facts := cache.value(key, partial(_facts, visit, settings)):
                 used = [group[number] for number in facts.pop("used")]
                 day = used[0].time.astimezone(zones[place]).date()
-                yield Observation(place, visit.area, key, day, used, len(group) - len(used), **facts), visit
+                by_place[place].append(Observation(place, visit.area, key, day, used, len(group) - len(used), **facts))
+                draw(by_place[place][-1], visit)
+    if not any(by_place.values()):
+        names = listed(place.name for place in places)
+        raise ChlaError(f"{names}: no map covers any of these places. Give the maps of their region.")
+    return [one for own in by_place.values() for one in sorted(own, key=lambda one: one.time)]
 
 
 def _maps_by_place(

@@ -18,10 +18,6 @@ class Span(NamedTuple):
     label: str
 
     @property
-    def title(self) -> str:
-        return self.label.replace("_", " to ")
-
-    @property
     def days(self) -> int:
         return (self.last - self.start).days + 1
 

@@ -21,7 +21,7 @@ from chla.maps.stacks import stacks_of
 from chla.maps.stored import StoredMap
 from chla.outcome import counted
 from chla.samples.positions import has_positions, read_positions
-from chla.settings import SheetSettings
+from chla.settings import SheetSettings, SiteSettings
 from chla.summaries.evidence import least_cells
 from chla.summaries.periods import local_zones
 from chla.tables.reading import TableSource, read_table
@@ -73,6 +73,7 @@ class Place:
     longitude: float
     latitude: float
     radius: float
+    samples: list[Sample] = field(default_factory=list)
     _areas: dict[tuple[str, float], Area] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -96,11 +97,8 @@ class Place:
 
     def area_on(self, crs: str, cell_metres: float) -> Area:
         """The place on the lattice of a map."""
-        if (crs, cell_metres) not in self._areas:
-            self._areas[crs, cell_metres] = self._area(crs, cell_metres)
-        return self._areas[crs, cell_metres]
-
-    def _area(self, crs: str, cell_metres: float) -> Area:
+        if (crs, cell_metres) in self._areas:
+            return self._areas[crs, cell_metres]
         unit = metres_per_unit(crs)
         x0, y0 = transformer(WGS84, crs).transform(self.longitude, self.latitude)
         if self.lake and not self.site:
@@ -122,7 +120,7 @@ class Place:
         if not own.any():  # A narrow arm may pass between the cells' centres.
             distance = np.hypot(east, north) + SEARCH_M * ~water
             own = distance == distance.min()
-        return Area(grid, water, offshore, own, east, north)
+        return self._areas.setdefault((crs, cell_metres), Area(grid, water, offshore, own, east, north))
 
     def distance_to(self, longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
         """In m, and 0 inside the place."""
@@ -148,34 +146,26 @@ def _points_near(
                     yield place, number, distance
 
 
-def samples_by_place(
-    places: Sequence[Place], source: TableSource | None, settings: SheetSettings
-) -> tuple[dict[Place | None, list[Sample]], list[str]]:
-    """Each place's water samples in time order, with those of no place under None; and notes on reading them."""
-    by_place: dict[Place | None, list[Sample]] = defaultdict(list)
-    if source is None:
-        return by_place, []
+def add_samples(places: Sequence[Place], source: TableSource, settings: SheetSettings) -> tuple[int, list[str]]:
+    """Give each place its water samples, in time order. Returns how many lie in no place, and notes."""
     from chla.samples.sheet import read_sheet  # A series without samples starts sooner.
 
     sheet = read_sheet(source, settings)
     sheet.require_samples()
-    rows = sheet.usable.sort_values("time")
-    positions = rows[["lon", "lat"]].to_numpy()
+    rows = list(sheet.usable.sort_values("time").itertuples())
+    positions = np.array([(row.lon, row.lat) for row in rows])
     zones = local_zones(positions.tolist(), None)
-    samples = [
-        Sample(row.time.astimezone(zone).date(), row.chla, row.chla_below_limit, row.site)
-        for row, zone in zip(rows.itertuples(), zones, strict=True)
-    ]
-    astray = set(range(len(samples)))
+    astray = {number: row.site or position_label(row.lon, row.lat) for number, row in enumerate(rows)}
     for place, number, _ in _points_near(places, positions[:, 0], positions[:, 1], _ON_THE_BANK_M):
-        by_place[place].append(samples[number])
-        astray.discard(number)
-    if not astray:
-        return by_place, sheet.notes
-    by_place[None] = [samples[number] for number in sorted(astray)]
-    names = {samples[number].site or position_label(*positions[number]) for number in astray}
-    note = f"{counted(len(astray), 'sample')} in no lake or site, and so left out: {listed(sorted(names))}."
-    return by_place, [*sheet.notes, note]
+        row = rows[number]
+        place.samples.append(
+            Sample(row.time.astimezone(zones[number]).date(), row.chla, row.chla_below_limit, row.site)
+        )
+        astray.pop(number, None)
+    note = (
+        f"{counted(len(astray), 'sample')} in no lake or site, and so left out: {listed(sorted({*astray.values()}))}."
+    )
+    return len(astray), [*sheet.notes, note] if astray else sheet.notes
 
 
 def describe_lakes(lakes: Sequence[Lake]) -> list[str]:
@@ -218,7 +208,7 @@ def mapped_lakes(maps: Sequence[StoredMap]) -> list[Lake]:
 
 
 def read_places(
-    lakes: Sequence[Lake], sites: TableSource | None, radius: float, sheet: SheetSettings
+    lakes: Sequence[Lake], sites: TableSource | None, radius: float, sheet: SheetSettings, has_samples: bool
 ) -> tuple[list[Place], list[str]]:
     """The lakes, then the sites; and notes on reading them."""
     if not lakes and sites is None:
@@ -226,7 +216,9 @@ def read_places(
     places = [Place.of_lake(lake) for lake in lakes]
     if sites is None:
         return places, []
-    rows, notes = _read_sites(sites, sheet)
+    # Beside samples, the choices of worksheet and columns are theirs.
+    for_sites = set(SiteSettings.model_fields) - ({"worksheet", "column"} if has_samples else set())
+    rows, notes = _read_sites(sites, SheetSettings.model_validate(sheet.model_dump(include=for_sites)))
     rows = _distinct(rows, radius)
     pairs = _points_near(places, rows["lon"].to_numpy(), rows["lat"].to_numpy(), radius)
     # The nearest lake comes last, and so stands. Of a lake and its basin, the basin does.

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date
 from functools import cache, partial
 from pathlib import Path
@@ -48,12 +48,7 @@ def overpass_table(observations: Sequence[Observation], settings: SeriesSettings
     )
 
 
-def period_table(
-    observations: Sequence[Observation],
-    settings: SeriesSettings,
-    samples: Mapping[Place | None, Sequence[Sample]],
-    earlier: Cache,
-) -> pd.DataFrame:
+def period_table(observations: Sequence[Observation], settings: SeriesSettings, earlier: Cache) -> pd.DataFrame:
     """A row for each place and period that has an overpass. `observations` are by place, then by time."""
     assert settings.period
     span_holding = cache(partial(span_of, period=settings.period, year_start=settings.year_start))
@@ -65,7 +60,7 @@ def period_table(
         key = earlier.key(repr(span), *(f"{one.key} {one.day}" for one in members))
         row = earlier.value(key, partial(_period, span, members, settings))
         if settings.period == "year":
-            row |= _bloom_season(members, settings) | _sample_mean(span, samples[place])
+            row |= _bloom_season(members, settings) | _sample_mean(span, place.samples)
         rows.append(row)
     periods = pd.DataFrame(rows)
     figures = _figures(*(periods.pop(name).tolist() for name in ("mean", "shares_above", "has_class")), settings)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from chla.cache import Cache
 from chla.errors import ChlaError
 from chla.files import SERIES, TRENDS, writing_to
-from chla.lakes import Lake, Outlines, read_lakes
+from chla.lakes import Outlines, read_lakes
 from chla.maps.stacks import Repeats, stacks_of, time_cube
 from chla.maps.stored import StoredMap, find_maps, gdal_settings
 from chla.outcome import Outcome, Paths, as_paths, counted
@@ -17,7 +17,7 @@ from chla.settings import CompositeSettings, FileSettings, PageSettings, SeriesS
 from chla.settings.summaries import PlaceSettings
 from chla.summaries.composites import composites_of, outdated_composites
 from chla.summaries.observations import Observation, observe
-from chla.summaries.places import Place, Sample, mapped_lakes, read_places, samples_by_place
+from chla.summaries.places import Place, add_samples, mapped_lakes, read_places
 from chla.summaries.series import overpass_table, period_table, write_rounded
 from chla.summaries.trends import LEAST_YEARS, TOO_FEW_YEARS, read_series, trend_table
 from chla.tables.reading import TableSource
@@ -62,12 +62,11 @@ def series(
     found, notes = find_maps(as_paths(maps), cache=cache)
     if not outlines and sites is None:
         outlines = mapped_lakes(found)
-    places, samples_at, reading_notes = _places_and_samples(outlines, sites, samples, settings, sheet)
-    observations = _in_order((one for one, _ in observe(places, found, settings, cache)), places)
-    if settings.period:
-        table = period_table(observations, settings, samples_at, cache)
-    else:
-        table = overpass_table(observations, settings)
+    places, reading_notes = read_places(outlines, sites, settings.site_radius, sheet, samples is not None)
+    if samples is not None:
+        reading_notes += add_samples(places, samples, sheet)[1]
+    observations = observe(places, found, settings, cache)
+    table = period_table(observations, settings, cache) if settings.period else overpass_table(observations, settings)
     write_rounded(table, out)
     cache.save()
     notes += reading_notes + _observation_notes(observations, places)
@@ -159,23 +158,19 @@ def make_page(
     found = [stored for stored in outputs if not stored.is_composite]
     if not found:
         raise ChlaError(f"{as_paths(maps)[0]}: holds only composites. Give the --out folder of `chla map` too.")
-    places, samples_at, reading_notes = _places_and_samples(
-        outlines or mapped_lakes(found), sites, samples, settings, sheet
-    )
+    outlines = outlines or mapped_lakes(found)
+    places, reading_notes = read_places(outlines, sites, settings.site_radius, sheet, samples is not None)
+    astray, sample_notes = (0, []) if samples is None else add_samples(places, samples, sheet)
     SERIES.check(out / "series.csv", samples, sites)
     pages = LakePages(out, places, settings, cache)
     catalogue = Catalogue(out / "stac", outputs, cache)
 
     with writing_to(out):
-        observations = []
-        for one, visit in observe(places, found, pages.series_settings, cache):
-            pages.pictures.add(one, visit)
-            observations.append(one)
-        observations = _in_order(observations, places)
-        pages.write(observations, samples_at, [stored for stored in outputs if stored.is_composite])
+        observations = observe(places, found, pages.series_settings, cache, pages.pictures.add)
+        pages.write(observations, [stored for stored in outputs if stored.is_composite], astray)
     catalogue.write(related=[pages.index, *pages.tables])
     cache.save()
-    notes += reading_notes + _observation_notes(observations, places)
+    notes += reading_notes + sample_notes + _observation_notes(observations, places)
     files = [pages.index, *pages.tables, catalogue.path]
     return Outcome(files, [*dict.fromkeys(notes), f"Open {pages.index} in a browser."])
 
@@ -194,22 +189,6 @@ def _cache_beside(output: Path, settings: PlaceSettings) -> Cache:
     return Cache(output, settings.model_dump(mode="json", include=set(PlaceSettings.model_fields)))
 
 
-def _places_and_samples(
-    lakes: Sequence[Lake],
-    sites: TableSource | None,
-    samples: TableSource | None,
-    settings: PlaceSettings,
-    sheet: SheetSettings,
-) -> tuple[list[Place], dict[Place | None, list[Sample]], list[str]]:
-    """The places, their samples, and notes on reading both."""
-    # Beside samples, the choices of worksheet and columns are theirs.
-    for_sites = set(SiteSettings.model_fields) - (set() if samples is None else {"worksheet", "column"})
-    reading = SheetSettings.model_validate(sheet.model_dump(include=for_sites))
-    places, notes = read_places(lakes, sites, settings.site_radius, reading)
-    samples_at, sample_notes = samples_by_place(places, samples, sheet)
-    return places, samples_at, notes + sample_notes
-
-
 def _tally(values: Iterable[str]) -> str:
     return ", ".join(f"{count:,} {value}" for value, count in Counter(values).most_common())
 
@@ -224,16 +203,6 @@ def _current_outputs(maps: Paths, cache: Cache | None = None) -> tuple[list[Stor
             f"{next(iter(outdated)).path}. Run `chla composite` again for each --period."
         )
     return [stored for stored in outputs if stored not in outdated], notes
-
-
-def _in_order(observations: Iterable[Observation], places: Sequence[Place]) -> list[Observation]:
-    """By place, then by time. Raises if there are none."""
-    number = {place: index for index, place in enumerate(places)}
-    ordered = sorted(observations, key=lambda one: (number[one.place], one.time))
-    if not ordered:
-        names = listed(place.name for place in places)
-        raise ChlaError(f"{names}: no map covers any of these places. Give the maps of their region.")
-    return ordered
 
 
 def _observation_notes(observations: Sequence[Observation], places: Sequence[Place]) -> list[str]:
