@@ -88,10 +88,7 @@ def pack(value: Any, key: str = "") -> dict[str, Tensor]:
         items = [getattr(value, field.name) for field in fields(value)]
         value = dict(zip(_KEYS[type(value)], items, strict=True))
     if isinstance(value, dict):
-        tensors = {}
-        for part, item in value.items():
-            tensors |= pack(item, _below(key, part))
-        return tensors
+        return {name: tensor for part, item in value.items() for name, tensor in pack(item, _below(key, part)).items()}
     return {key: value.detach() if isinstance(value, Tensor) else torch.tensor(value, dtype=torch.float64)}
 
 

@@ -96,7 +96,7 @@ def _in_sequence(parsed: _Dates) -> bool:
 
 
 def _date_order(table: Table, column: str, triples: dict[int, re.Match[str]]) -> str | None:
-    remedy = "Write dates as 2021-04-03, or give --date-order"
+    remedy = "Write dates as 2021-04-03, or for a sheet of samples give --date-order"
     pairs = {line: (int(match[1]), int(match[2])) for line, match in triples.items()}
     hint = re.search(r"(dd|mm|yy)\W?(?:dd|mm)\W?(?:yy|dd|jj|aa)", plain(column))
     stated = hint and {"dd": "day-first", "mm": "month-first", "yy": "year-first"}[hint[1]]

@@ -60,7 +60,7 @@ def adapt(networks: GlobalNetworks, pixels: pd.DataFrame, seed: int = 0, device:
         "satellite": ("a processor's Rrs", with_processor_errors),
         "toa": ("the top of the atmosphere", with_atmosphere),
     }
-    adapted = {}
+    adapted: dict = {}
     inputs = []
     most_pixels = 0
     statements = []

@@ -153,7 +153,7 @@ def _some_inputs(names: Sequence[str], masked_share: float, rng: np.random.Gener
     bands = np.array([*bands_in(names, "Rrs"), *bands_in(names, "rhot")])
     kept = _some_bands(bands, rng) if rng.random() < masked_share else np.ones(len(bands), bool)
     conditions = [name for name in names if name in CONDITIONS]
-    choices = (conditions, [], _ANGLES, [name for name in conditions if rng.random() < 0.5])
+    choices: tuple = (conditions, [], _ANGLES, [name for name in conditions if rng.random() < 0.5])
     given = choices[rng.choice(len(choices), p=(0.35, 0.35, 0.2, 0.1))]
     return np.r_[kept, np.isin(conditions, given)]
 

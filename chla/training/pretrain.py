@@ -84,7 +84,7 @@ def train_global_model(field: Labels, matchups: Labels, credits: str, seed: int 
             f"from {len(set(independent.lakes))} other lakes ({matchups.title}).",
         ),
         scores={},
-        row_digests=sorted(set(field.digests().tolist())),
+        row_digests=tuple(np.unique(field.digests()).tolist()),
         seed=seed,
         software=f"chla {__version__}",
         credits=f"{METHOD_CREDIT} {credits}".strip(),

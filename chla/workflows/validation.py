@@ -108,7 +108,8 @@ def _checks(sources: Sequence[ModelSource], labels: Labels, bundled: Model, devi
     for source in sources:
         path = Path(source) if isinstance(source, str | Path) and str(source) != "global" else None
         model = resolve_model(source if isinstance(source, Model) else path, device)
-        name = path.name if path else f"model {model.fingerprint}" if isinstance(source, Model) else "the global model"
+        unnamed = f"model {model.fingerprint}" if isinstance(source, Model) else "the global model"
+        name = path.name if path else unnamed
         if name in [check.name for check in checks]:
             name = f"{path or name} ({len(checks) + 1})"
         estimates = _estimates(model, labels)
@@ -201,7 +202,10 @@ def _judgements(checks: Sequence[_Check], labels: Labels) -> list[Judgement]:
         objection = f"Do not use these samples to judge {check.name}: too few are known to be new to every model."
         if can_judge:
             objection = ""
-            remarks.insert(0, verdict.on_drift(held_out, check.model.card.origin == "calibrated"))
+            # A calibration cannot have drifted where it does not apply.
+            is_elsewhere = has(check.flag[scored], Flag.OTHER_PROCESSOR | Flag.FAR_FROM_SAMPLES)
+            is_calibrated = check.model.card.origin == "calibrated" and bool(is_elsewhere.mean() < 0.5)
+            remarks.insert(0, verdict.on_drift(held_out, is_calibrated))
             remarks += [] if judgements else verdict.on_the_best(check.name, evidence)
         agreement = agreement_of([held_out])
         judgements.append(Judgement(check.name, check.model, labels, [evidence], agreement, objection, remarks))

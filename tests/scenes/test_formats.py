@@ -62,7 +62,7 @@ def layers_of(scenes, out, model, **options):
 
 @pytest.fixture(scope="module")
 def original(scene_path, model, tmp_path_factory):
-    # Under another name, as a model treats the scenes that it was calibrated on apart.
+    # Under another name, as a model of format 1 treats the scenes that it was calibrated on apart.
     return layers_of(
         chla.open_scene(scene_path).assign_attrs(product="unseen"), tmp_path_factory.mktemp("original"), model
     )

@@ -53,6 +53,12 @@ def test_a_shift_since_the_calibration_is_called_drift(region, model_file, tmp_p
     assert float(ratio) == pytest.approx(np.exp(-1), abs=0.1) and "Do not use" in str(outcome)
 
 
+def test_another_processors_errors_are_not_called_drift(region, model_file, tmp_path):
+    said = str(chla.validate(next_year(region, 1.0).assign(processor="polymer"), tmp_path / "check.html", model_file))
+
+    assert "not polymer" in said and "depart from what the model expects" in said and "has drifted" not in said
+
+
 def test_a_shared_model_is_not_praised_for_rows_of_its_own_period(first_year, model_file, tmp_path):
     shared = shutil.copy(model_file, tmp_path)
 
