@@ -101,32 +101,26 @@ class Spectra:
         values = np.where((values >= least) & (values <= most), values, np.nan)
         return np.abs((values + 180) % 360 - 180) if name == "raa" else values
 
-    def processors(self, default: str | None) -> pd.Series:
-        """Each row's processor in lower case: its own, else `default`, else an unnamed one. Without Rrs, 'level-1'.
-
-        An unnamed processor is known only by the table's `Rrs_` headers. It therefore differs from every
-        other, except in another part of the same export.
-        """
-        if not bands_in(self.headers, "Rrs"):
-            return self.table.text(None) + "level-1"
-        headers = sorted(_wavelengths(self.table, _RRS) or _wavelengths(self.table, _WATER_REFLECTANCE))
-        checksum = hashlib.sha256(" ".join(headers).encode()).hexdigest()[:4]
-        fallback = (default or "").strip() or f"{UNNAMED}-{checksum}"
-        own = self.table.text(self.table.find("processor"))
-        return each(own, lambda name: (name or fallback).lower())
-
 
 def processors_of(spectra: Spectra, source: SourceSettings) -> pd.Series:
-    """Each row's processor. Spectra count as satellite ones unless the user says otherwise."""
-    processors = spectra.processors(source.processor)
-    if source.processor:
-        processors = processors.replace(UNKNOWN_PROCESSOR, source.processor.strip().lower())
-    processors = processors.replace(_OTHER_NAMES)
+    """Each row's processor in lower case: its own, else the settings', else an unnamed one. Without Rrs, 'level-1'.
+
+    An unnamed processor is known only by the table's `Rrs_` headers. It therefore differs from every other, except in
+    another part of the same export. Spectra count as satellite ones unless the user says otherwise.
+    """
+    table = spectra.table
+    headers = sorted(_wavelengths(table, _RRS) or _wavelengths(table, _WATER_REFLECTANCE))
+    checksum = hashlib.sha256(" ".join(headers).encode()).hexdigest()[:4]
+    stated = (source.processor or "").strip().lower()
+    defaults = {"": stated or f"{UNNAMED}-{checksum}", UNKNOWN_PROCESSOR: stated or UNKNOWN_PROCESSOR}
+    processors = table.text(None) + "level-1"
+    if bands_in(spectra.headers, "Rrs"):
+        processors = each(table.text(table.find("processor")), str.lower).replace(defaults).replace(_OTHER_NAMES)
     if not source.in_situ:
         return processors
     if named := sorted(set(processors) & set(_SATELLITE_PROCESSORS)):
         raise ChlaError(
-            f"{spectra.table.path}: its processor column says {named[0]}, so its spectra are from a satellite. "
+            f"{table.path}: its processor column says {named[0]}, so its spectra are from a satellite. "
             "Leave out --in-situ, which would make the intervals too narrow."
         )
     return pd.Series(IN_SITU, index=processors.index)

@@ -25,7 +25,7 @@ _NUMBER = r"\d*[.,]?\d+"
 _RANGE = re.compile(rf"(?:({_NUMBER})|surface) ?(?:m|ft?)? ?(?:-|to|bis|a) ?({_NUMBER})")
 _IN_A_NAME = re.compile(
     rf"(?:(?P<top>{_NUMBER}) ?(?:m|ft)? ?(?:-|to|bis) ?)?(?P<depth>{_NUMBER}) ?"
-    r"(?P<unit>c?m|met(?:er|re)s?|ft|feet|inch(?:es)?)\b(?P<over_bed> (?:u\.|uber|above|over|off) )?"
+    r"(?P<unit>c?m|met(?:er|re)s?|ft?|feet|in|inch(?:es)?|yd|yards?|fathoms?)\b"
 )
 _NEAR_BED_M = 5.0
 _DEEPEST_IN_A_NAME_M = 100.0  # A greater number there is a wavelength, a year or a method.
@@ -114,7 +114,7 @@ def depth_named(table: Table, name: str, bare_is_depth: bool) -> tuple[float, st
     elif bare_is_depth and bare_number(name):
         depth = _float(bare_number(name))
         table.notes.append("A number that ends a name of chlorophyll was taken as a depth in m. If not, rename it.")
-    if match and match["over_bed"]:
+    if match and has_term("over_bed", text):
         if depth <= _NEAR_BED_M:
             return np.nan, layer_named("bottom")
         table.notes.append(f'"{name}" gives a height over the bed and no depth. It was taken as near-surface water.')
@@ -174,6 +174,8 @@ def _metres(table: Table, column: str | None) -> tuple[pd.Series, pd.Series]:
     """Depths in the unit of the cell, else of a unit column, else of the header, else in m. Also which are unread."""
     if column is None:
         return pd.Series(np.nan, table.cells.index), pd.Series(False, table.cells.index)
+    if has_term("over_bed", column):
+        raise ChlaError(f'{table.source}, column "{column}": is a height over the bed. Give depths below the surface.')
     text = each(table.use(column, "depth"), _with_unit_words)
     units = table.use(_unit_column(table, column), "unit of depth")
     factor = each(text, _unit, float).fillna(each(units, _unit, float)).fillna(_header_unit(column))
@@ -181,7 +183,7 @@ def _metres(table: Table, column: str | None) -> tuple[pd.Series, pd.Series]:
     # 99 and 999 may be real depths. So may -99, in a sheet that counts downward from zero.
     is_nines = number.isin([-99, -99.9, -999, -999.9])
     counts_downward = ((number < 0) & (number > -9999) & ~is_nines).any()
-    is_fill_value = (number.abs() >= 9999) | (is_nines & ~counts_downward)
+    is_fill_value = (number <= -9999) | number.isin([9999, 9999.9, 99999]) | (is_nines & ~counts_downward)
     depth = (number.abs() * factor).mask(number == 0, 0.0)
     depth = depth.where(np.isfinite(depth) & ~is_fill_value)
     says_nothing = says("no_depth", text) | text.isin(table.settings.missing)

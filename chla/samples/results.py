@@ -150,7 +150,7 @@ def _possible_qualifiers(table: Table, column: str, own: list[str]) -> list[str]
         place = headers.index(flags[0])
         # One that follows a unit is plainly that measurement's.
         possible += flags if place >= headers.index(column) - 1 and not fits("unit", headers[place - 1]) else []
-    return [header for header in possible if header not in own]
+    return [header for header in possible if header not in (column, *own)]
 
 
 def _other_quantities(table: Table) -> _Cases:
@@ -202,8 +202,8 @@ def _in_long_table(table: Table, role: str) -> list[str]:
     by_header = table.find_all(role)
     if table.chosen(role) is not None:
         return by_header
-    others = [other for other in table.cells.columns if other not in by_header and not fits("limit_unit", other)]
-    by_content = [other for other in others if _holds(table, other, role)]
+    others = [other for other in table.cells.columns if not fits("limit_unit", other) and "depth" not in plain(other)]
+    by_content = [other for other in others if other not in by_header and _holds(table, other, role)]
     return [other for other in by_header + by_content if table.uses.get(other) != "unit of depth"]
 
 

@@ -92,6 +92,7 @@ def marks_in_qualifier(header: str, cell: str, accepted: frozenset[str] = frozen
     Args:
         accepted: Codes, in lower case, that the user knows to be harmless.
     """
+    cell = cell.removesuffix(".0")  # As a column of codes with blanks is often exported.
     if plain(cell) in accepted:
         return Mark.USABLE
     if bracketed := re.match(r"<(-?\d+)>", cell):

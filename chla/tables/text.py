@@ -87,7 +87,7 @@ def _trial_split(lines: list[str], separator: str) -> list[list[str]]:
 
 
 def _split_regular(utf8: bytes, separator: str, width: int) -> pa.Table | None:
-    """Arrow splits ten times as fast as Python, but only rows of one width with no space after a separator."""
+    """Arrow splits several times as fast as Python, but only rows of one width with no space after a separator."""
     names = [str(number) for number in range(width)]
     try:
         cells = pyarrow.csv.read_csv(

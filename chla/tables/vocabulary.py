@@ -41,6 +41,7 @@ def fits(role: str, header: str) -> bool:
     return any(re.fullmatch(pattern, normalised(header)) for pattern in ROLES[role])
 
 
+@lru_cache(maxsize=4096)
 def is_term(term: str, text: str) -> bool:
     return bool(re.fullmatch(TERMS[term], plain(text)))
 
@@ -73,7 +74,8 @@ def plain(text: str) -> str:
 @lru_cache(maxsize=4096)
 def normalised(name: str) -> str:
     """A header without letter case, accents, punctuation or anything in brackets: 'Chl-a (ug/L)' is 'chla'."""
-    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", plain(name[:200]))
+    spelt = re.sub(r"^< ?(?=[a-z])", "below", plain(name[:200]))
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", spelt)
 
 
 def words(text: str) -> list[str]:
@@ -84,7 +86,7 @@ def words(text: str) -> list[str]:
 def concentration_unit(text: str) -> float | None:
     """How many mg m^-3 the unit of concentration in a text is, if it has one."""
     match = _CONCENTRATION.search(plain(text))
-    if not match or has_term("multiplier", text):
+    if not match or has_term("not_a_concentration", text):
         return None
     if match["parts"]:
         return 1.0 if match["parts"] == "b" else 1000.0

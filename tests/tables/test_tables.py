@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from chla import ChlaError
+from chla import ChlaError, SourceSettings
 from chla.files import ESTIMATES
 from chla.samples.chlorophyll import chlorophyll
-from chla.spectra import read_spectra
+from chla.spectra import processors_of, read_spectra
 from chla.tables.reading import read_table
 from chla.tables.table import numbers
 from chla.tables.writing import write_table
@@ -180,7 +180,7 @@ def test_the_top_of_the_atmosphere_needs_no_processor_and_brings_its_conditions(
 
     assert spectra.input_names == ["rhot_443", "rhot_865", "sza", "vza", "raa"]
     assert_allclose(spectra.inputs(spectra.input_names), [[0.15, 0.02, 40, np.nan, 160], [np.nan, np.nan, 41, 20, 30]])
-    assert set(spectra.processors("c2rcc")) == {"level-1"}
+    assert set(processors_of(spectra, SourceSettings(processor="c2rcc"))) == {"level-1"}
 
 
 @pytest.mark.parametrize(
