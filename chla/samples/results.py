@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from chla.errors import ChlaError
-from chla.samples.terms import LOWER_LIMITS, Mark, mark_in_result, marks_in_qualifier, mentions_chlorophyll
+from chla.samples.terms import LOWER_LIMITS, Mark, mark_in_words, marks_in_qualifier, mentions_chlorophyll
 from chla.tables.table import Table, each, first_reason, listed, numbers, says
 from chla.tables.vocabulary import (
     DESCRIPTIVE,
@@ -37,7 +37,7 @@ def read_results(table: Table, column: str, names: pd.Series | None = None) -> p
     spelt = text.mask(text.isin(table.settings.missing), "")
     number = numbers(table, column, each(text, _number_in), is_small=True)
     factor, unit_stated = _factors(table, column, companions("unit"), names)
-    own_marks = each(spelt, mark_in_result, int)
+    own_marks = each(spelt, mark_in_words, int)
     other_marks, in_doubt = _qualifiers(table, column, companions("qualifier"))
     marks = own_marks | other_marks
     value = number * factor
@@ -125,7 +125,8 @@ def _qualifiers(table: Table, column: str, own: list[str]) -> tuple[pd.Series, _
     in_doubt = []
     for header in own + _possible_qualifiers(table, column, own):
         codes = table.text(header).replace(list(table.settings.missing), "")
-        found = each(codes, partial(marks_in_qualifier, header, accepted=accepted), int)
+        is_coded = header in own or fits("qualifier", header)
+        found = each(codes, partial(marks_in_qualifier, header, accepted=accepted) if is_coded else mark_in_words, int)
         if header in own:
             table.uses[header] = "qualifier of chlorophyll-a"
             marks |= found

@@ -197,7 +197,7 @@ def _scorer(settings: SheetSettings) -> Callable[[list[str]], int]:
     def kind(cell: str) -> str:
         if plain(cell) in chosen:
             return cell
-        if not any(map(str.isalpha, cell[:200])):
+        if len(cell) > 120 or not any(map(str.isalpha, cell)):  # Such as a whole line, split at the wrong separator.
             return ""
         if measurement_named(cell) is not None:
             return "chla"

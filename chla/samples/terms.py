@@ -79,8 +79,10 @@ def _words(name: str) -> list[str]:
     return words(re.sub(r"chlor[\W_]a(?![a-z])", "chla", without_concentration_unit(spaced)))
 
 
-def mark_in_result(cell: str) -> Mark:
-    """What a result such as '<0.5' or 'ND' says of itself."""
+def mark_in_words(cell: str) -> Mark:
+    """What a result such as '<0.5' or 'ND', or a comment, says without a code."""
+    if has_term("rejected", cell):
+        return Mark.REJECTED
     if is_term("below", cell):
         return Mark.BELOW
     return Mark.ABOVE if is_term("above", cell) else Mark.USABLE
@@ -110,7 +112,5 @@ def marks_in_qualifier(header: str, cell: str, accepted: frozenset[str] = frozen
 def _mark_of_code(code: str) -> Mark:
     if code in _COMMON:
         return _COMMON[code]
-    if has_term("rejected", code):
-        return Mark.REJECTED
     # Outside WQX its harmless codes may mean something else: L is often 'less than', and T a trace.
-    return mark_in_result(code) or _WQX.get(code) or Mark.UNKNOWN
+    return mark_in_words(code) or _WQX.get(code) or Mark.UNKNOWN

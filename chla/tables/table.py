@@ -130,9 +130,10 @@ class Table:
 
     def few_values(self, column: str) -> set[str]:
         """The `plain` cells, other than blanks, of a column that has only a few. Whatever its header, they may tell."""
-        if self.cells[column].dtype.kind in "fiu" or self.cells[column].head(200).nunique() > 10:
+        cells = self.cells[column].array
+        if cells.dtype.kind in "fiu" or len(cells[:200].unique()) > 10:
             return set()
-        return {plain(cell) for cell in self.cells[column].unique().tolist() if not is_term("blank", cell)}
+        return {plain(cell) for cell in cells.unique().tolist() if not is_term("blank", cell)}
 
     def is_filled(self, column: str) -> bool:
         """Whether any of a column's cells has something in it."""

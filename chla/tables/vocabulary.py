@@ -38,7 +38,7 @@ DESCRIPTIVE = ("lat", "lon", "easting", "northing", "lake", "site", "sample_id",
 
 @lru_cache(maxsize=1 << 16)
 def fits(role: str, header: str) -> bool:
-    return any(re.fullmatch(pattern, normalised(header)) for pattern in ROLES[role])
+    return bool(re.fullmatch("|".join(ROLES[role]), normalised(header)))
 
 
 @lru_cache(maxsize=4096)
@@ -65,6 +65,8 @@ def tidy(text: str) -> str:
 @lru_cache(maxsize=4096)
 def plain(text: str) -> str:
     """Text in lower case without accents: 'Clorofíla (µg L⁻¹)' is 'clorofila (ug l-1)'."""
+    if text.isascii():
+        return " ".join(text.lower().split())
     decomposed = unicodedata.normalize("NFKD", text).casefold()
     unaccented = "".join(letter for letter in decomposed if not unicodedata.combining(letter)).translate(_UNACCENTED)
     with_hyphens = re.sub("[\u2010-\u2015\u2212]", "-", unaccented)

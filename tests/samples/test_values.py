@@ -128,7 +128,7 @@ def test_units(factor, units):
         ("chla,Outlier,Use", ["4,FALSE,Y", "9,TRUE,Y", "8,FALSE,N"], {}, "4"),
         ("chla,<LOD", ["4,no", "1,yes"], {}, "4 <1"),
         ("chla,flag", ["4,0.0", "9,1.0"], {}, "4"),
-        ("chla,Notes", ["4,<5% cloud", "5,>2 m waves", "6,<b>calm</b>"], {}, "4 5 6"),
+        ("chla,Notes", ["4,<5% cloud", "5,>2 m waves", "6,<b>calm</b>", "7,B"], {}, "4 5 6 7"),
         ("Parameter,Raw value,Value,Depth flag", ["Chl a,4,4,<", "Chl a,<1,0.5,"], {}, "4"),
         ("Parameter,Value,Unit", ["Chl a,4,ug/L/h", "Chl a,1,log ug/L", "Chl a,5,ug/L"], {}, "5"),
         ("Chl a 120in,Chl a 6in", ["9,4"], {}, "4"),
