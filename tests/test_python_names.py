@@ -23,7 +23,7 @@ def test_one_fault_is_worded_for_each_caller(tmp_path, cli):
 
 
 def test_plain_arguments_and_a_models_methods(tmp_path):
-    with pytest.raises(ChlaError, match="outlines with `lakes`, points with `sites`"):
+    with pytest.raises(ChlaError, match="Give the `out` folder"):
         chla.series(tmp_path, tmp_path / "series.csv")
     with pytest.raises(ChlaError, match=r"TableSettings\.column chla="):
         chla.load_model().with_samples(pd.DataFrame({"Rrs_560": [0.01]}))
