@@ -39,6 +39,7 @@ FILE_WRITERS = {
     "match": "samples.csv scene.SEN3",
     "predict": "spectra.csv",
     "series": "maps --lakes lakes.geojson",
+    "trends": "series.csv",
     "train-global": "spectra.csv spectra.csv",
     "validate": "spectra.csv",
 }
@@ -76,6 +77,7 @@ def inputs(tmp_path_factory, simulated, scene_path):
         shutil.copy(simulated / name, folder)
     (folder / "job.toml").write_text("scenes = 'scene.SEN3'\nout = 'o'")
     (folder / "notes.csv").write_text("lake,note\nA,Ten years of work\n")
+    (folder / "series.csv").write_text("lake,site,date,chla_median\nA,,2024-07-20,5\n")
     (folder / "empty").mkdir()
     return folder
 
