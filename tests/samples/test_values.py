@@ -304,3 +304,10 @@ def test_the_lower_limits_are_the_epas(real_data):
     table = pd.read_csv(real_data / "wqp" / "WQXDetectionQuantitationLimitTypeRef.csv")
 
     assert set(table.loc[table["TADA.Limit_Type"] == "Non-Detect", "Name"].str.lower()) == LOWER_LIMITS
+
+
+def test_a_column_of_value_types_leaves_out_a_maximum(tmp_path):
+    rows = [f"2021-07-2{day},46,20,{day},{kind}" for day, kind in enumerate(["Actual", "Maximum", "Mean"], 1)]
+    (tmp_path / "s.csv").write_text("\n".join(["date,lat,lon,chla (ug/L),Value Type", *rows]))
+
+    assert chla.read_samples(tmp_path / "s.csv")["chla"].tolist() == [1, 3]
