@@ -151,8 +151,9 @@ class MappingRun:
                     _remove(ledger, record)
                 ledger.set_result(task.key, "")
                 continue
-            rivals = list(self._rivals(draft.record, old, fuller))
-            better = [rival for rival in rivals if self._is_better(rival, draft.record)]
+            rivals = self._rivals(draft.record, old, fuller)
+            as_full = [each for each in rivals if each.recipe == task.recipe and each.seen >= draft.record.seen]
+            better = [each for each in as_full if ledger.is_intact(each.name, self._request.suffixes)]
             if better:
                 ledger.set_result(task.key, better[0].name)
             else:
@@ -161,18 +162,12 @@ class MappingRun:
                 path.unlink(missing_ok=True)
         ledger.commit()
 
-    def _rivals(self, new: MapRecord, old: Sequence[MapRecord], fuller: Sequence[MapRecord]) -> Iterator[MapRecord]:
+    def _rivals(self, new: MapRecord, old: Sequence[MapRecord], fuller: Sequence[MapRecord]) -> list[MapRecord]:
         """Maps that cannot stand beside a new one, although they were made from a scene that is now gone."""
-        for record in fuller:
-            if record.lake == new.lake and record.name != new.name and set(new.sources) <= set(record.sources):
-                yield record
+        of_lake = [record for record in fuller if record.lake == new.lake and record.name != new.name]
+        rivals = [record for record in of_lake if set(new.sources) <= set(record.sources)]
         namesake = self._ledger.map(new.name)
-        if namesake and all(record.name != new.name for record in old):
-            yield namesake
-
-    def _is_better(self, old: MapRecord, new: MapRecord) -> bool:
-        is_as_full = old.recipe == new.recipe and old.seen >= new.seen
-        return is_as_full and self._ledger.is_intact(old.name, self._request.suffixes)
+        return [*rivals, namesake] if namesake and all(record.name != new.name for record in old) else rivals
 
     def _put_in_place(self, task: MapTask, draft: Draft, old: Sequence[MapRecord]) -> None:
         """Replace the `old` maps by a new one, unless a file of the user's is in the way.

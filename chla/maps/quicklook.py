@@ -86,7 +86,7 @@ def _draw(values: np.ndarray, flag: np.ndarray, description: MapDescription) -> 
     image = Image.new("P", (right + _SIDE_PANEL + _GAP, _TOP + height + _KEY), PAPER)
     image.putpalette(_palette())
     draw = ImageDraw.Draw(image)
-    _text(draw, _GAP, 12, attributes["title"], 20)
+    draw.text((_GAP, 12), " ".join(attributes["title"].split())[:120], INK, _font(20))
     _text(draw, _GAP, 40, f"{attributes['platform']} OLCI, {attributes['processor']}; {_model(attributes, flag)}")
     _text(draw, _LEFT, _TOP - 20, "Median")
     image.paste(main, (_LEFT, _TOP))
@@ -122,7 +122,7 @@ def _panel(colours: np.ndarray, flag: np.ndarray, width: int, height: int) -> Im
         pixels[stripes & enlarged(bloom)] = BLOOM
     # A lake's shore is its outline. The line lies on the land, so that it hides no estimate.
     land = enlarged(has(flag, Flag.OUTSIDE_LAKE) if has(flag, Flag.OUTSIDE_LAKE).any() else colours == LAND)
-    water = np.pad(~land & enlarged(colours != PAPER), 1)
+    water = np.pad(~land & enlarged(~has(flag, Flag.OUTSIDE_SWATH | Flag.BAD_MEASUREMENT)), 1)
     pixels[land & (water[2:, 1:-1] | water[:-2, 1:-1] | water[1:-1, 2:] | water[1:-1, :-2])] = INK
     return Image.frombytes("P", pixels.shape[::-1], pixels.tobytes())
 
@@ -173,12 +173,12 @@ def _draw_key(image: Image.Image, top: int, pixels_per_km: float) -> None:
 
 def _text(draw: ImageDraw.ImageDraw, x: int, y: int, text: str, size: int = 14) -> int:
     """Draw one line, and return its width."""
-    mask = _lettering(" ".join(text.split())[:120], size)
+    mask = _lettering(text, size)
     draw.bitmap((x, y), mask, INK)
     return mask.width
 
 
-@lru_cache(maxsize=1024)  # Most lines are the same on all of a lake's maps, and setting them is half of the work.
+@lru_cache(maxsize=4096)  # These lines are the same on all of a lake's maps, and setting them is half of the work.
 def _lettering(line: str, size: int) -> Image.Image:
     mask = Image.new("1", (round(_font(size).getlength(line)) + 1, 2 * size))
     ImageDraw.Draw(mask).text((0, 0), line, 1, _font(size))

@@ -15,7 +15,8 @@ from chla.errors import ChlaError
 from chla.files import MODEL_SIGNATURE, starts_like
 from chla.flags import Flag, count_values, has, is_clear, tally
 from chla.lakes import LAYER, outline_file, read_lakes
-from chla.outcome import Outcome, Paths, as_paths, counts_in_words
+from chla.maps.stored import find_maps, listed_attribute
+from chla.outcome import Outcome, Paths, as_paths, counted, counts_in_words
 from chla.scenes.find import find_products
 from chla.scenes.product import Product
 from chla.scenes.scene import bands_of
@@ -23,6 +24,7 @@ from chla.scenes.windows import Window, blocks, read, read_patch
 from chla.settings import SceneSettings, SheetSettings
 from chla.summaries.places import describe_lakes
 from chla.tables.reading import has_outlines, is_table, is_vector
+from chla.tables.table import listed
 from chla.workflows.table_description import describe_table
 
 _CONDITION_FORMATS = {
@@ -82,6 +84,26 @@ def _file(path: Path, settings: SheetSettings, lake_names: str | None) -> list[s
     return describe_table(path, settings) if is_table(path) or is_vector(path) else []
 
 
+def _maps(path: Path) -> list[str]:
+    """Lines on the maps and composites at or below a path. Raises if there are none."""
+    found, notes = find_maps([path], with_composites=True)
+    maps = [stored for stored in found if not stored.is_composite]
+    composites = [stored for stored in found if stored.is_composite]
+    lines = []
+    if maps:
+        lines.append(f"{counted(len(maps), 'map file')}, from {maps[0].time:%Y-%m-%d} to {maps[-1].time:%Y-%m-%d} UTC.")
+    if composites:
+        lines.append(f"{counted(len(composites), 'composite file')}, by {listed_attribute(composites, 'period')}.")
+    lakes = sorted({stored["lake"] for stored in found} - {""})
+    if lakes:
+        lines.append(f"Lakes: {listed(lakes)}.")
+    lines.append(f"Processor: {listed_attribute(found, 'processor')}. Model: {listed_attribute(found, 'model')}.")
+    lines.append(f"Layers: {', '.join(dict.fromkeys(name for stored in found for name in stored.layers))}.")
+    if any(stored.is_simulated for stored in found):
+        lines.append("They come from simulated data.")
+    return lines + notes
+
+
 def _rasters(path: Path, reading: SceneSettings | None) -> tuple[list[str], list[str]]:
     """Lines on the scenes at or below a path or, where there are none, on the maps; and failures."""
     described: dict[Product, list[str]] = {}
@@ -91,10 +113,8 @@ def _rasters(path: Path, reading: SceneSettings | None) -> tuple[list[str], list
 
     products, notes, failures = find_products(path, reading, describe)
     if not (products or notes) and len(failures) == 1:
-        from chla.workflows.map_description import describe_maps
-
         with suppress(ChlaError):
-            return _under(path, describe_maps(path)), []
+            return _under(path, _maps(path)), []
     return [*notes, *(line for product in products for line in described[product])], failures
 
 
