@@ -94,7 +94,7 @@ def _like_a_real_one(product: Path) -> None:
         for name, variable in file.variables.items():
             if name != "quality_flags":
                 is_known = variable.values != variable.attrs["_FillValue"]
-                noise = rng.integers(0, 16 if name == "altitude" else 100, variable.shape) * is_known
+                noise = rng.integers(0, 16 if name == "altitude" else 130, variable.shape) * is_known
                 variable.values += noise.astype(variable.dtype)
             chunks = (818, 973) if variable.dtype.itemsize == 4 else (1023, 1217)
             variable.encoding = {"zlib": True, "complevel": 1, "shuffle": True, "chunksizes": chunks}

@@ -45,7 +45,7 @@ class SubsetFolder:
         """Returns the number of products that were fetched, and a sentence on each failure."""
         fetched = 0
         unanswered = 0
-        failures = []
+        failures: list[str] = []
         for offer in track(due, "Fetching"):
             received = service.bytes_received
             try:

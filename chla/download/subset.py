@@ -128,7 +128,7 @@ class RemoteProduct:
             return _variable(stored, cutout.slices)
         # From the tie point before the cutout to the one after. Offsets count from the corner of its first pixel.
         slices = []
-        lattice = {}
+        lattice: dict[str, object] = {}
         for axis, pixels, step in zip("yx", cutout.slices, self._manifest.tie_steps, strict=True):
             first = pixels.start // step
             slices.append(slice(first, (pixels.stop - 1) // step + 2))

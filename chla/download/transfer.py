@@ -4,6 +4,7 @@ One request runs at a time, which is within every service's quota. No message qu
 may hold a credential.
 """
 
+import gc
 import hashlib
 import io
 import logging
@@ -97,10 +98,10 @@ class Service:
             try:
                 return call()
             except TransientError as error:
-                fault = error
+                fault, asked = str(error), error.wait
             except requests.RequestException as error:
-                fault = TransientError(type(error).__name__)
-            wait = max(fault.wait, FIRST_WAIT_S * 2 ** (attempt - 1))
+                fault, asked = type(error).__name__, 0
+            wait = max(asked, FIRST_WAIT_S * 2 ** (attempt - 1))
             if wait > _LONGEST_WAIT_S:
                 raise MachineError(f"{self.name}: the quota is used up. Run again in {wait / 3600:.1f} hours.")
             if attempt < _ATTEMPTS:
@@ -146,7 +147,15 @@ class RemoteFile(io.RawIOBase):
                 self._has_block[:] = False
                 raise TransientError("a file arrived damaged") from None
 
-        return self._service.retrying(attempt)
+        # h5py holds its lock while we download. A thread that collected one of its objects would wait for that lock,
+        # and we may be waiting for that thread.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return self._service.retrying(attempt)
+        finally:
+            if was_collecting:
+                gc.enable()
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = offset + (0, self._position, len(self._content))[whence]
