@@ -76,7 +76,7 @@ class LakePages:
         simulated = bool(table["simulated"].any())
         years_of = _grouped(years.to_dict("records"), itemgetter("lake", "site"))
         composites_of = _grouped(composites, itemgetter("lake"))
-        shared = self._shared_values() | {"newest": newest, "simulated": simulated}
+        shared: dict[str, Any] = self._shared_values() | {"newest": newest, "simulated": simulated}
         shared["trends"] = {(row["lake"], row["site"]): row for row in trends.to_dict("records")}
         standings = []
         with scratch_beside(self.index) as self._scratch:

@@ -32,7 +32,7 @@ class _LocalSettings(SummarySettings):
     timezone: str | None = Field(
         default=None, description="Zone of local days: UTC+12 or Europe/Zurich. Default: by longitude."
     )
-    _known_zone = field_validator("timezone")(_as_for_sheets)
+    _zone_as_for_sheets = field_validator("timezone")(_as_for_sheets)
 
 
 class PlaceSettings(SummarySettings):

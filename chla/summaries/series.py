@@ -63,7 +63,8 @@ def period_table(observations: Sequence[Observation], settings: SeriesSettings, 
             row |= _bloom_season(members, settings) | _sample_mean(span, place.samples)
         rows.append(row)
     periods = pd.DataFrame(rows)
-    figures = _figures(*(periods.pop(name).tolist() for name in ("mean", "shares_above", "has_class")), settings)
+    means, shares_above, has_class = (periods.pop(name).tolist() for name in ("mean", "shares_above", "has_class"))
+    figures = _figures(means, shares_above, has_class, settings)
     if settings.period == "year":
         classed = np.where(figures["trophic_class"] != "", figures["chla_median"], np.nan)
         # TLc of New Zealand's index, or else Carlson's TSI. The OECD's classes have no number.

@@ -37,6 +37,7 @@ def series(
     settings: SeriesSettings | None = None,
     lake_names: str | None = None,
     sheet: SiteSettings | SheetSettings | None = None,
+    *,
     samples: TableSource | None = None,
 ) -> Outcome:
     """Write a CSV with a row for each lake or site and overpass, or period.
