@@ -164,6 +164,7 @@ def _read_header(path: Path) -> tuple | None:
                 return None
             datetime.fromisoformat(file.attributes.get("time_coverage_start", ""))
             attributes = _facts_of_an_older_map(path, file, grid) | file.attributes
+            attributes.pop("sampled_sites", None)  # Headers are cached among pages, which may be published.
             return astuple(grid), file.layers, attributes, path.stat().st_mtime
     except DamagedMapError:
         if _MAP_NAME.search(path.name):  # Leaving a map out could hide a bloom.

@@ -81,7 +81,8 @@ def test_a_lakes_map_tells_its_outline_and_its_sampled_dates_but_no_site(scene_p
 
     new, old = (find_maps([path])[0][0] for path in (paths[0], STORED / "maps"))
 
-    assert new.sampled_dates == old.sampled_dates == 11 and any(site in old["sampled_sites"] for site in sites)
+    assert new.sampled_dates == old.sampled_dates == 11 and not old["sampled_sites"]
+    assert any(site.encode() in old.path.read_bytes() for site in sites)
     assert not any(site in json.dumps(stored.attributes) for stored in find_maps([out])[0] for site in sites)
     for stored in new, old:
         with MapReader() as reader:
