@@ -215,7 +215,7 @@ def _lake_maps(setup: JobSetup, job: MapJob, layers: Layers) -> Iterator[Draft]:
             for lake, patch in read_patches(scene, inputs_for_map(scene, estimator), windows, list(windows)):
                 mosaic = mosaics.pop(lake, None) or Mosaic(setup.grids[lake], len(layers), to_come[lake], lake)
                 to_come[lake] -= 1
-                swath = patch_estimates(patch, estimator, lake)
+                swath = patch_estimates(mosaic.part_around(patch), estimator, lake)
                 tiles = list(mosaic.add(product, swath, lambda _: to_come[lake] > 0))  # noqa: B023
                 if to_come[lake]:
                     mosaics[lake] = mosaic

@@ -3,17 +3,22 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import numpy as np
+
 from chla.flags import Flag, has
+from chla.geography import wrapped
 from chla.lakes import Lake
 from chla.maps.grid import NOT_COVERED, Grid, Tile, tile_windows
 from chla.maps.resample import NearestPixels
 from chla.model.swath import Swath
 from chla.parallel import in_threads
 from chla.scenes.product import Product
-from chla.scenes.windows import Window
+from chla.scenes.screen import REACH
+from chla.scenes.windows import Patch, Window
 
 # Granules overlap by this share of a pixel, or rounding would leave a cell on their seam to neither.
 _SEAM_SLACK = 0.02
+_PIXEL_REACH_DEGREES = 0.01  # No cell is further from the centre of its pixel, even at reduced resolution.
 
 
 class Mosaic:
@@ -49,6 +54,20 @@ class Mosaic:
                 self._unfinished.append((window, tile if is_new else earlier))
             else:
                 yield tile
+
+    def part_around(self, patch: Patch) -> Patch:
+        """What the map needs of a patch. Near ties between pixels then fall alike for a subset and its product."""
+        longitude, latitude = self.grid.degrees(*(np.linspace(0, size - 1, 9) for size in self.grid.shape))
+        middle = float(longitude[4, 4])
+        east_reach = _PIXEL_REACH_DEGREES / np.cos(np.radians(np.abs(latitude).max()))
+        is_near = np.abs(wrapped(patch.longitude - middle)) < np.abs(wrapped(longitude - middle)).max() + east_reach
+        is_near &= patch.latitude > latitude.min() - _PIXEL_REACH_DEGREES
+        is_near &= patch.latitude < latitude.max() + _PIXEL_REACH_DEGREES
+        if not is_near.any():
+            return patch
+        rows, columns = (np.flatnonzero(is_near.any(axis)) for axis in (1, 0))
+        near = Window(slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1))
+        return patch.cut(near.grown(REACH, is_near.shape))
 
     def _tile(self, swath: Swath, nearest: NearestPixels, window: Window) -> Tile:
         index = nearest.find(self.grid, window)

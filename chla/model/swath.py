@@ -35,11 +35,11 @@ class Swath:
 
     def __init__(self, shape: tuple[int, ...], layers: int) -> None:
         self.layers = layers
-        self.flag = np.empty(shape, np.uint32)
+        self.flag: np.ndarray = np.empty(shape, np.uint32)
         self.longitude = np.empty(shape, np.float32)
         self.latitude = np.empty(shape, np.float32)
         self._step = math.ceil(min(shape) / _PICTURE_SIDE)
-        self._picture = np.zeros(self.flag[:: self._step, :: self._step].shape, np.uint32)
+        self._picture: np.ndarray = np.zeros(self.flag[:: self._step, :: self._step].shape, np.uint32)
         # Each pixel's entry is its column of the table. Column 0 is blank, and unused ones are never paged in.
         self._entries = np.empty(shape, np.int32)
         self._table = np.empty((layers, self.flag.size + 1), np.float16)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import geopandas
 import numpy as np
 import pyproj
 import pytest
@@ -171,3 +172,20 @@ def test_scenes_in_two_utm_zones_stack_on_one_lattice(scene_path, model, tmp_pat
     assert [(each.crs.to_epsg(), each.bounds.left % 300, each.bounds.top % 300) for each in rasters] == [
         (32633, 0, 0)
     ] * 2
+
+
+def test_a_subset_around_a_lake_in_hills_gives_exactly_the_map_of_the_whole(scene_path, simulated, model, tmp_path):
+    frame = f.Frame.of(scene_path)
+    rows, columns = np.indices(frame.longitude.shape)
+    frame = replace(frame, longitude=frame.longitude + 0.006 * np.sin(rows / 4) * np.sin(columns / 5))
+    lake = geopandas.read_file(simulated / "lakes.geojson").iloc[[1]]
+    rows, columns = np.nonzero(shapely.contains_xy(lake.envelope.iloc[0], frame.longitude, frame.latitude))
+    subset = frame.cut(*(slice(max(axis.min() - 17, 0), axis.max() + 18) for axis in (rows, columns)))
+
+    (whole,), (cut,) = (
+        maps_of(f.polymer(each), tmp_path / name, model, lake).values() for name, each in [("a", frame), ("b", subset)]
+    )
+
+    assert np.isfinite(whole[0]).sum() > 500
+    assert_array_equal(cut[1], whole[1])
+    assert_allclose(cut[0], whole[0], rtol=2e-3)
