@@ -66,7 +66,7 @@ class Archive:
         }
         name = f"{lake}_{str(time).replace('-', '').replace(':', '')}Z_{attributes['platform']}{ending}{suffix}"
         self.maps.mkdir(exist_ok=True)
-        colour = (flags < 128)[..., None] * np.uint8([0, 200, 0])
+        colour = (flags < 128) * np.uint32(0x00C800)
         tiles = [Tile(window, values[:, *window], flags[window], colour[window]) for window in tile_windows(grid)]
         paths = {each: (self.maps / name).with_suffix(each) for each in [suffix] + [".jpg"] * (index is not None)}
         write_files(paths, MapDescription(grid, time, layers, attributes), tiles)

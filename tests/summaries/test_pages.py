@@ -217,6 +217,8 @@ def test_nothing_is_cut_off_on_a_phone_a_desk_or_paper(archive, patch, show):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate(CUT_OFF) == []
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 1 and page.locator(".normal").count() == 1
+    page.add_style_tag(content=".chart { width: 800px }")
+    assert page.evaluate(CUT_OFF)
     assert "rising, +10.0% a year" in show(lake).locator("#trend").inner_text()
 
 
@@ -278,6 +280,20 @@ def test_names_stay_text_on_a_phone_too(archive, show):
         page.get_by_text("All lakes").click()
     page.fill("#search", "okar")
     assert names(page) == ["Ōkāreka"]
+
+
+def test_a_site_alone_in_a_southern_year_with_no_threshold_is_still_watched_for_scum(archive):
+    archive.add("2024-06-20", 5, Flag.CLOUD, whole=(20, 20))
+    archive.add("2024-07-01", 5, np.pad([[Flag.POSSIBLE_SURFACE_BLOOM]], [(5, 4), (5, 4)]), whole=(20, 20))
+    archive.lakes = None
+    sites = pd.DataFrame(
+        [("Buoy", *archive.degrees(5, 5)), ("Inlet", *archive.degrees(1, 1))], columns=["site", "lon", "lat"]
+    )
+
+    folder = make_page(archive, sites=sites, settings=chla.PageSettings(threshold=[], year_start=7)).parent
+
+    assert pd.read_csv(folder / "this_week.csv")["action"].tolist() == ["sample", "unknown"]
+    assert "0 of 1 overpasses" in (folder / "sites/Buoy.2023-07_2024-06.html").read_text(encoding="utf-8")
 
 
 def test_a_rerun_removes_its_own_outdated_files_and_spares_a_users(archive):
