@@ -149,7 +149,7 @@ def test_a_lakes_pages_have_its_band_samples_and_maps_and_stand_alone(archive, s
     page = show(out / "index.html")
     page.locator("#week").get_by_role("link", name="Lake").click()
     latest = page.locator("#latest").inner_text()
-    assert "under 2 at A" in latest and "7 at C" in latest and "index: 0.002. It shows no toxin" in latest
+    assert "under 2 at A" in latest and "7 at C" in latest and "index: 0.002. It cannot show toxin" in latest
     assert page.locator("nav").get_by_role("link", name="Buoy").is_visible()
     chart = page.locator(".chart").first
     assert [chart.locator(mark).count() for mark in (".band", ".estimate", ".measured", ".unseen")] == [1, 3, 3, 1]
