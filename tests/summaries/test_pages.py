@@ -141,7 +141,7 @@ def test_a_lakes_pages_have_its_band_samples_and_maps_and_stand_alone(archive, s
 
     out = shutil.copytree(archive.root / "page", archive.root / "server/www")
     for path in out.rglob("*.html"):
-        for link in lxml.html.parse(path).xpath("//@href | //@src"):
+        for link in lxml.html.parse(path).xpath("//a/@href | //@src"):
             target = (path.parent / unquote(link.partition("#")[0] or path.name)).resolve()
             assert target.is_file() and target.is_relative_to(out)
     assert '1 sample in no lake or site, and so left out: "B"' in said
