@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+_WORTH_THREADS = 750_000  # Pixels.
 _MAX_THREADS = 8  # Each thread holds a block of a scene, and more would only queue for the NetCDF library.
 _SECONDS_TO_STOP = 5
 _limit = ContextVar("limit", default=_MAX_THREADS)
@@ -79,6 +80,11 @@ class _DaemonPool:
 def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
     """Like `map`, in order, on several threads. Only a few results wait in memory at a time."""
     return _mapped(function, items, threads=thread_count(), ahead=2 * thread_count())
+
+
+def in_threads_if_large(function: Callable[[T], R], items: Sequence[T], pixels: int) -> list[R]:
+    """Every result. For as few pixels as a lake has, threads would cost more than they save."""
+    return list((in_threads if pixels > _WORTH_THREADS else map)(function, items))
 
 
 def one_ahead(function: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:

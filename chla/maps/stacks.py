@@ -109,6 +109,7 @@ class Repeats:
             "NR" not in stored["timeliness"],
             not has_cautions,
             self._uses[stored["processor"]],
+            CYANOBACTERIA_INDEX in stored.layers,  # It was made with the top of the atmosphere, which errs less.
             stored["processor"],
             stored["collection"],
             self._last_used[stored["model"]],

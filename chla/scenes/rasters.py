@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from chla.parallel import in_threads
+from chla.parallel import in_threads_if_large
 
 #: Gives the values at a slice of rows and a slice of columns.
 Raster = Callable[[slice, slice], np.ndarray]
@@ -21,7 +21,6 @@ Raster = Callable[[slice, slice], np.ndarray]
 Stack = Callable[[Sequence[int], slice, slice, np.ndarray], None]
 
 _STRIP_VALUES = 1 << 16  # Decoding makes several passes, which are far quicker over what the CPU's cache holds.
-_WORTH_THREADS = 10_000_000  # Values.
 _MAX_MARGINS = 32
 _this_thread = threading.local()
 
@@ -239,6 +238,5 @@ def decode_bands(
 
     # With a file for each band, one thread unzips or scales while another has the NetCDF library.
     files = {variables[band].encoding.get("source") for band in bands}
-    each = in_threads if len(files) > 1 and out.size > _WORTH_THREADS else map
     with files_kept_open():
-        list(each(decode_layer, range(len(bands))))
+        in_threads_if_large(decode_layer, range(len(bands)), out[0].size if len(files) > 1 else 0)

@@ -13,6 +13,7 @@ from chla.arrays import Array
 from chla.atmosphere import Air
 from chla.bands import CONDITIONS, rhot_names, rrs_names
 from chla.flags import Flag, has
+from chla.parallel import in_threads_if_large
 
 _BANDS = (412, 490, 560, 665, 709, 754, 865, 1020)
 #: What `screen` needs. It also uses whichever of `chla.bands.CONDITIONS` it is given.
@@ -108,13 +109,16 @@ def _covers(inputs: Mapping[str, np.ndarray], wanted: np.ndarray) -> tuple[np.nd
     cover = np.zeros(wanted.size, np.uint8)
     violet = np.zeros(wanted.size, np.float32)
     pixels = np.flatnonzero(wanted)
-    for start in range(0, len(pixels), _BATCH_PIXELS):
+
+    def classify(start: int) -> None:
         where = pixels[start : start + _BATCH_PIXELS]
         batch = {name: values.take(where) for name, values in flat.items()}
         air = Air.of(batch)
         reflectance = dict(zip(_BANDS, air.rayleigh_corrected(batch, _BANDS), strict=True))
         cover[where] = _classify(reflectance, _glint(air))
         violet[where] = reflectance[412]
+
+    in_threads_if_large(classify, range(0, len(pixels), _BATCH_PIXELS), len(pixels))
     return cover.reshape(wanted.shape), violet.reshape(wanted.shape)
 
 

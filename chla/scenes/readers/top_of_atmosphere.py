@@ -1,7 +1,7 @@
 """Reflectance at the top of the atmosphere, and the angles, air and gases through which it was seen."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
@@ -10,6 +10,7 @@ import xarray as xr
 
 from chla.atmosphere import BAND_CONSTANTS
 from chla.bands import CONDITIONS, LEVEL1_BANDS
+from chla.parallel import in_threads_if_large
 from chla.scenes.datasets import refuse_rounded, variable_of
 from chla.scenes.rasters import Raster, decode_bands, decoded, files_kept_open
 from chla.scenes.readers.bands import by_band, numbered
@@ -82,10 +83,13 @@ class ToaReflectance:
 def _divide_by_sunlight(radiance: np.ndarray, sun_zenith: np.ndarray, flux: np.ndarray, detectors: _Detectors) -> None:
     """pi L / (F cos SZA), in place. The flux F is that of the day's distance from the sun already."""
     flux[flux <= 0] = np.nan
-    for strip, sunlight in _in_strips(flux, detectors):
+
+    def divide(strip: slice, sunlight: np.ndarray) -> None:
         zenith = np.where(sun_zenith[strip] < _MAX_SUN_ZENITH, sun_zenith[strip], np.nan)
         radiance[:, strip] *= math.pi / np.cos(np.radians(zenith))
         radiance[:, strip] /= sunlight
+
+    _in_strips(divide, flux, detectors)
 
 
 def _correct_smile(
@@ -96,21 +100,27 @@ def _correct_smile(
         shift = BAND_CONSTANTS[band].centre_nm - values
         span = BAND_CONSTANTS[upper].centre_nm - BAND_CONSTANTS[lower].centre_nm
         values[...] = np.where(np.abs(shift) < _MAX_SMILE_NM, shift / span, 0)
-    for strip, changes in _in_strips(wavelength, detectors):
+
+    def correct(strip: slice, changes: np.ndarray) -> None:
         for change, (lower, upper) in zip(changes, pairs.values(), strict=True):
             change *= rhot[upper][strip] - rhot[lower][strip]
         np.copyto(changes, 0, where=np.isnan(changes))  # A band keeps its value if its neighbour has none.
         for change, band in zip(changes, pairs, strict=True):
             rhot[band][strip] += change
 
+    _in_strips(correct, wavelength, detectors)
 
-def _in_strips(values: np.ndarray, detectors: _Detectors) -> Iterator[tuple[slice, np.ndarray]]:
-    """A few rows at a time of what `_DetectorValues` has read, shape (bands, rows, columns)."""
+
+def _in_strips(work: Callable[[slice, np.ndarray], None], values: np.ndarray, detectors: _Detectors) -> None:
+    """Give `work` a few rows at a time, and what `_DetectorValues` has read for them, shape (bands, rows, columns)."""
     rows, columns = values.shape[1:] if detectors is None else detectors.shape
     height = max(1, _STRIP_PIXELS // columns)
-    for top in range(0, rows, height):
+
+    def work_from(top: int) -> None:
         strip = slice(top, top + height)
-        yield strip, values[:, strip] if detectors is None else values.take(detectors[strip], axis=1, mode="clip")
+        work(strip, values[:, strip] if detectors is None else values.take(detectors[strip], axis=1, mode="clip"))
+
+    in_threads_if_large(work_from, range(0, rows, height), rows * columns)
 
 
 class _DetectorValues:
