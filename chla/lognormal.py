@@ -32,7 +32,7 @@ class PiecewiseLognormal:
 
     Attributes:
         log_median: ln of mg m^-3, of any shape.
-        spreads: Standard deviations of ln(chl) where z < -1, -1 < z < 0, 0 < z < 1 and z > 1; shape (4, *that).
+        spreads: Standard deviations of ln(chl) where z < -1, -1 < z < 0, 0 < z < 1 and z > 1, stacked in front.
     """
 
     log_median: Array

@@ -5,8 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -112,9 +110,14 @@ def test_what_a_killed_write_left_goes_with_the_next_but_a_running_ones_stays(tm
     assert names_in(tmp_path) == [".t.csv.chla", "t.csv"]
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-def test_a_page_on_a_full_disk_gives_one_message(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "TemporaryFile", partial(open, "/dev/full", "r+b", buffering=0))
-
-    with pytest.raises(ChlaError, match=os.strerror(errno.ENOSPC)):
-        chla.make_page(STORED / "maps", tmp_path / "page", STORED / "lake.geojson")
+@pytest.mark.parametrize("room", [100, 8000])
+def test_a_page_on_a_full_disk_gives_one_message(tmp_path, room):
+    resource = pytest.importorskip("resource")
+    make_page = chla.make_page
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))  # No file can now grow past this.
+    try:
+        with pytest.raises(ChlaError, match=os.strerror(errno.EFBIG)):
+            make_page(STORED / "maps", tmp_path / "page", STORED / "lake.geojson")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)

@@ -140,14 +140,14 @@ def test_a_guessed_time_is_not_in_the_title(scene_path, tmp_path):
 def test_level_1_and_level_2_maps_of_an_overpass_count_once_and_keep_the_index(level_1, scene_path, tmp_path):
     lake = STORED / "lake.geojson"
     chla.map_scenes([level_1, scene_path], tmp_path / "maps", lakes=lake)
-    second, first = sorted(find_maps([tmp_path / "maps"])[0], key=lambda stored: stored["processor"])
+    level_1_map, _ = sorted(find_maps([tmp_path / "maps"])[0], key=lambda stored: stored["processor"])
 
     cube = chla.open_maps(tmp_path / "maps")
     chla.series(tmp_path / "maps", out=tmp_path / "series.csv", lakes=lake)
 
-    assert cube["processor"].values.tolist() == [first["processor"]] == ["simulated"]
+    assert cube["processor"].values.tolist() == ["level-1"]
     assert len(pd.read_csv(tmp_path / "series.csv")) == 1
-    with rasterio.open(second.path) as raster:
+    with rasterio.open(level_1_map.path) as raster:
         expected = raster.read(raster.descriptions.index("cyanobacteria_index") + 1)
     assert_array_equal(cube["cyanobacteria_index"][0], expected)
     assert np.isfinite(expected).any()
