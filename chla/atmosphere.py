@@ -68,7 +68,7 @@ class Air:
         mirror_cosine: Of the angle between the view and the sun's mirror image. 1 looks into the glint.
         thickness: The pressure as a share of sea level's.
         ozone_path: In atm-cm along the way.
-        vapour_path: In cm along the way.
+        log_vapour_path: ln of cm along the way. Its powers are then quick to take.
     """
 
     sun_cosine: Array
@@ -78,7 +78,7 @@ class Air:
     mirror_cosine: Array
     thickness: Array
     ozone_path: Array
-    vapour_path: Array
+    log_vapour_path: Array
 
     @classmethod
     def of(cls, inputs: Mapping[str, Array]) -> "Air":
@@ -98,16 +98,16 @@ class Air:
             mirror_cosine=vertical - sideways,
             thickness=conditions["pressure"] / SEA_LEVEL_PRESSURE,
             ozone_path=conditions["ozone"] * _OZONE_IN_ATM_CM * air_mass,
-            vapour_path=conditions["water_vapour"] * _VAPOUR_IN_CM * air_mass,
+            log_vapour_path=_apply("log", conditions["water_vapour"] * _VAPOUR_IN_CM * air_mass + 1e-20),
         )
 
     def gas_transmittance(self, band: int) -> Array:
         """Through ozone and water vapour, down and up. Oxygen is left out, so 761 to 768 nm are not served."""
         constants = BAND_CONSTANTS[band]
-        absorption = constants.ozone * self.ozone_path
+        exponent = -constants.ozone * self.ozone_path
         if constants.vapour:
-            absorption = absorption + constants.vapour * self.vapour_path**constants.vapour_power
-        return _apply("exp", -absorption)
+            exponent = exponent - constants.vapour * _apply("exp", constants.vapour_power * self.log_vapour_path)
+        return _apply("exp", exponent)
 
     def rayleigh_corrected(self, inputs: Mapping[str, Array], bands: Sequence[int]) -> list[Array]:
         """Each band's `rhot_<nm>` without gases and scattering by air: the surface's reflectance, plus haze.

@@ -14,7 +14,7 @@ SPREADS = {
 #: The last layer, wherever the input has the top-of-atmosphere bands.
 CYANOBACTERIA_INDEX = "cyanobacteria_index"
 INDEX_ATTRIBUTES = {
-    "long_name": "cyanobacteria index CIcyano, 0 if none is detected; it cannot show toxin",
+    "long_name": "cyanobacteria index CIcyano, 0 if undetected; it cannot show toxin",
     "units": "1",
 }
 #: Each layer's CF attributes by its name, in the order in which maps hold them.

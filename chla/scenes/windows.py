@@ -1,7 +1,7 @@
 """Reading only the parts of a scene that a job needs. Level 1 is screened as it is read."""
 
 import math
-from collections import ChainMap, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,6 @@ from chla.bands import CONDITIONS, bands_in, describe_bands, rhot_names, rrs_nam
 from chla.errors import ChlaError
 from chla.flags import Flag, flag_attributes, has
 from chla.lakes import Lake, lake_numbers
-from chla.parallel import in_threads_if_large
 from chla.scenes.locator import SwathLocator
 from chla.scenes.rasters import files_kept_open, lazy_variable
 from chla.scenes.scene import BAND_AXES, COARSE_FLAG, PIXELS, UnusableSceneError, bands_of, block_shape, source_of
@@ -104,24 +103,17 @@ def read(scene: xr.Dataset, name: str, window: Window) -> np.ndarray:
 
 def read_inputs(scene: xr.Dataset, names: Sequence[str], window: Window) -> dict[str, np.ndarray]:
     """Some of a scene's `input_names` in a window, in the order given."""
-
-    def read_part(part: str) -> dict[str, np.ndarray]:
-        if part in CONDITIONS:
-            return {part: read(scene, part, window)}
-        wanted = sorted(set(bands_in(names, part)))
-        present = bands_of(scene, part)
-        if missing := [band for band in wanted if band not in present]:
-            raise ChlaError(
-                f"{source_of(scene)}: lacks the band at {describe_bands(missing)} of {part}. Download or "
-                "export the product again with all its bands. Level 1 has only rhot."
-            )
-        cube = scene.variables[part][[present.index(band) for band in wanted], *window].values
-        return {f"{part}_{band}": values for band, values in zip(wanted, cube, strict=True)}
-
-    # Angles are interpolated while the bands wait for the NetCDF library.
-    parts = [quantity for quantity in BAND_AXES if bands_in(names, quantity)]
-    parts += [name for name in names if name in CONDITIONS]
-    inputs = ChainMap(*in_threads_if_large(read_part, parts, math.prod(window.shape)))
+    inputs = {name: read(scene, name, window) for name in names if name in CONDITIONS}
+    for quantity in BAND_AXES:
+        if wanted := sorted(set(bands_in(names, quantity))):
+            present = bands_of(scene, quantity)
+            if missing := [band for band in wanted if band not in present]:
+                raise ChlaError(
+                    f"{source_of(scene)}: lacks the band at {describe_bands(missing)} of {quantity}. Download or "
+                    "export the product again with all its bands. Level 1 has only rhot."
+                )
+            cube = scene.variables[quantity][[present.index(band) for band in wanted], *window].values
+            inputs |= {f"{quantity}_{band}": values for band, values in zip(wanted, cube, strict=True)}
     return {name: inputs[name] for name in names}
 
 
@@ -136,9 +128,9 @@ def read_patch(scene: xr.Dataset, names: Sequence[str], window: Window, lakes: S
     is_screened = _is_screened(scene)
     around = window.grown(SCREEN_REACH if is_screened else 0, (scene.sizes["row"], scene.sizes["column"]))
     with files_kept_open():
-        layers = ["longitude", "latitude", COARSE_FLAG if is_screened else "flag"]
-        read_around = partial(read, scene, window=around)
-        longitude, latitude, flag = in_threads_if_large(read_around, layers, math.prod(around.shape))
+        longitude = read(scene, "longitude", around)
+        latitude = read(scene, "latitude", around)
+        flag = read(scene, COARSE_FLAG if is_screened else "flag", around)
         if lakes and scene.variables["flag"].encoding.get(LAND_IS_COARSE):
             flag = _without_land_in(lakes, flag, longitude, latitude)
         inputs, flag = _inputs_and_flags(scene, names, around, flag, is_screened)

@@ -93,7 +93,7 @@ def test_maps_scenes_and_tables_agree_and_masked_scum_keeps_its_index(level_1, t
     assert_allclose(model.predict_spectra(table)["cyanobacteria_index"], index[flag < 128], atol=1e-6)
     with rasterio.open(chla.map_scenes(scene, tmp_path, settings=chla.MapSettings(resolution=150)).files[0]) as raster:
         band = raster.descriptions.index("cyanobacteria_index") + 1
-        assert "no toxin" in raster.tags(band)["long_name"]
+        assert "cannot show toxin" in raster.tags(band)["long_name"]
         assert np.nanmax(raster.read(band)) == pytest.approx(index[row, column], rel=1e-3)
 
 
