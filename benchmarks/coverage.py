@@ -1,4 +1,4 @@
-"""How often the quickstart's intervals hold the simulated true field, over several simulations."""
+"""How often calibrated intervals hold the simulated true field, over several simulations."""
 
 import tempfile
 from pathlib import Path
