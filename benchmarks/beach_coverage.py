@@ -14,7 +14,7 @@ import pandas as pd
 import shapely
 
 import chla
-from benchmarks.summary_coverage import prepare, true_pixels, true_series
+from benchmarks.summary_coverage import prepare, simulation_options, true_pixels, true_series
 
 BEACHES_PER_LAKE = 8
 
@@ -58,10 +58,7 @@ def summary(rows: pd.DataFrame) -> pd.Series:
 
 
 @click.command(help=__doc__)
-@click.option("--first", default=30, help="The first simulation's seed.")
-@click.option("--count", default=8, help="The number of simulations.")
-@click.option("--keep", type=click.Path(path_type=Path), help="A folder that keeps the simulations and maps.")
-@click.option("--model", type=click.Choice(["calibrated", "bundled"]), default="calibrated")
+@simulation_options
 def main(first: int, count: int, keep: Path | None, model: str) -> None:
     results = []
     for seed in range(first, first + count):

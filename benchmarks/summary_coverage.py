@@ -131,11 +131,21 @@ def checks(folder: Path, model: str, scratch: Path) -> Iterator[tuple[str, pd.Da
     yield "  the rest", cells[~by_shore]
 
 
+def simulation_options(command):
+    """Which simulations to `prepare`, where, and with which model."""
+    options = [
+        click.option("--first", default=30, help="The first simulation's seed."),
+        click.option("--count", default=8, help="The number of simulations."),
+        click.option("--keep", type=click.Path(path_type=Path), help="A folder that keeps the simulations and maps."),
+        click.option("--model", type=click.Choice(["calibrated", "bundled"]), default="calibrated"),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 @click.command(help=__doc__)
-@click.option("--first", default=30, help="The first simulation's seed.")
-@click.option("--count", default=8, help="The number of simulations.")
-@click.option("--keep", type=click.Path(path_type=Path), help="A folder that keeps the simulations and maps.")
-@click.option("--model", type=click.Choice(["calibrated", "bundled"]), default="calibrated")
+@simulation_options
 def main(first: int, count: int, keep: Path | None, model: str) -> None:
     coverage, sizes, lakes, starts = defaultdict(dict), defaultdict(int), [], []
     for seed in range(first, first + count):

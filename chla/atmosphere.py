@@ -109,6 +109,13 @@ class Air:
             exponent = exponent - constants.vapour * _apply("exp", constants.vapour_power * self.log_vapour_path)
         return _apply("exp", exponent)
 
+    def glint(self, wind_m_s: Array) -> Array:
+        """The reflectance of the sun's image in waves, each of which mirrors 2.2% of the light (Cox and Munk 1954)."""
+        slope_variance = 0.003 + 0.00512 * wind_m_s
+        tilt_secant_squared = 2 * (1 - self.scattering_cosine) / (self.sun_cosine + self.view_cosine) ** 2
+        share_of_waves = _apply("exp", (1 - tilt_secant_squared) / slope_variance) / slope_variance
+        return 0.022 * share_of_waves * tilt_secant_squared**2 / (4 * self.sun_cosine * self.view_cosine)
+
     def rayleigh_corrected(self, inputs: Mapping[str, Array], bands: Sequence[int]) -> list[Array]:
         """Each band's `rhot_<nm>` without gases and scattering by air: the surface's reflectance, plus haze.
 

@@ -21,6 +21,9 @@ MIN_BANDS = 3
 #: Those at the top of the atmosphere, where 865 to 1020 nm tell haze and shore, and 900 nm water vapour.
 TOA_BANDS = tuple(sorted([*LEVEL2_BANDS.values(), 900]))
 
+#: The processor of the top of the atmosphere. A calibration on it alone applies to any scene that has it.
+LEVEL_1 = "level-1"
+
 #: How a pixel was seen from the top of the atmosphere, with units. Each is optional. `raa` is 0 when the sun is behind
 #: the satellite, and 180 when the satellite looks towards its glint. `pressure` is at the water's own altitude.
 CONDITIONS = {

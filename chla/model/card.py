@@ -6,8 +6,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from chla.bands import bands_in, rrs_names
 
-#: That of the top of the atmosphere. A calibration on it alone applies to any scene that has it.
-LEVEL_1 = "level-1"
 #: Calibration needs this many samples, and nothing in a model stands for fewer.
 MIN_SAMPLES = 5
 

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from chla.bands import CONDITIONS, bands_in
+from chla.bands import CONDITIONS, LEVEL_1, bands_in
 from chla.density.device import constant, explaining_gpu_faults, torch_on_one_thread
 from chla.flags import Flag, has, is_clear
 from chla.indicators import cyanobacteria_index, index_inputs
 from chla.layers import CYANOBACTERIA_INDEX, INDEX_ATTRIBUTES, MAX_CHLA, describe_layers
-from chla.model.card import LEVEL_1, ModelCard
+from chla.model.card import ModelCard
 from chla.model.correction import FAR_AWAY, NEW_LAKE, Region
 from chla.model.gpu import batches, fetch, send, turn
 from chla.model.lake_index import LakeIndex

@@ -11,10 +11,10 @@ import torch
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from chla.bands import CONDITIONS, MIN_BANDS, MODEL_BANDS, bands_in, describe_bands, rrs_names
+from chla.bands import CONDITIONS, LEVEL_1, MIN_BANDS, MODEL_BANDS, bands_in, describe_bands, rrs_names
 from chla.density.device import resolve_device
 from chla.errors import ChlaError
-from chla.model.card import LEVEL_1, ModelCard
+from chla.model.card import ModelCard
 from chla.model.correction import NEW_LAKE, Region
 from chla.model.estimator import Estimator
 from chla.model.io import checksum, pack, read_model, stored_card, unpack, write_model

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from chla.bands import MODEL_BANDS, bands_in
-from chla.model.card import LEVEL_1, ModelCard
+from chla.bands import LEVEL_1, MODEL_BANDS, bands_in
+from chla.model.card import ModelCard
 from chla.model.estimator import Estimator
 from chla.model.model import Model
 from chla.settings import LayerSettings

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from chla.bands import bands_in, rrs_names
+from chla.bands import LEVEL_1, bands_in, rrs_names
 from chla.files import digest
 from chla.flags import flag_attributes
 from chla.geography import known_on_sphere, middle_of, on_sphere
@@ -18,7 +18,6 @@ from chla.scenes.locator import SwathLocator, tie_points
 from chla.scenes.rasters import files_kept_open
 from chla.scenes.readers.assembly import read_dataset
 from chla.scenes.scene import (
-    LEVEL_1,
     NotASceneError,
     UnusableSceneError,
     is_intact,

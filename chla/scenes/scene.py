@@ -34,8 +34,6 @@ PIXELS = ("row", "column")
 BAND_AXES = {"Rrs": "band", "rhot": "toa_band"}
 PROCESSOR_CHLA = "processor_chla"
 COARSE_FLAG = "coarse_flag"
-#: The processor of a scene that has `rhot` alone.
-LEVEL_1 = "level-1"
 #: The caution of a scene whose name or option gave only a date.
 DATE_ONLY = "a date without a time, so the overpass is put at 10:00 solar time"
 #: A band that is known only by its wavelength in nm.

@@ -31,7 +31,7 @@ _SHADOW_PIXELS = 8  # How far a cloud 2.4 km high casts its shadow, with the sun
 #: A pixel's flag depends on no pixel that is further away than this.
 SCREEN_REACH = _SHADOW_PIXELS + _THICK_EDGE_PIXELS
 
-_SLOPE_VARIANCE = 0.003 + 0.00512 * 5  # Of waves in a wind of 5 m/s (Cox and Munk 1954).
+_USUAL_WIND_M_S = 5.0
 _BATCH_PIXELS = 32768  # The arrays of a batch stay in the processor's cache.
 
 _RRS_INPUTS = rrs_names((665, 709, 754))
@@ -115,7 +115,7 @@ def _covers(inputs: Mapping[str, np.ndarray], wanted: np.ndarray) -> tuple[np.nd
         batch = {name: values.take(where) for name, values in flat.items()}
         air = Air.of(batch)
         reflectance = dict(zip(_BANDS, air.rayleigh_corrected(batch, _BANDS), strict=True))
-        cover[where] = _classify(reflectance, _glint(air))
+        cover[where] = _classify(reflectance, air.glint(_USUAL_WIND_M_S))
         violet[where] = reflectance[412]
 
     in_threads_if_large(classify, range(0, len(pixels), _BATCH_PIXELS), len(pixels))
@@ -151,14 +151,6 @@ def _classify(reflectance: Mapping[int, np.ndarray], glint: np.ndarray) -> np.nd
     for kind, holds in tests.items():
         np.maximum(cover, holds * np.uint8(kind), out=cover)
     return cover
-
-
-def _glint(air: Air) -> np.ndarray:
-    """The reflectance of the sun's image in waves, each of which mirrors 2.2% of the light."""
-    cosines = air.sun_cosine + air.view_cosine
-    tilt_secant_squared = 2 * (1 - air.scattering_cosine) / cosines**2
-    share_of_waves = np.exp((1 - tilt_secant_squared) / _SLOPE_VARIANCE) / _SLOPE_VARIANCE
-    return 0.022 * share_of_waves * tilt_secant_squared**2 / (4 * air.sun_cosine * air.view_cosine)
 
 
 def _plain_cloud(inputs: Mapping[str, np.ndarray]) -> np.ndarray:

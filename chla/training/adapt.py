@@ -22,6 +22,7 @@ from chla.model.features import as_columns
 from chla.model.network import GlobalNetworks, SpectralNetwork
 from chla.progress import track
 from chla.training.augment import masked_features, simulated_waters, with_atmosphere, with_processor_errors
+from chla.training.labels import MIN_INPUT_SHARE
 from chla.training.unlabelled import same_water
 
 #: The strength of WLR, against the mean negative log-likelihood.
@@ -34,7 +35,6 @@ _MAX_SHARE_OF_CHANCE = 0.8  # Pairs that differ nearly as much as random ones ar
 _MAX_DRIFT = 0.08  # In ln(chl). The archive's level may move this far, in its clearest, middle or greenest third.
 _EXAMPLES = 20_000  # Of each kind.
 _STEPS = 400
-_MIN_INPUT_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,10 @@ def adapt(networks: GlobalNetworks, pixels: pd.DataFrame, seed: int = 0, device:
 def _complete_rows(pixels: pd.DataFrame, network: SpectralNetwork) -> tuple[list[str], pd.DataFrame]:
     """The network's inputs that most pixels have, and the pixels that have them all."""
     counts = pixels.reindex(columns=network.features.inputs).count()
-    names = counts.index[(counts > 0) & (counts >= _MIN_INPUT_SHARE * counts.max())].tolist()
+    names = counts.index[(counts > 0) & (counts >= MIN_INPUT_SHARE * counts.max())].tolist()
     if len(set(names) - set(CONDITIONS)) < MIN_BANDS:
         return [], pixels[:0]
-    filled = pixels.fillna({name: usual for name, usual in USUAL_CONDITIONS.items() if name in names})
-    return names, filled.dropna(subset=names).drop_duplicates([*names, "day"])
+    return names, pixels.fillna(USUAL_CONDITIONS).dropna(subset=names).drop_duplicates([*names, "day"])
 
 
 def _adapted(

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from chla.atmosphere import USUAL_CONDITIONS
-from chla.bands import CONDITIONS, MIN_BANDS, MODEL_BANDS, bands_in, green_of, rhot_names, rrs_names
+from chla.bands import CONDITIONS, LEVEL_1, MIN_BANDS, MODEL_BANDS, bands_in, green_of, rhot_names, rrs_names
 from chla.errors import ChlaError
 from chla.lakes import Lake
-from chla.model.card import LEVEL_1, MIN_SAMPLES, KnownLake
+from chla.model.card import MIN_SAMPLES, KnownLake
 from chla.samples.chlorophyll import chlorophyll
 from chla.settings import SourceSettings
 from chla.spectra import IN_SITU, Spectra, lake_column, lake_names, positions, processors_of
@@ -22,7 +22,7 @@ from chla.training.places import find_lakes, linked
 
 SCENE_DATE = ("scenetime", "scenedate")
 _INPUTS = (*rrs_names(), *rhot_names(), *CONDITIONS)
-_MIN_INPUT_SHARE = 0.8  # An input that more than a fifth of the rows lack costs more rows than it is worth.
+MIN_INPUT_SHARE = 0.8  # An input that more than a fifth of the rows lack costs more rows than it is worth.
 _PROCESSOR_CHLA = ("processorchla", "c2rccchla", "concchl", "chlnn", "chloc4me")
 
 
@@ -265,7 +265,7 @@ def _shared_inputs(matchups: pd.DataFrame, offered: list[str], processor: str, s
     counts = matchups[offered].count()
     counts[water] = matchups.loc[matchups["processor"] == processor, water].count()
     most = max(counts.drop(list(CONDITIONS), errors="ignore"), default=0)
-    common = [name for name in offered if counts[name] >= _MIN_INPUT_SHARE * most]
+    common = [name for name in offered if counts[name] >= MIN_INPUT_SHARE * most]
     rrs = [name for name in common if name in water]
     top = [name for name in common if name not in water]
     top_bands = set(bands_in(top, "rhot")) & set(MODEL_BANDS)

@@ -101,11 +101,8 @@ def random_land(rows: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _glint(air: Air, rng: np.random.Generator) -> np.ndarray:
-    """Cox and Munk's reflectance of wind-tilted facets. Brighter glint than this is screened out."""
-    slope_variance = 0.003 + 0.00512 * rng.gamma(3, 1.2, len(air.air_mass))
-    facet_cosine = (air.sun_cosine + air.view_cosine) / np.sqrt(2 - 2 * air.scattering_cosine)
-    slopes = np.exp((1 - facet_cosine**-2) / slope_variance) / slope_variance
-    glint = 0.022 * slopes / (4 * air.sun_cosine * air.view_cosine * facet_cosine**4)
+    """Under a random wind. Brighter glint than this is screened out."""
+    glint = air.glint(wind_m_s=rng.gamma(3, 1.2, len(air.air_mass)))
     return np.minimum(glint, rng.uniform(0, 0.12, len(glint)))
 
 

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from chla.bands import MODEL_BANDS, rrs_names
+from chla.bands import LEVEL_1, MODEL_BANDS, rrs_names
 from chla.errors import ChlaError, IncompleteError, explained
 from chla.lakes import Lake
-from chla.model.card import LEVEL_1
 from chla.model.correction import Region
 from chla.model.lake_index import region_cells
 from chla.model.model import Model

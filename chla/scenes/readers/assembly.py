@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from chla.bands import CONDITIONS, green_of
+from chla.bands import CONDITIONS, LEVEL_1, green_of
 from chla.errors import ChlaError
 from chla.flags import flag_attributes
 from chla.scenes.datasets import text_of
@@ -26,7 +26,6 @@ from chla.scenes.scene import (
     BAND_AXES,
     COARSE_FLAG,
     DATE_ONLY,
-    LEVEL_1,
     NEEDED,
     PIXELS,
     PROCESSOR_CHLA,

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import xarray as xr
 
-from chla.bands import LEVEL1_BANDS, LEVEL2_BANDS, TOA_BANDS
+from chla.bands import LEVEL1_BANDS, LEVEL2_BANDS, LEVEL_1, TOA_BANDS
 from chla.flags import Flag
 from chla.scenes.datasets import central_values, text_of
 from chla.scenes.readers.bands import TOA_NAME, Layout, by_band, numbered, only_olci_has, toa_bands, wavelengths
 from chla.scenes.readers.identity import origin_of
 from chla.scenes.readers.masks import MaskRules
-from chla.scenes.scene import LEVEL_1, UnusableSceneError, check_shape, source_of
+from chla.scenes.scene import UnusableSceneError, check_shape, source_of
 from chla.scenes.storage.safe import quantity_of
 from chla.settings.scenes import Quantity
 

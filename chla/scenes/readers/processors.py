@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from chla.bands import LEVEL2_BANDS, band_at, nearest_bands
+from chla.bands import LEVEL2_BANDS, LEVEL_1, band_at, nearest_bands
 from chla.flags import Flag
 from chla.scenes.datasets import text_of, variable_of
 from chla.scenes.rasters import Raster, decoded, number
 from chla.scenes.readers.bands import NM, Layout, by_band, numbered, only_olci_has, toa_bands, wavelengths
 from chla.scenes.readers.identity import origin_of
 from chla.scenes.readers.masks import MaskRules
-from chla.scenes.scene import BARE_WAVELENGTH, COARSE_FLAG, LEVEL_1, UnusableSceneError, source_of
+from chla.scenes.scene import BARE_WAVELENGTH, COARSE_FLAG, UnusableSceneError, source_of
 from chla.settings.scenes import Quantity
 
 _C2RCC_RAISES = {
