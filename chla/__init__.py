@@ -63,7 +63,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'chla' has no attribute '{name}'")
     value = getattr(import_module(f"chla.{_MODULE_OF[name]}"), name)
     if isinstance(value, FunctionType):
-        value = import_module("chla.settings.python_names").naming_arguments(value)
+        value = import_module("chla.settings").naming_arguments(value)
         value.__module__ = __name__  # Pickle finds a function by its module and name.
     return globals().setdefault(name, value)
 

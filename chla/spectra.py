@@ -12,8 +12,7 @@ from chla.atmosphere import BAND_CONSTANTS
 from chla.bands import LEVEL2_BANDS, TOA_BANDS, band_at, bands_in, describe_bands, green_of, nearest_bands
 from chla.errors import ChlaError
 from chla.geography import wrapped
-from chla.settings import SourceSettings
-from chla.settings.sheets import TableSettings
+from chla.settings import SourceSettings, TableSettings
 from chla.tables.reading import TableSource, read_table
 from chla.tables.table import Table, each, numbers
 

@@ -5,7 +5,7 @@ import gc
 
 import click
 
-from chla.cli import benchmark, commands, explore, mapping, summaries
+from chla.cli import commands
 from chla.cli.options import Command
 from chla.version import __version__
 
@@ -34,7 +34,6 @@ def main() -> None:
     atexit.register(gc.freeze)  # Collecting torch's objects on the way out would take a second.
 
 
-for _module in benchmark, commands, explore, mapping, summaries:
-    for _value in vars(_module).values():
-        if isinstance(_value, Command):
-            main.add_command(_value)
+for _value in vars(commands).values():
+    if isinstance(_value, Command):
+        main.add_command(_value)

@@ -157,3 +157,111 @@ def train_global(**arguments: Any) -> object:
 def simulate(**arguments: Any) -> object:
     """Write simulated scenes, samples, outlines and their truth."""
     return chla.simulate(**arguments)
+
+
+@click.command("map", cls=Command, settings={"settings": "chla.settings:MapSettings", **READING})
+@shared.scenes
+@shared.model
+@shared.lakes
+@shared.lake_names
+@shared.out_folder("The folder for the maps.")
+@shared.device
+@click.option("--workers", type=click.IntRange(1), metavar="INTEGER", help="Use this many cores. Default: all.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this dask cluster, whose workers see the same paths.")
+def map_(**arguments: Any) -> object:
+    """Map scenes, or folders of scenes.
+
+    With --lakes, each lake gets a folder of its own maps. Maps that are up to date are skipped.
+    A scene that fails is listed at the end, and the exit status is 1.
+    """
+    return chla.map_scenes(**arguments)
+
+
+maps = click.argument("maps", nargs=-1, required=True, type=PATH)
+
+
+@click.command(
+    cls=Command, settings={"settings": "chla.settings:SeriesSettings", "sheet": "chla.settings:SheetSettings"}
+)
+@maps
+@shared.lakes
+@shared.lake_names
+@click.option("--samples", type=PATH, help="A sample sheet, whose own mean each year's row then gives.")
+@shared.out_file("The CSV to write.")
+def series(**arguments: Any) -> object:
+    """Summarise each lake or site in each overpass, or period.
+
+    --sites names points such as beaches and intakes. Maps that were made with outlines need no --lakes.
+    """
+    return chla.series(**arguments)
+
+
+@click.command(cls=Command, settings={"sheet": "chla.settings:FileSettings"})
+@click.argument("series", type=PATH)
+@shared.out_file("The CSV to write.")
+def trends(**arguments: Any) -> object:
+    """Find each lake's and site's trend over the years of a series."""
+    return chla.trends(**arguments)
+
+
+@click.command(cls=Command, settings={"settings": "chla.settings:CompositeSettings"})
+@maps
+@shared.out_folder("The folder for the composites.")
+def composite(**arguments: Any) -> object:
+    """Combine the maps of each period into one."""
+    return chla.composite(**arguments)
+
+
+@click.command(cls=Command, settings={"settings": "chla.settings:PageSettings", "sheet": "chla.settings:SheetSettings"})
+@maps
+@shared.lakes
+@shared.lake_names
+@click.option("--samples", type=PATH, help="A sample sheet, to draw over the series.")
+@shared.out_folder("The folder for the pages.")
+def page(**arguments: Any) -> object:
+    """Write this week's list of actions, pages for each lake and year, and a STAC catalogue.
+
+    They need no server and no network. With --sites, each site gets an action and pages too.
+    """
+    return chla.make_page(**arguments)
+
+
+@click.command(cls=Command)
+@maps
+@shared.out_folder("The folder for the catalogue.")
+def catalogue(**arguments: Any) -> object:
+    """List maps and composites in a STAC catalogue."""
+    return chla.make_catalogue(**arguments)
+
+
+@click.command(cls=Command, settings={"settings": "chla.settings:LayerSettings", **READING})
+@click.argument("scene", type=PATH, required=False)
+@shared.model
+@click.option("--matchups", type=PATH, help="A table from `chla match`, whose similar samples are shown for a pixel.")
+@click.option("--port", type=click.IntRange(0, 65535), default=5006, show_default=True, help="0 takes any free one.")
+@click.option("--browser/--no-browser", default=True, help="Open the page in a browser, or only print its address.")
+@shared.device
+def explore(**arguments: Any) -> object:
+    """Explore a scene's pixels in a browser.
+
+    Without a scene, train density estimators on simulated data. Only this computer can open the page. Ctrl-C stops.
+    """
+    chla.explore(**arguments)
+    return "Stopped."
+
+
+@click.command(
+    cls=Command, settings={"settings": "chla.settings:BenchmarkSettings", "sheet": "chla.settings:FileSettings"}
+)
+@click.argument("table", type=PATH, required=False)
+@click.option("--data", type=PATH, help="A folder of NAME.npz files, each with arrays X and y.")
+@click.option(
+    "--out", type=PATH, metavar="FOLDER", default="benchmark", show_default=True, help="The folder for the results."
+)
+@shared.device
+def benchmark(**arguments: Any) -> object:
+    """Compare density estimators on real or simulated data.
+
+    Run it again to resume, or to add methods and seeds: finished work is kept.
+    """
+    return chla.run_benchmark(**arguments)

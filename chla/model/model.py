@@ -27,8 +27,7 @@ from chla.scenes.datasets import in_own_dimensions
 from chla.scenes.find import open_scene, steps_of
 from chla.scenes.scene import is_scene, source_of
 from chla.scenes.windows import input_names
-from chla.settings import LayerSettings, SourceSettings
-from chla.settings.python_names import naming_arguments
+from chla.settings import LayerSettings, SourceSettings, naming_arguments
 from chla.spectra import IN_SITU, UNNAMED, Spectra, lake_names, positions, processors_of, read_spectra
 
 #: The global model that comes with chla.

@@ -16,8 +16,7 @@ from chla.samples.positions import has_positions, read_places
 from chla.samples.results import title_unit
 from chla.samples.terms import measurement_named
 from chla.samples.times import has_dates, sampling_times
-from chla.settings import SheetSettings
-from chla.settings.python_names import python_names
+from chla.settings import SheetSettings, python_names
 from chla.tables.reading import TableSource, asked_for, read_tables
 from chla.tables.table import TEXT, Table, each, first_reason, left_out_notes, listed
 from chla.tables.vocabulary import DESCRIPTIVE, ROLES, fits, is_term, normalised, plain

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from chla.samples.times import fixed_zone, local_hours, zone_named
-from chla.settings.summaries import Period
+from chla.settings import Period
 
 
 class Span(NamedTuple):

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chla.errors import ChlaError
-from chla.settings.sheets import TableSettings
+from chla.settings import TableSettings
 from chla.tables.table import Table
 from chla.tables.vocabulary import concentration_unit, is_term
 

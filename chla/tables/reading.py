@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSuppo
 
 from chla.errors import ChlaError
 from chla.geography import WGS84
-from chla.settings.sheets import TableSettings
+from chla.settings import TableSettings
 from chla.tables.grid import CellGrid, HeaderScore, check_archive, check_size, distinct, table_in
 from chla.tables.table import TEXT, Table, as_text, listed
 from chla.tables.text import text_grids

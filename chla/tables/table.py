@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chla.errors import ChlaError
-from chla.settings.sheets import COLUMN_ROLES, TableSettings
+from chla.settings import COLUMN_ROLES, TableSettings
 from chla.tables.vocabulary import FIRST_WILL_DO, ROLES, TERMS, fits, is_term, normalised, plain, tidy
 from chla.tables.writing import unguarded
 

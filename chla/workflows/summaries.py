@@ -13,8 +13,15 @@ from chla.maps.stacks import Repeats, stacks_of, time_cube
 from chla.maps.stored import StoredMap, find_maps, gdal_settings
 from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.progress import track
-from chla.settings import CompositeSettings, FileSettings, PageSettings, SeriesSettings, SheetSettings, SiteSettings
-from chla.settings.summaries import PlaceSettings
+from chla.settings import (
+    CompositeSettings,
+    FileSettings,
+    PageSettings,
+    PlaceSettings,
+    SeriesSettings,
+    SheetSettings,
+    SiteSettings,
+)
 from chla.summaries.composites import composites_of, outdated_composites
 from chla.summaries.observations import Observation, observe
 from chla.summaries.places import Place, add_samples, mapped_lakes, read_places

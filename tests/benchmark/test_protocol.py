@@ -14,7 +14,7 @@ from chla.benchmark.methods import METHODS, GaussianProcess, NGBoost
 from chla.benchmark.protocol import BenchmarkTrial, label_counts, scores
 from chla.benchmark.summary import published
 from chla.density import Prediction
-from chla.settings.benchmark import BenchmarkSettings, MethodName
+from chla.settings import BenchmarkSettings, MethodName
 
 
 def split(dataset, labels, seed, study="main"):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import chla
 from chla.bands import MODEL_BANDS
-from chla.settings.calibration import SourceSettings
+from chla.settings import SourceSettings
 from chla.spectra import read_spectra
 from chla.training.labels import labels_of
 

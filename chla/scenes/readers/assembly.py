@@ -35,8 +35,7 @@ from chla.scenes.scene import (
 )
 from chla.scenes.screen import SCREEN_REACH
 from chla.scenes.windows import LAND_IS_COARSE, with_screen
-from chla.settings import SceneSettings
-from chla.settings.scenes import FROM_NAME
+from chla.settings import FROM_NAME, SceneSettings
 
 # In order: a processor's output may carry its input's bands along.
 _READERS = (

@@ -14,7 +14,7 @@ from chla.scenes.datasets import central_values, refuse_rounded, variable_of
 from chla.scenes.rasters import Raster, number
 from chla.scenes.readers.masks import MaskRules
 from chla.scenes.scene import UnusableSceneError, check_shape, source_of
-from chla.settings.scenes import Quantity
+from chla.settings import Quantity
 
 #: How a wavelength in nm is written in a band's name: 412, 412.5 or 412_5.
 NM = r"(\d{3,4}(?:[._]\d+)?)"

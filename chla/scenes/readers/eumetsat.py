@@ -12,7 +12,7 @@ from chla.scenes.readers.identity import origin_of
 from chla.scenes.readers.masks import MaskRules
 from chla.scenes.scene import UnusableSceneError, check_shape, source_of
 from chla.scenes.storage.safe import quantity_of
-from chla.settings.scenes import Quantity
+from chla.settings import Quantity
 
 # EUMETSAT writes saturated@Oa06, and SNAP saturated_Oa06. Since April 2023 a saturated band has no value instead.
 _SATURATED = [f"saturated{mark}Oa{n:02d}" for mark in "@_" for n, band in LEVEL1_BANDS.items() if band in TOA_BANDS]

@@ -13,8 +13,7 @@ from chla.scenes.datasets import text_of
 from chla.scenes.readers.positions import Geolocation
 from chla.scenes.scene import other_sensor, source_of
 from chla.scenes.storage.safe import ProductName
-from chla.settings import SceneSettings
-from chla.settings.scenes import FROM_NAME
+from chla.settings import FROM_NAME, SceneSettings
 
 _TIMES = ("isodate", "start_time", "start_date", "time_coverage_start", "datetime")
 _ORIGINS = (

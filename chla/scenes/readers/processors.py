@@ -14,7 +14,7 @@ from chla.scenes.readers.bands import NM, Layout, by_band, numbered, only_olci_h
 from chla.scenes.readers.identity import origin_of
 from chla.scenes.readers.masks import MaskRules
 from chla.scenes.scene import BARE_WAVELENGTH, COARSE_FLAG, UnusableSceneError, source_of
-from chla.settings.scenes import Quantity
+from chla.settings import Quantity
 
 _C2RCC_RAISES = {
     "IDEPIX_SNOW_ICE": Flag.ICE,

@@ -22,7 +22,7 @@ from chla.scenes.rasters import chunk_shape, decoded, lazy_variable
 from chla.scenes.scene import NotASceneError, UnusableSceneError, check_shape, other_sensor
 from chla.scenes.search import MANIFEST, MEMBER
 from chla.scenes.storage.netcdf import NetcdfFile, regular_file
-from chla.settings.scenes import Quantity
+from chla.settings import Quantity
 
 #: Gives the bytes of one of a product's files, or is None for a file that is read where it lies.
 Fetch = Callable[[], bytes | memoryview] | None
