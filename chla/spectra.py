@@ -70,6 +70,13 @@ class Spectra:
         """The inputs that the table can give to a model, named as in `chla.bands`."""
         return list(self.headers)
 
+    @property
+    def is_simulated(self) -> pd.Series:
+        """Whether each row is marked as coming from a simulated scene."""
+        processor = self.table.text(self.table.find("processor")).str.lower()
+        mark = self.table.text(self.table.find("simulated")).str.lower()
+        return (processor == "simulated") | (mark == "true")
+
     def rows(self, kept: pd.Series | np.ndarray) -> "Spectra":
         """The same spectra with only the rows where `kept` is true."""
         return replace(self, table=self.table.rows(kept))

@@ -125,6 +125,10 @@ class SceneEstimates:
         self.quantity = "Rrs" if "Rrs" in scene else "rhot"
         if "rhot" in scene and model.training_spectra and not model.training_spectra.bands:
             self.quantity = "rhot"
+        self.simulated_share = 0.0  # Of the samples. Where they do not say, they are those of the model's calibration.
+        if samples := model.training_spectra:
+            marks = model.card.is_simulated if samples.simulated is None else samples.simulated
+            self.simulated_share = np.asarray(marks).mean()
         lazy = model.predict(scene, settings)
         self.layers = {str(name): np.empty(layer.shape, layer.dtype) for name, layer in lazy.items()}
         # `compute` would hold every block and then join them, which doubles a frame's memory.

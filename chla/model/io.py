@@ -35,7 +35,7 @@ _KEYS: dict[type, tuple[str, ...]] = {
     Correction: ("bands", "network", "basis", "posterior", "share", "stretch", "unmeasured", "familiar_distance"),
     Basis: ("matrix", "offset", "prototypes", "reach"),
     Posterior: ("weights", "quadratic", "noise", "lake_offsets", "lake_noise", "lake_terms"),
-    TrainingSpectra: ("bands", "rrs", "chla", "below_limit", "toa_bands", "rhot"),
+    TrainingSpectra: ("bands", "rrs", "chla", "below_limit", "toa_bands", "rhot", "simulated"),
 }  # fmt: skip
 
 

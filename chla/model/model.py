@@ -159,6 +159,7 @@ class Model:
         spectra = read_spectra(table, argument="table")
         chla = chlorophyll(spectra.table)
         rows = spectra.inputs(spectra.input_names).assign(chla=chla.values, chla_below_limit=chla.below_limit)
+        rows["simulated"] = spectra.is_simulated
         return replace(self, training_spectra=TrainingSpectra.of(rows[chla.reason == ""], spectra.input_names))
 
     def check_inputs(self, available: Collection[str], source: object, processor: str = "") -> None:

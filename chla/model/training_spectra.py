@@ -22,6 +22,7 @@ class TrainingSpectra:
         chla: In mg m^-3, shape (rows,).
         below_limit: Where that is a detection limit, which the true value lies under.
         rhot: Shape (rows, toa_bands).
+        simulated: Which rows are simulated. Older files do not say.
     """
 
     bands: tuple[int, ...]
@@ -30,13 +31,14 @@ class TrainingSpectra:
     below_limit: Tensor
     toa_bands: tuple[int, ...] | None = None
     rhot: Tensor | None = None
+    simulated: Tensor | None = None
 
     @classmethod
     def of(cls, matchups: pd.DataFrame, inputs: Sequence[str]) -> "TrainingSpectra":
-        """From `chla`, `chla_below_limit` and inputs. Sorted, as the table's order would tell lakes and dates apart."""
+        """The rows are sorted, as the table's order would tell lakes and dates apart."""
         bands = tuple(bands_in(inputs, "Rrs"))
         toa_bands = tuple(bands_in(inputs, "rhot"))
-        columns = ["chla", "chla_below_limit", *rrs_names(bands), *rhot_names(toa_bands)]
+        columns = ["chla", "chla_below_limit", *rrs_names(bands), *rhot_names(toa_bands), "simulated"]
         rows = matchups[columns].astype(np.float32).drop_duplicates().sort_values(columns)
         return cls(
             bands=bands,
@@ -45,6 +47,7 @@ class TrainingSpectra:
             below_limit=torch.tensor(rows["chla_below_limit"].to_numpy(bool)),
             toa_bands=toa_bands or None,
             rhot=torch.tensor(rows[rhot_names(toa_bands)].to_numpy()) if toa_bands else None,
+            simulated=torch.tensor(rows["simulated"].to_numpy(bool)),
         )
 
     def table(self) -> pd.DataFrame:

@@ -237,7 +237,7 @@ def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
         "processor": processors,
         "processor_chla": _numbers_or_blank(table, _PROCESSOR_CHLA),
         "shore_distance": _numbers_or_blank(table, ["shoredistance"]),
-        "simulated": (processors == "simulated") | table.text(table.find("simulated")).str.lower().eq("true"),
+        "simulated": (processors == "simulated") | spectra.is_simulated,
         "reason": chla.reason,
     }
     return pd.DataFrame(columns, table.cells.index).join(spectra.inputs(spectra.input_names))

@@ -1,5 +1,6 @@
 """The computation behind the page of a scene."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +91,25 @@ def test_a_level_1_pixel_is_shown_beside_the_matchups_that_are_like_it():
     assert_allclose(pixel.spectrum, rhot)
     assert pixel.similar["chla"].tolist() == [7.0] and not pixel.is_blank
     assert "No sample is like this pixel" in fragment("samples", pixel_beside([1.5, 2.0]), estimates)
+
+
+@pytest.mark.parametrize(
+    ("marks", "is_model_simulated", "sentence"),
+    [
+        ({"processor": "simulated"}, False, "These samples are simulated"),
+        ({"simulated": [True, None]}, False, "Some of the samples are simulated"),
+        ({"processor": "c2rcc"}, True, ""),
+    ],
+)
+def test_samples_are_called_simulated_by_their_own_table(marks, is_model_simulated, sentence, scene_path, model):
+    scene = chla.open_scene(scene_path)
+    matchups = pd.DataFrame(0.01, range(2), scene["band"].values).add_prefix("Rrs_").assign(chla=[7, 70], **marks)
+    model = replace(model, card=model.card.model_copy(update={"simulated": is_model_simulated}))
+    estimates = SceneEstimates(scene, model.with_samples(matchups), chla.LayerSettings())
+
+    shown = fragment("samples", estimates.pixel(*estimates.example()), estimates)
+
+    assert sentence in shown and ("simulated" in shown) == bool(sentence)
 
 
 @pytest.mark.parametrize("text", ["-38.8, -75.9", "38.8S 75.9W", " 38.8° s; 75.9° w", "\N{MINUS SIGN}38.8 -75.9"])
