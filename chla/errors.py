@@ -37,7 +37,8 @@ class IncompleteError(ChlaError):
 
 
 def with_options_renamed(message: str, names: Mapping[str, str]) -> str:
-    return re.sub(r"(?<![^\s(])--[a-z-]+", lambda option: names.get(option[0], option[0]), message)
+    """A whole command in backticks is for the reader to type, and so stays as it is."""
+    return re.sub(r"`chla [^`]*`|(?<![^\s(])--[a-z-]+", lambda option: names.get(option[0], option[0]), message)
 
 
 def explained(error: Exception, subject: object) -> str:

@@ -11,42 +11,73 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, cast, get_a
 from zoneinfo import ZoneInfo
 
 from pydantic import (
+    AfterValidator,
     AliasChoices,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from chla.errors import ChlaError
+from chla.errors import ChlaError, IncompleteError, with_options_renamed
+from chla.outcome import Outcome
 
 T = TypeVar("T")
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 #: Several values, of which a single one may be given bare.
-Several = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+Several = Annotated[tuple[T, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])]
+#: Remote-sensing reflectance in 1/sr; water reflectance, which is pi times as large; or the top of the atmosphere's.
+Quantity = Literal["rrs", "rho_w", "rhot"]
+Period = Literal["day", "week", "ten-days", "month", "season", "year"]
+TrophicScheme = Literal["carlson", "oecd", "tli"]
+#: The `scene_time` that stands for the date in each scene's own name.
+FROM_NAME = "name"
+_WRR_COLUMNS = 1217
+#: What `column` can name.
+COLUMN_ROLES = (
+    *("chla", "unit", "qualifier", "limit", "limit_unit", "parameter", "value", "statistic", "fraction"),
+    *("date", "time", "timezone", "year", "month", "day", "lat", "lon", "easting", "northing"),
+    *("depth", "depth_unit", "layer", "lake", "site", "sample_id"),
+)
+
+
+def _known_zone(name: str | None) -> str | None:
+    if not name or re.fullmatch(r"UTC[+-](0?\d|1[0-4])(:[0-5]\d)?", name):
+        return name
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("use a zone such as UTC, UTC+12 or Pacific/Auckland") from None
+
+
+def _known_role(pair: str) -> str:
+    if "=" not in pair or pair.partition("=")[0].strip().lower() not in COLUMN_ROLES:
+        raise ValueError(f"write ROLE=HEADER, with one of these roles: {', '.join(COLUMN_ROLES)}")
+    return pair
+
+
+_Zone = Annotated[str | None, AfterValidator(_known_zone)]
+_Columns = Several[Annotated[str, AfterValidator(_known_role)]]
+_Code = Annotated[str, Field(coerce_numbers_to_str=True)]  # A job file may give -999 without quotes.
+_Thresholds = Annotated[Several[Annotated[float, Field(gt=0)]], Field(max_length=12)]
+_Formats = Annotated[
+    Several[Literal["geotiff", "netcdf"]], Field(min_length=1, description="GeoTIFF for QGIS, or NetCDF (CF).")
+]
+_Hemisphere = Annotated[
+    Literal["NE", "NW", "SE", "SW"] | None, Field(description="Where latitudes and longitudes without a sign lie.")
+]
 
 
 class Settings(BaseModel):
     """Frozen values that refuse a misspelt name."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True)
-    #: What `--help` lists the fields of this class under, if not among the command's own options.
-    heading: ClassVar[str] = ""
-
-
-#: Remote-sensing reflectance in 1/sr; water reflectance, which is pi times as large; or the top of the atmosphere's.
-Quantity = Literal["rrs", "rho_w", "rhot"]
-#: The `scene_time` that stands for the date in each scene's own name.
-FROM_NAME = "name"
+    heading: ClassVar[str] = "Options"  # What `--help` lists the fields of this class under.
 
 
 class FetchSettings(Settings):
@@ -55,7 +86,7 @@ class FetchSettings(Settings):
     source: Literal["eumetsat", "copernicus"] = Field(
         default="eumetsat", description="EUMETSAT's Data Store, or the Copernicus Data Space."
     )
-    product: Literal["EFR", "WFR"] = Field(default="EFR", description="Level 1, or EUMETSAT's Level-2 water product.")
+    product: Literal["EFR", "WFR"] = Field(default="EFR", description="EFR is Level 1. WFR is EUMETSAT's Level 2.")
 
 
 class SceneSettings(Settings):
@@ -63,8 +94,8 @@ class SceneSettings(Settings):
 
     heading = "Reading scenes"
 
-    reject_flag: Several[str] = Field(default=(), description="Also blank pixels with this product flag.")
-    keep_flag: Several[str] = Field(default=(), description="Do not blank pixels for this product flag.")
+    reject_flag: Several[str] = Field(default=(), description="Also blank pixels that have this flag in the scene.")
+    keep_flag: Several[str] = Field(default=(), description="Do not blank pixels for this flag of the scene.")
     scene_quantity: Quantity | None = Field(
         default=None,
         description="What a scene holds if it does not say: Rrs, water reflectance (pi times Rrs), or reflectance at "
@@ -79,14 +110,14 @@ class SceneSettings(Settings):
         default=None, description="The bands of a GeoTIFF stack that does not name them, in order, as 1-12,16-18,21."
     )
     scene_sensor: Literal["olci"] | None = Field(
-        default=None, description="The sensor of a scene that names none, and whose bands could be another's."
+        default=None, description="Confirm the sensor of a scene that does not name it."
     )
     scene_processor: str | None = Field(
         default=None, pattern=r"^[\w-]{1,30}$", description="The atmospheric correction of a scene that names none."
     )
     # It changes no result, so it stays out of what is stored and compared.
     scene_timeout: float = Field(
-        default=600, gt=0, le=86_400, exclude=True, description="Seconds after which a scene that hangs has failed."
+        default=600, gt=0, le=86_400, exclude=True, description="Give up on a scene after this many seconds."
     )
 
     @field_validator("scene_time", mode="before")
@@ -102,15 +133,6 @@ class SceneSettings(Settings):
         return value
 
 
-#: What `column` can name.
-COLUMN_ROLES = (
-    *("chla", "unit", "qualifier", "limit", "limit_unit", "parameter", "value", "statistic", "fraction"),
-    *("date", "time", "timezone", "year", "month", "day", "lat", "lon", "easting", "northing"),
-    *("depth", "depth_unit", "layer", "lake", "site", "sample_id"),
-)
-_Code = Annotated[str, Field(coerce_numbers_to_str=True)]  # A config file may give -999 without quotes.
-
-
 class FileSettings(Settings):
     """What no table can say for itself."""
 
@@ -118,8 +140,8 @@ class FileSettings(Settings):
 
     encoding: str = Field(default="utf-8", description="The encoding of text files. Excel often writes cp1252.")
     worksheet: Several[str] = Field(default=(), description="The worksheet or layer to read.")
-    missing: Several[_Code] = Field(default=(), description="A code that stands for no value.")
-    decimal_mark: Literal["point", "comma"] | None = Field(default=None, description="How to read 1,234 and 1.234.")
+    missing: Several[_Code] = Field(default=(), description="A code that stands for no value, such as -999.")
+    decimal_mark: Literal["point", "comma"] | None = Field(default=None, description="The decimal mark, if in doubt.")
 
     @field_validator("encoding")
     @classmethod
@@ -133,28 +155,20 @@ class FileSettings(Settings):
 class TableSettings(FileSettings):
     """What a table of samples or spectra cannot say for itself."""
 
-    column: Several[str] = Field(
-        default=(), description=f"ROLE=HEADER names a column, and ROLE= ignores it. Roles: {', '.join(COLUMN_ROLES)}."
+    column: _Columns = Field(
+        default=(),
+        description="Say what a column holds as ROLE=HEADER, such as chla=Pigment. ROLE= says that there is none. "
+        f"Roles: {', '.join(COLUMN_ROLES)}.",
     )
-    parameter: Several[_Code] = Field(default=(), description="What a table with a row a result calls chlorophyll-a.")
+    parameter: Several[_Code] = Field(default=(), description="Chlorophyll-a's name, in a table of many analyses.")
     chla_unit: Literal["ug/L", "mg/m3", "mg/L", "g/m3"] | None = Field(
-        default=None,
-        description="Unit of chlorophyll-a, in place of the header's or of one that all rows give. Default: ug/L.",
+        default=None, description="The unit of chlorophyll-a, if the table gives none or a wrong one."
     )
     detection_limit: float | None = Field(
-        default=None, gt=0, description="In mg m^-3, for zeros and non-detects that give no limit."
+        default=None, gt=0, description="The limit in ug/L, for zeros and non-detects that state none."
     )
-    accept_code: Several[_Code] = Field(
-        default=(), description="A qualifier, statistic or fraction whose results are sound, and are to be kept."
-    )
+    accept_code: Several[_Code] = Field(default=(), description="Keep results with this qualifier or other code.")
     max_depth: float = Field(default=2, ge=0, description="Deepest sample to use, in m.")
-
-    @field_validator("column")
-    @classmethod
-    def _known_roles(cls, pairs: tuple[str, ...]) -> tuple[str, ...]:
-        if any("=" not in pair or pair.partition("=")[0].strip().lower() not in COLUMN_ROLES for pair in pairs):
-            raise ValueError(f"write ROLE=HEADER, with one of these roles: {', '.join(COLUMN_ROLES)}")
-        return pairs
 
     def headers_for(self, role: str) -> list[str]:
         """The headers that `column` gives for a role. '' means that no column has it."""
@@ -169,28 +183,16 @@ class SheetSettings(TableSettings):
         default=None, description="How to read dates such as 03/04/2021."
     )
     excel_dates: Literal["swap", "keep"] | None = Field(
-        default=None, description="Whether to swap day and month back where Excel seems to have swapped them."
+        default=None, description="Where Excel seems to have swapped day and month: swap them back, or keep them."
     )
-    timezone: str | None = Field(
-        default=None, description="Zone of times that give none: UTC, UTC+12, Europe/Zurich. Default: by longitude."
+    timezone: _Zone = Field(
+        default=None, description="The samples' time zone: UTC, UTC+12 or Europe/Zurich. Default: by longitude."
     )
-    sites: Path | None = Field(default=None, description="A table or layer with the position of each site.")
-    sample_crs: str | None = Field(default=None, description="CRS of the samples' coordinates, such as EPSG:2193.")
+    sites: Path | None = Field(default=None, description="A table or GIS file with the position of each site.")
+    sample_crs: str | None = Field(default=None, description="The samples' coordinate system, such as EPSG:2193.")
     position: str | None = Field(default=None, description="LAT,LON in degrees, for a sheet of one site.")
-    hemisphere: Literal["NE", "NW", "SE", "SW"] | None = Field(
-        default=None, description="Where latitudes and longitudes without a sign lie."
-    )
+    hemisphere: _Hemisphere = None
     keep_replicates: bool = Field(default=False, description="Do not average samples of one place, time and depth.")
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
-        if not name or re.fullmatch(r"UTC[+-](0?\d|1[0-4])(:[0-5]\d)?", name):
-            return name
-        try:
-            return ZoneInfo(name).key
-        except (KeyError, ValueError, OSError):
-            raise ValueError("use a zone such as UTC, UTC+12 or Pacific/Auckland") from None
 
     @field_validator("sites")
     @classmethod
@@ -211,11 +213,13 @@ class MatchSettings(SheetSettings):
 
     heading = "Matching"
 
-    max_hours: float = Field(default=24, gt=0, le=720, description="Longest gap between sample and overpass.")
-    window: Literal[1, 3, 5, 7] = Field(default=3, description="Side of the square of pixels around a sample.")
-    min_valid: float = Field(default=0.5, gt=0, le=1, description="Least share of the window that is clear water.")
+    max_hours: float = Field(default=24, gt=0, le=720, description="The most hours between sample and overpass.")
+    window: Literal[1, 3, 5, 7] = Field(default=3, description="Use a square this many pixels wide around a sample.")
+    min_valid: float = Field(default=0.5, gt=0, le=1, description="The share of that square that must be seen.")
     max_cv: float = Field(
-        default=0.3, gt=0, description="Greatest coefficient of variation at 560 nm in the window. Blooms are exempt."
+        default=0.3,
+        gt=0,
+        description="Leave out a square whose green light varies more (SD over mean), but for blooms.",
     )
     min_shore_distance: float = Field(default=300, ge=0, le=5000, description="Least distance from shore, in m.")
 
@@ -223,7 +227,7 @@ class MatchSettings(SheetSettings):
 class SourceSettings(Settings):
     """Where a table's spectra came from."""
 
-    processor: str | None = Field(default=None, description="Atmospheric correction behind a table that names none.")
+    processor: str | None = Field(default=None, description="The atmospheric correction, if the table names none.")
     in_situ: bool = Field(default=False, description="The spectra were measured at the water, not from a satellite.")
 
     @model_validator(mode="after")
@@ -236,28 +240,17 @@ class SourceSettings(Settings):
 class ValidationSettings(SourceSettings):
     """How a model is judged."""
 
-    threshold: Several[Annotated[float, Field(gt=0)]] = Field(
-        default=(12, 24), max_length=12, description="Count hits, misses and false alarms at this many mg m^-3."
-    )
-    trust_labels: bool = Field(
-        default=False, description="Take the samples' values as right, even where the spectra contradict them."
-    )
+    threshold: _Thresholds = Field(default=(12, 24), description="Count misses and false alarms at this many ug/L.")
+    trust_labels: bool = Field(default=False, description="Believe the samples, even against the spectra.")
 
 
 class CalibrationSettings(ValidationSettings):
     """How a model is fitted."""
 
     from_scratch: bool = Field(default=False, description="Train a new network, and do not start from the global one.")
-    max_pixels: int = Field(
-        default=50_000,
-        ge=1,
-        le=10_000_000,
-        description="Unlabelled pixels to draw from scenes.",
-    )
-    keep_spectra: bool = Field(
-        default=False, description="Store the samples' spectra and values in the model, for anyone who has it to see."
-    )
-    omit_spectra: bool = Field(default=False, description="Leave them out, as is the default.")
+    max_pixels: int = Field(default=50_000, ge=1, le=10_000_000, description="Pixels to take from unlabelled scenes.")
+    keep_spectra: bool = Field(default=False, description="Store the samples in the model, for anyone to see.")
+    omit_spectra: bool = Field(default=False, description="Keep the samples out of the model, as is the default.")
     seed: int = Field(default=0, ge=0, lt=2**32, description="The same seed and input give the same model.")
 
     @model_validator(mode="after")
@@ -270,21 +263,17 @@ class CalibrationSettings(ValidationSettings):
 class LayerSettings(Settings):
     """Which summaries of each distribution are written."""
 
-    threshold: Several[Annotated[float, Field(gt=0)]] = Field(
-        default=(12, 24), max_length=12, description="Give the probability of exceeding this many mg m^-3."
-    )
-    interval: float = Field(default=0.9, ge=0.5, le=0.99, description="Probability inside the central interval.")
+    threshold: _Thresholds = Field(default=(12, 24), description="Give the chance of exceeding this many ug/L.")
+    interval: float = Field(default=0.9, ge=0.5, le=0.99, description="The chance that an interval holds the truth.")
 
 
 class MapSettings(LayerSettings):
     """How maps are gridded and written."""
 
-    format: Several[Literal["geotiff", "netcdf"]] = Field(
-        default=("geotiff",), min_length=1, description="Cloud Optimised GeoTIFF or CF NetCDF."
-    )
-    crs: str | None = Field(default=None, description="A projected CRS, such as EPSG:2193. Default: the UTM zone.")
+    format: _Formats = ("geotiff",)
+    crs: str | None = Field(default=None, description="The maps' projection, such as EPSG:2193. Default: UTM.")
     resolution: float | None = Field(
-        default=None, ge=10, le=10_000, description="Cell size in m. Default: 300, or 1200 for whole WRR scenes."
+        default=None, ge=10, le=10_000, description="Cell size in m. Default: 300, or 1200 for whole coarse scenes."
     )
 
     @field_validator("crs", mode="before")
@@ -293,40 +282,26 @@ class MapSettings(LayerSettings):
         return f"EPSG:{name}" if str(name).isdigit() else name
 
 
-Period = Literal["day", "week", "ten-days", "month", "season", "year"]
-TrophicScheme = Literal["carlson", "oecd", "tli"]
-
-
-def _as_for_sheets(value: Any, info: ValidationInfo) -> Any:
-    try:
-        return getattr(SheetSettings.model_validate({info.field_name: value}), str(info.field_name))
-    except ValidationError as error:
-        raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
-
-
 class SummarySettings(LayerSettings):
     """What every summary gives."""
 
-    trophic: TrophicScheme = Field(
-        default="carlson", description="Trophic classes: Carlson's, the OECD's or the TLI's."
-    )
+    trophic: TrophicScheme = Field(default="carlson", description="The system of trophic classes.")
     year_start: int = Field(default=1, ge=1, le=12, description="The month in which a year starts.")
 
 
 class _LocalSettings(SummarySettings):
-    timezone: str | None = Field(
-        default=None, description="Zone of local days: UTC+12 or Europe/Zurich. Default: by longitude."
+    timezone: _Zone = Field(
+        default=None, description="The local time zone: UTC+12 or Europe/Zurich. Default: by longitude."
     )
-    _zone_as_for_sheets = field_validator("timezone")(_as_for_sheets)
 
 
 class PlaceSettings(SummarySettings):
     """How the cells of a lake or site become one estimate."""
 
-    min_seen: float = Field(default=0.25, ge=0, le=1, description="Least share of a lake or site to estimate it from.")
+    min_seen: float = Field(default=0.25, ge=0, le=1, description="Share of a lake or site that must be seen.")
     site_radius: float = Field(default=500, ge=150, le=10_000, description="A site is the water within this many m.")
     shore_cells: bool = Field(
-        default=False, description="Estimate places with no shore-free water from shore cells, which read too high."
+        default=False, description="Also estimate ponds that have only cells near the shore, which read too high."
     )
 
 
@@ -339,40 +314,35 @@ class SeriesSettings(PlaceSettings, _LocalSettings):
 class CompositeSettings(_LocalSettings):
     """What composites span, and how they are written."""
 
-    period: Period = Field(default="month", description="The span of each composite.")
-    format: Several[Literal["geotiff", "netcdf"]] = Field(
-        default=("geotiff",), min_length=1, description="Cloud Optimised GeoTIFF or CF NetCDF."
-    )
+    period: Period = Field(default="month", description="Make one map for each such period.")
+    format: _Formats = ("geotiff",)
 
 
 class PageSettings(PlaceSettings):
     """What the pages advise."""
 
     warn_at: float = Field(
-        default=0.5, gt=0, le=1, description="Warn at this chance that the mean exceeds the highest threshold."
+        default=0.5, gt=0, le=1, description="Advise a warning from this chance of exceeding the highest threshold."
     )
     sample_at: float = Field(
-        default=0.2, gt=0, le=1, description="Sample at this chance that the mean exceeds the lowest threshold."
+        default=0.2, gt=0, le=1, description="Advise sampling from this chance of exceeding the lowest threshold."
     )
     stale_days: int = Field(
-        default=10, ge=1, le=366, description="A lake not seen this many days before the newest map is unknown."
+        default=10,
+        ge=1,
+        le=366,
+        description="Give no advice on a lake unseen for this many days before the newest map.",
     )
 
 
 class SiteSettings(FileSettings):
     """What a table of sites cannot say for itself."""
 
-    column: Several[str] = Field(
+    column: _Columns = Field(
         default=(), description="ROLE=HEADER names a column. Roles: site, lat, lon, easting, northing."
     )
-    sample_crs: str | None = Field(default=None, description="CRS of the sites' coordinates, such as EPSG:2193.")
-    hemisphere: Literal["NE", "NW", "SE", "SW"] | None = Field(
-        default=None, description="Where latitudes and longitudes without a sign lie."
-    )
-    _known_roles = field_validator("column")(_as_for_sheets)
-
-
-_WRR_COLUMNS = 1217
+    sample_crs: str | None = Field(default=None, description="The sites' coordinate system, such as EPSG:2193.")
+    hemisphere: _Hemisphere = None
 
 
 class SimulationSettings(Settings):
@@ -392,7 +362,7 @@ class SimulationSettings(Settings):
     samples: int = Field(default=240, ge=0, le=100_000, description="Number of water samples.")
     sea: float = Field(default=0.0, ge=0, le=0.9, description="Share of the frame that is open sea.")
     cloud: float = Field(default=0.15, ge=0, le=1, description="Mean share of the frame under cloud.")
-    collection: Literal["002", "003", "004"] = Field(default="003", description="Baseline collection.")
+    collection: Literal["002", "003", "004"] = Field(default="003", description="EUMETSAT's version of the files.")
     product: Literal["WFR", "WRR"] = Field(
         default="WFR", description="WFR (300 m) or WRR (1.2 km). At Level 1 they give EFR and ERR."
     )
@@ -462,9 +432,6 @@ class BenchmarkSettings(Settings):
     )
 
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
 def python_names(function: Callable[..., Any]) -> dict[str, str]:
     """What each option is to a function's caller: --max-depth may be sheet.max_depth, and --lakes is `lakes`."""
     # A setting that the function does not take goes by the class that declares it.
@@ -479,14 +446,27 @@ def python_names(function: Callable[..., Any]) -> dict[str, str]:
 
 
 def naming_arguments(function: Function) -> Function:
-    """A public function whose errors name its arguments. Where one calls another, the outer has the last word."""
+    """Messages name options as the command line spells them. This makes a public function name its arguments instead.
+
+    Where one such function calls another, the outer has the last word.
+    """
+
+    def renamed(messages: list[str]) -> list[str]:
+        names = python_names(function)
+        return [with_options_renamed(message, names) for message in messages]
 
     @wraps(function)
     def public(*args: Any, **kwargs: Any) -> Any:
         try:
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
         except ChlaError as error:
             error.option_names = python_names(function)
+            if isinstance(error, IncompleteError):
+                error.failures = renamed(error.failures)
+                error.outcome.messages = renamed(error.outcome.messages)
             raise
+        if isinstance(result, Outcome):
+            result.messages = renamed(result.messages)
+        return result
 
     return cast(Function, public)

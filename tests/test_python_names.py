@@ -31,3 +31,16 @@ def test_plain_arguments_and_a_models_methods(tmp_path):
 
 def test_a_public_function_can_be_sent_to_another_process():
     assert pickle.loads(pickle.dumps(chla.read_samples)) is chla.read_samples
+
+
+def test_an_outcomes_notes_and_failures_name_arguments_too(simulated, scene_path, tmp_path, cli):
+    samples = pd.read_csv(simulated / "samples.csv")
+    samples.assign(time=samples["time"].str[:16]).to_csv(tmp_path / "s.csv", index=False)
+
+    outcome = chla.inspect(tmp_path / "s.csv")
+    with pytest.raises(chla.IncompleteError) as raised:
+        chla.match(tmp_path / "s.csv", [scene_path, simulated / "truth"], tmp_path / "m.csv")
+
+    assert "--timezone" in cli("inspect", tmp_path / "s.csv")
+    for each in outcome, raised.value.outcome:
+        assert "settings.timezone" in str(each) and "--timezone" not in str(each)
