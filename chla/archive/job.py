@@ -31,9 +31,8 @@ from chla.model.estimator import Estimator
 from chla.model.model import Model
 from chla.model.swath import Swath, inputs_for_map, patch_estimates, scene_estimates
 from chla.outcome import counts_in_words
-from chla.scenes.overpasses import Acquisition, Overpass
-from chla.scenes.product import Product
-from chla.scenes.time_limit import check_answers, read_in_time
+from chla.scenes.product import Acquisition, Overpass, Product
+from chla.scenes.search import check_answers, read_in_time
 from chla.scenes.windows import Window, lake_windows, read_patches
 from chla.settings import MapSettings
 from chla.version import __version__

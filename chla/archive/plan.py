@@ -17,8 +17,7 @@ from chla.lakes import Lake
 from chla.maps.grid import Grid
 from chla.progress import track
 from chla.scenes.find import DATASET, Survey, check_times, shortfall, survey, survey_all
-from chla.scenes.overpasses import Overpass, joins, overpasses_of, stand_in_for, without_repeats
-from chla.scenes.product import Product
+from chla.scenes.product import Overpass, Product, joins, overpasses_of, stand_in_for, without_repeats
 from chla.settings import MapSettings, SceneSettings
 
 _TOGETHER = 16  # Candidates in one call to a worker.

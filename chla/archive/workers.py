@@ -18,7 +18,7 @@ from chla.errors import ChlaError, MachineError
 from chla.files import checksum, writing_to
 from chla.parallel import at_most_threads, core_count, rare_collections
 from chla.progress import without_bars
-from chla.scenes.time_limit import StuckError
+from chla.scenes.search import StuckError
 from chla.version import __version__
 
 S = TypeVar("S")

@@ -20,11 +20,11 @@ from chla.download.transfer import Offer, RemoteFile, Service, TransientError
 from chla.errors import ChlaError
 from chla.geography import WGS84, transformer
 from chla.lakes import Lake
-from chla.scenes.locator import SwathLocator
+from chla.scenes.positions import SwathLocator
 from chla.scenes.rasters import decoded
+from chla.scenes.safe import BAND_NAMES, CONTENTS, Manifest
 from chla.scenes.screen import REACH, SCREEN_REACH
 from chla.scenes.search import MANIFEST
-from chla.scenes.storage.safe import BAND_NAMES, CONTENTS, Manifest
 from chla.version import __version__
 
 _TERRAIN_PIXELS = 32  # Tie points ignore terrain, which shifts a lake by up to 7 km.

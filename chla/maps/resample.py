@@ -13,7 +13,7 @@ import torch
 
 from chla.geography import EARTH_RADIUS_M, WGS84, transformer, wrapped
 from chla.maps.grid import Grid
-from chla.scenes.locator import SwathLocator
+from chla.scenes.positions import SwathLocator
 from chla.scenes.scene import every
 from chla.scenes.windows import Window
 

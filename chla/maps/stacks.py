@@ -18,7 +18,7 @@ from chla.layers import CYANOBACTERIA_INDEX, INDEX_ATTRIBUTES
 from chla.maps.grid import MAX_CELLS, Grid, projected_crs
 from chla.maps.read import MapReader, part_of
 from chla.maps.stored import StoredMap, circle_around, gdal_settings, open_map, simulated_label
-from chla.scenes.overpasses import Acquisition, by_overpass
+from chla.scenes.product import Acquisition, by_overpass
 from chla.scenes.windows import Window
 
 _CHUNK = 1024  # Cells a side, in a time cube.

@@ -29,10 +29,10 @@ from chla.errors import ChlaError
 from chla.flags import Flag
 from chla.geography import WGS84, transformer
 from chla.layers import SPREADS
-from chla.locks import NETCDF_LOCK
 from chla.maps import TRUE_COLOUR
 from chla.maps.grid import FORMAT_VERSION, Grid
 from chla.progress import track
+from chla.scenes.netcdf import NETCDF_LOCK
 from chla.scenes.windows import Window
 
 #: The layers that hold a cell's whole distribution, and its flag.

@@ -20,13 +20,13 @@ from rasterio.windows import Window
 from chla.files import COMPOSITE, scratch_beside
 from chla.flags import Flag, count_values, flag_attributes, tally
 from chla.geography import metres_per_unit
-from chla.locks import NETCDF_LOCK
 from chla.maps import GEOTIFF, NETCDF, QUICK_LOOK, STYLE, TRUE_COLOUR, suffixes_of
 from chla.maps.colours import DISPLAY, DISPLAY_ATTRIBUTES, display_layer, put_style
 from chla.maps.grid import TILE, MapDescription, Tile, TileSink, projected_crs, tile_windows
 from chla.maps.quicklook import quicklook_writer, true_colour_writer
 from chla.parallel import thread_count
 from chla.progress import track
+from chla.scenes.netcdf import NETCDF_LOCK
 
 _CACHE_BYTES = 64 << 20  # GDAL's default is a share of all the machine's memory.
 _TIME_UNITS = {

@@ -18,7 +18,7 @@ from chla.geography import WGS84, on_sphere, wrapped
 from chla.lakes import Lake
 from chla.model.card import KnownLake
 from chla.model.correction import FAR_AWAY, NEW_LAKE
-from chla.scenes.locator import SwathLocator
+from chla.scenes.positions import SwathLocator
 from chla.scenes.windows import read_patches, window_around
 
 #: One name this far apart, in m, is two lakes. It is also how far a correction follows open water from a sample.

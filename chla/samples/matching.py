@@ -16,7 +16,7 @@ from chla.lakes import Lake, lake_numbers
 from chla.outcome import counted
 from chla.samples.protocol import OUTSIDE_SCENES, Match, Miss, Stage, match_window
 from chla.scenes.find import Product
-from chla.scenes.locator import SwathLocator
+from chla.scenes.positions import SwathLocator
 from chla.scenes.scene import PROCESSOR_CHLA
 from chla.scenes.windows import Window, blocks, read, read_patches, window_around
 from chla.settings import MatchSettings

@@ -15,12 +15,10 @@ from chla.errors import ChlaError, explained
 from chla.files import stamp_of
 from chla.progress import track
 from chla.scenes.datasets import DATASET
-from chla.scenes.overpasses import without_repeats
-from chla.scenes.product import Product, scenes_at
+from chla.scenes.product import Product, scenes_at, without_repeats
 from chla.scenes.rasters import files_kept_open
 from chla.scenes.scene import NEEDED, PIXELS, NotASceneError, UnusableSceneError, block_shape, is_scene
-from chla.scenes.search import candidates, listed_scenes, whole_product
-from chla.scenes.time_limit import StuckError, check_answers, read_in_time
+from chla.scenes.search import StuckError, candidates, check_answers, listed_scenes, read_in_time, whole_product
 from chla.settings import SceneSettings
 
 #: Products, folders of products and datasets: one, or several.

@@ -15,7 +15,7 @@ from chla.bands import CONDITIONS, bands_in, describe_bands, rhot_names, rrs_nam
 from chla.errors import ChlaError
 from chla.flags import Flag, flag_attributes, has
 from chla.lakes import Lake, lake_numbers
-from chla.scenes.locator import SwathLocator
+from chla.scenes.positions import SwathLocator
 from chla.scenes.rasters import files_kept_open, lazy_variable
 from chla.scenes.scene import BAND_AXES, COARSE_FLAG, PIXELS, UnusableSceneError, bands_of, block_shape, source_of
 from chla.scenes.screen import SCREEN_INPUTS, SCREEN_REACH, screen

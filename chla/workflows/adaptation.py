@@ -19,8 +19,7 @@ from chla.outcome import Outcome, counted
 from chla.progress import track
 from chla.scenes.find import find_products
 from chla.scenes.product import Product
-from chla.scenes.search import existing
-from chla.scenes.time_limit import read_in_time
+from chla.scenes.search import existing, read_in_time
 from chla.settings import CalibrationSettings, SceneSettings, TableSettings
 from chla.spectra import IN_SITU, UNKNOWN_PROCESSOR, UNNAMED, processors_of, read_spectra
 from chla.tables.reading import is_table

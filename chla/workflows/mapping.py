@@ -10,8 +10,7 @@ from chla.archive.request import MANY_SCENES, BatchSummary, Inventory, Request
 from chla.errors import ChlaError
 from chla.files import digest
 from chla.outcome import Outcome
-from chla.scenes.search import existing, listed_scenes
-from chla.scenes.time_limit import read_in_time
+from chla.scenes.search import existing, listed_scenes, read_in_time
 from chla.settings import MapSettings, SceneSettings
 
 if TYPE_CHECKING:

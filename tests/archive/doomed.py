@@ -3,7 +3,7 @@
 import os
 
 from chla.parallel import thread_count
-from chla.scenes.time_limit import StuckError
+from chla.scenes.search import StuckError
 
 is_stuck = []
 

@@ -11,9 +11,9 @@ import chla
 from chla import ChlaError, SceneSettings
 from chla.archive import job
 from chla.errors import IncompleteError
-from chla.locks import NETCDF_LOCK
 from chla.parallel import within_time
-from chla.scenes.time_limit import StuckError, _take_netcdf_library, read_in_time
+from chla.scenes.netcdf import NETCDF_LOCK
+from chla.scenes.search import StuckError, _take_netcdf_library, read_in_time
 
 fcntl = pytest.importorskip("fcntl")
 

@@ -16,7 +16,7 @@ import chla
 from benchmarks.kills import contents
 from chla import ChlaError, MapSettings, SceneSettings
 from chla.errors import IncompleteError
-from chla.scenes.storage.netcdf import NetcdfFile
+from chla.scenes.netcdf import NetcdfFile
 from tests.scenes import formats as f
 from tests.scenes.granules import granule
 

@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 import chla
 from chla import Flag, MapSettings
 from chla.scenes.find import find_products
-from chla.scenes.overpasses import overpasses_of
+from chla.scenes.product import overpasses_of
 from tests.scenes import formats as f
 from tests.scenes.granules import ROW_TIME, granule
 

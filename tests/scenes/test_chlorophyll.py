@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import chla
-from chla.scenes.storage.dimap import open_dimap
+from chla.scenes.dimap import open_dimap
 from tests.scenes import formats as f
 
 

@@ -12,7 +12,7 @@ import chla
 from chla import ChlaError, Flag, SceneSettings
 from chla.bands import LEVEL2_BANDS
 from chla.scenes.find import find_products
-from chla.scenes.storage.netcdf import NetcdfFile
+from chla.scenes.netcdf import NetcdfFile
 
 
 def edit_manifest(product, old, new):

@@ -20,8 +20,8 @@ from chla.flags import has
 from chla.geography import projected
 from chla.lakes import Lake
 from chla.scenes.find import find_products
-from chla.scenes.storage.netcdf import NetcdfFile
-from chla.scenes.storage.safe import open_members
+from chla.scenes.netcdf import NetcdfFile
+from chla.scenes.safe import open_members
 from chla.scenes.windows import Window, blocks, input_names, read_patch
 from tests.scenes import formats as f
 from tests.scenes import level1

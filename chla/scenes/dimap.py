@@ -15,7 +15,7 @@ from affine import Affine
 from chla.errors import ChlaError
 from chla.scenes.datasets import dataset_of
 from chla.scenes.rasters import decoded, lazy_variable
-from chla.scenes.storage.safe import parse_xml
+from chla.scenes.safe import parse_xml
 
 BAND_ENTRIES = "Image_Interpretation/Spectral_Band_Info"
 

@@ -21,11 +21,11 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from chla.errors import ChlaError
 from chla.scenes.datasets import dataset_of, refuse_rounded
+from chla.scenes.dimap import BAND_ENTRIES, band_attributes, product_attributes
+from chla.scenes.netcdf import regular_file
 from chla.scenes.rasters import Interleaved, lazy_variable
+from chla.scenes.safe import parse_xml
 from chla.scenes.scene import BARE_WAVELENGTH, UnusableSceneError, other_sensor
-from chla.scenes.storage.dimap import BAND_ENTRIES, band_attributes, product_attributes
-from chla.scenes.storage.netcdf import regular_file
-from chla.scenes.storage.safe import parse_xml
 
 _WARNINGS_LOCK = threading.Lock()  # All threads share one set of warning filters.
 _SNAP_TAG = 65000  # Where SNAP keeps its header, which GDAL does not read.

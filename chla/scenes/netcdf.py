@@ -12,12 +12,14 @@ from pathlib import Path
 import netCDF4
 import numpy as np
 import xarray as xr
+from xarray.backends.netCDF4_ import NETCDF4_PYTHON_LOCK
 
 from chla.errors import ChlaError
-from chla.locks import NETCDF_LOCK
 from chla.scenes.datasets import dataset_of
 from chla.scenes.rasters import files_kept_open, lazy_variable
 from chla.scenes.scene import NotASceneError
+
+NETCDF_LOCK = NETCDF4_PYTHON_LOCK
 
 
 class NetcdfFile:
@@ -102,3 +104,6 @@ def regular_file(path: Path) -> Path:
         cause = "is not a regular file" if path.exists() else "is missing"
         raise ChlaError(f"{path}: {cause}. Download or unpack the product again.")
     return path
+
+
+# xarray's own lock, so that a user's `to_netcdf` of a lazy scene waits for chla's reads too.

@@ -12,9 +12,9 @@ from chla.atmosphere import BAND_CONSTANTS
 from chla.bands import CONDITIONS, LEVEL1_BANDS
 from chla.parallel import in_threads_if_large
 from chla.scenes.datasets import refuse_rounded, variable_of
+from chla.scenes.positions import Geolocation, TiePoints, has_stale_tie_points, tie_lattice
+from chla.scenes.processors import by_band, numbered
 from chla.scenes.rasters import Raster, decode_bands, decoded, files_kept_open
-from chla.scenes.readers.bands import by_band, numbered
-from chla.scenes.readers.positions import Geolocation, TiePoints, has_stale_tie_points, tie_lattice
 from chla.scenes.scene import UnusableSceneError, source_of
 
 # As EUMETSAT and SNAP, Sentinel Hub, ACOLITE and POLYMER, and l2gen call them. Azimuths look away from the pixel.

@@ -10,9 +10,9 @@ import xarray as xr
 from chla.errors import ChlaError
 from chla.geography import known_on_sphere, middle_of
 from chla.scenes.datasets import text_of
-from chla.scenes.readers.positions import Geolocation
+from chla.scenes.positions import Geolocation
+from chla.scenes.safe import ProductName
 from chla.scenes.scene import other_sensor, source_of
-from chla.scenes.storage.safe import ProductName
 from chla.settings import FROM_NAME, SceneSettings
 
 _TIMES = ("isodate", "start_time", "start_date", "time_coverage_start", "datetime")

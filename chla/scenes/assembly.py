@@ -13,15 +13,13 @@ import xarray as xr
 from chla.bands import CONDITIONS, LEVEL_1, green_of
 from chla.errors import ChlaError
 from chla.flags import flag_attributes
+from chla.scenes import processors
 from chla.scenes.datasets import text_of
-from chla.scenes.locator import SwathLocator
+from chla.scenes.identity import identity_of, moment_of, origin_of, overpass_on, says_olci
+from chla.scenes.masks import ProductMask, from_gaps, no_flags, with_gaps
+from chla.scenes.positions import Geolocation, SwathLocator, geolocation_of
+from chla.scenes.processors import Layout, check_brightness, checked_bands, toa_bands
 from chla.scenes.rasters import Raster, Stack, StackReader, chunk_shape, decode_bands, decoded, lazy_variable
-from chla.scenes.readers import eumetsat, processors
-from chla.scenes.readers.bands import Layout, check_brightness, checked_bands, toa_bands
-from chla.scenes.readers.identity import identity_of, moment_of, origin_of, overpass_on, says_olci
-from chla.scenes.readers.masks import ProductMask, from_gaps, no_flags, with_gaps
-from chla.scenes.readers.positions import Geolocation, geolocation_of
-from chla.scenes.readers.top_of_atmosphere import ToaReflectance, conditions_in
 from chla.scenes.scene import (
     BAND_AXES,
     COARSE_FLAG,
@@ -34,6 +32,7 @@ from chla.scenes.scene import (
     source_of,
 )
 from chla.scenes.screen import SCREEN_REACH
+from chla.scenes.top_of_atmosphere import ToaReflectance, conditions_in
 from chla.scenes.windows import LAND_IS_COARSE, with_screen
 from chla.settings import FROM_NAME, SceneSettings
 
@@ -44,9 +43,9 @@ _READERS = (
     processors.polymer_layout,
     processors.acolite_layout,
     processors.l2gen_layout,
-    eumetsat.level_2_layout,
+    processors.level_2_layout,
     processors.unknown_layout,
-    eumetsat.level_1_layout,
+    processors.level_1_layout,
 )
 _SPECTRAL = re.compile(r"(rrs|rho[a-z_]*|rw|rtoa|lt|rbrr|radiance|reflec[a-z]*)_?B?\d+\w*|Oa\d\d\w*|B\d\d?", re.I)
 _UNITS = CONDITIONS | {"latitude": "degrees_north", "longitude": "degrees_east", PROCESSOR_CHLA: "mg m-3"}
@@ -122,7 +121,7 @@ def _layout_of(dataset: xr.Dataset, reading: SceneSettings) -> Layout:
             if not layout.bands:
                 raise UnusableSceneError(source_of(dataset), "has none of OLCI's bands")
             is_said_to_be_rhot = not layout.quantity and reading.scene_quantity == "rhot"
-            return eumetsat.rhot_layout(dataset, layout.bands, layout.is_olci) if is_said_to_be_rhot else layout
+            return processors.rhot_layout(dataset, layout.bands, layout.is_olci) if is_said_to_be_rhot else layout
     for name in map(str, dataset.variables):
         if _SPECTRAL.fullmatch(name):
             raise UnusableSceneError(source_of(dataset), f"has bands such as {name}, but none that chla can use")

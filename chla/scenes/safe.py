@@ -18,10 +18,10 @@ import xarray as xr
 from chla.bands import LEVEL1_BANDS, LEVEL2_BANDS
 from chla.errors import ChlaError
 from chla.scenes.datasets import dataset_of, variable_of
+from chla.scenes.netcdf import NetcdfFile, regular_file
 from chla.scenes.rasters import chunk_shape, decoded, lazy_variable
 from chla.scenes.scene import NotASceneError, UnusableSceneError, check_shape, other_sensor
 from chla.scenes.search import MANIFEST, MEMBER
-from chla.scenes.storage.netcdf import NetcdfFile, regular_file
 from chla.settings import Quantity
 
 #: Gives the bytes of one of a product's files, or is None for a file that is read where it lies.

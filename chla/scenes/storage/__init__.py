@@ -1,1 +1,0 @@
-"""One module for each way of storing rasters. None knows what the rasters mean."""
