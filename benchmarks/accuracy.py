@@ -62,8 +62,8 @@ class Trials:
         """ln(estimate / measured) by regressions on chla's own features, its global estimate, and perhaps the lake."""
         rows = self.labels.rows
         reading = self.start.networks.at(self.labels.inputs, self.labels.processor)(as_columns(rows.inputs))
-        median = reading.distribution.log_median.double().numpy()
-        features = reading.features.T.double().numpy()
+        median = reading.distribution.log_median.astype(float)
+        features = reading.features.T.astype(float)
         features /= np.sqrt(features[training].var(0).sum())
         lakes = np.eye(rows.lakes.max() + 1)[rows.lakes] * knows_lakes
         x = np.column_stack([features, median / 1.5, lakes / 2])

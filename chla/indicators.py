@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from chla.arrays import Array, library_of
 from chla.atmosphere import USUAL_CONDITIONS, Air
 from chla.bands import CONDITIONS, bands_in, rhot_names, rrs_names
 from chla.flags import Flag, has
@@ -25,7 +26,7 @@ def index_inputs(available: Collection[str]) -> list[str]:
     return _with_conditions(rhot_names(_INDEX_BANDS), available)
 
 
-def cyanobacteria_index(inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+def cyanobacteria_index(inputs: Mapping[str, Array]) -> Array:
     """CIcyano, with the constants and tests of NASA's l2gen for OLCI, from `index_inputs` of any one shape.
 
     It is the depth of the trough at 681 nm, where other algae fluoresce and cyanobacteria hardly do (Wynne et al.
@@ -37,24 +38,24 @@ def cyanobacteria_index(inputs: Mapping[str, np.ndarray]) -> np.ndarray:
     is_shore_light = _height(rho, 681, 709, 754) < 0  # Leaves raise 709 nm too, but 754 nm more.
     is_muddy = _height(rho, 560, 620, 665) > 0
     lacks_phycocyanin = _height(rho, 620, 665, 681) < 0
-    index[(index < 0) | is_shore_light | is_muddy | lacks_phycocyanin | _is_clear_water(rho)] = 0
-    index[np.isnan(sum(rho.values()))] = np.nan
-    return index
+    is_detected = (index > 0) & ~(is_shore_light | is_muddy | lacks_phycocyanin | _is_clear_water(rho))
+    return index * is_detected + 0 * sum(rho.values())  # NaN where any band is.
 
 
-def _height(rho: Mapping[int, np.ndarray], before: int, band: int, after: int) -> np.ndarray:
+def _height(rho: Mapping[int, Array], before: int, band: int, after: int) -> Array:
     """How far a band lies above the straight line between two others."""
     return rho[band] - rho[before] - (rho[after] - rho[before]) * ((band - before) / (after - before))
 
 
-def _is_clear_water(rho: Mapping[int, np.ndarray]) -> np.ndarray:
+def _is_clear_water(rho: Mapping[int, Array]) -> Array:
     """Water with little attenuation and no green peak, where a trough at 681 nm is an error."""
+    library = library_of(rho[443])
     blue = (rho[443] + rho[490]) / 2 - rho[885]
     red = (rho[620] + rho[665]) / 2 - rho[885]
-    attenuates_little = 0.7 * np.maximum(red, rho[709] - rho[885]) < 0.25 * blue
-    is_dark_in_infrared = rho[865] <= np.maximum.reduce([rho[490], rho[665], rho[709]])
+    attenuates_little = 0.7 * library.maximum(red, rho[709] - rho[885]) < 0.25 * blue
+    is_dark_in_infrared = (rho[865] <= rho[490]) | (rho[865] <= rho[665]) | (rho[865] <= rho[709])
     is_clear = attenuates_little & is_dark_in_infrared & (_height(rho, 443, 560, 620) < 0.01)
-    return np.where((blue > 0) & (red > 0), is_clear, rho[885] < 0.005)
+    return library.where((blue > 0) & (red > 0), is_clear, rho[885] < 0.005)
 
 
 def colour_inputs(available: Collection[str]) -> list[str]:
@@ -104,9 +105,10 @@ def _with_conditions(names: list[str], available: Collection[str]) -> list[str]:
     return [*names, *(name for name in CONDITIONS if name in available)]
 
 
-def _rayleigh_corrected(inputs: Mapping[str, np.ndarray], bands: Sequence[int]) -> list[np.ndarray]:
+def _rayleigh_corrected(inputs: Mapping[str, Array], bands: Sequence[int]) -> list[Array]:
+    library = library_of(next(iter(inputs.values())))
     conditions = {
-        name: np.where(np.isnan(inputs[name]), usual, inputs[name])
+        name: library.where(library.isnan(inputs[name]), usual, inputs[name])
         for name, usual in USUAL_CONDITIONS.items()
         if name in inputs
     }

@@ -9,11 +9,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import partial
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -47,6 +49,16 @@ def at_most_threads(count: int) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """Keep matrix products from starting threads of their own, which small ones cannot use, beside ours."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 class _DaemonPool:

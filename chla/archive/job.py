@@ -1,11 +1,10 @@
 """The unit of mapping: one overpass. A job holds paths and nothing open, so it can be sent to a worker."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,10 +12,8 @@ from typing import NamedTuple
 from uuid import uuid4
 
 import numpy as np
-import torch
 
 from chla.archive.ledger import MapRecord, Receipt
-from chla.density.device import GpuError, explaining_gpu_faults, resolve_device, torch_on_one_thread
 from chla.errors import ChlaError, MachineError, explained
 from chla.files import file_stem, writing_to
 from chla.geography import WGS84, transformer
@@ -28,9 +25,11 @@ from chla.maps.mosaic import Mosaic
 from chla.maps.resample import Footprint
 from chla.maps.write import write_files
 from chla.model.estimator import Estimator
+from chla.model.gpu import GpuError, device_named, explaining_gpu_faults, one_of_the_cards
 from chla.model.model import Model
 from chla.model.swath import Swath, inputs_for_map, patch_estimates, scene_estimates
 from chla.outcome import counts_in_words
+from chla.parallel import one_blas_thread
 from chla.scenes.product import Acquisition, Overpass, Product
 from chla.scenes.search import check_answers, read_in_time
 from chla.scenes.windows import Window, lake_windows, read_patches
@@ -67,7 +66,7 @@ class JobSetup:
 
     def estimator(self, product: Product) -> Estimator:
         if self._on_device is None:
-            self._on_device = self.model.to(self.check_device())
+            self._on_device = replace(self.model, device=self.check_device())
         return self._on_device.estimator(product.attrs, self.settings)
 
     def leave_gpu(self) -> bool:
@@ -77,14 +76,12 @@ class JobSetup:
         self._on_device = self.model
         return True
 
-    def check_device(self) -> torch.device:
+    def check_device(self) -> str:
         try:
-            device = resolve_device(self.device)
+            device = device_named(self.device)
         except ChlaError as error:
             raise MachineError(str(error)) from error
-        if device.type == "cuda" and device.index is None:  # Workers that start together take the cards in turn.
-            return torch.device("cuda", os.getpid() % torch.cuda.device_count())
-        return device
+        return one_of_the_cards() if device == "cuda" else device
 
     def __getstate__(self) -> dict:
         return vars(self) | {"_on_device": None}
@@ -160,7 +157,7 @@ def _drafts(setup: JobSetup, job: MapJob) -> dict[str, Draft]:
     granules = job.overpass.granules
     shared_inputs = set.intersection(*(set(product.inputs) for product in granules))
     layers = setup.estimator(granules[0]).layers(shared_inputs)
-    with torch_on_one_thread():
+    with one_blas_thread():
         drafts = [_whole_map(setup, job, layers)] if job.lattice else _lake_maps(setup, job, layers)
         return {draft.record.lake: draft for draft in drafts}
 

@@ -7,8 +7,6 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-import torch
-
 from chla.archive.job import Draft, JobFailure, JobSetup, MapJob, MapTask, run_job
 from chla.archive.layout import CELL_M, Lattices, named_for_folder
 from chla.archive.ledger import Ledger, MapRecord, Receipt
@@ -46,13 +44,13 @@ class MappingRun:
         model = request.model if isinstance(request.model, Model) else load_model(request.model, "cpu")
         device = request.device
         if device == "auto" and workers.is_local and model is request.model:
-            device = str(model.device)  # The caller has put it where it should be.
+            device = model.device  # The caller has put it where it should be.
         lakes: list[Lake] = []
         notes: list[str] = []
         if request.lakes is not None:
             lakes, notes = named_for_folder(read_lakes(request.lakes, request.lake_names), ledger)
         grids = {lake: _lake_grid(lake, settings) for lake in lakes}
-        on_cpu = model.to(torch.device("cpu"))
+        on_cpu = replace(model, device="cpu")
         self._setup = JobSetup(
             on_cpu, device, settings, grids, request.reading.scene_timeout, ledger.folder, ledger.work
         )

@@ -2,16 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 
 import torch
-from torch import Tensor
 
-from chla.errors import ChlaError, MachineError
-
-
-class GpuError(MachineError):
-    """A GPU is full, or cannot run this build of torch."""
+from chla.errors import ChlaError
 
 
 def resolve_device(name: str | torch.device = "auto") -> torch.device:
@@ -23,29 +17,6 @@ def resolve_device(name: str | torch.device = "auto") -> torch.device:
     if str(name) in available or (str(name) == "cuda" and has_cuda):
         return torch.device(name)
     raise ChlaError(f"Device '{name}' is not available. Use one of: {', '.join(['auto', *available])}.")
-
-
-@contextmanager
-def explaining_gpu_faults() -> Iterator[None]:
-    """Turn CUDA's errors, which have no class in common, into a `GpuError`."""
-    try:
-        yield
-    except RuntimeError as error:
-        if not str(error).startswith("CUDA"):
-            raise
-        cause = str(error).splitlines()[0].split(". ")[0]
-        raise GpuError(f"The GPU failed ({cause}). Close other programs that use it, or give --device cpu.") from error
-
-
-def constant(values: tuple[float, ...], like: Tensor) -> Tensor:
-    """A shared tensor, which must not be changed. Making it anew on a GPU would wait for all the work before it."""
-    return _constant(values, like.dtype, like.device)
-
-
-@lru_cache(maxsize=64)
-def _constant(values: tuple[float, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
-    with torch.inference_mode(False):  # Or no later caller could use it with gradients.
-        return torch.tensor(values, dtype=dtype, device=device)
 
 
 @contextmanager

@@ -12,8 +12,6 @@ from torch import Tensor
 from torch.special import ndtri
 
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
-_LINEAR = 1.5976
-_CUBIC = 0.070566 / _LINEAR**3
 _hermite_nodes = cache(hermegauss)
 
 
@@ -150,50 +148,3 @@ class GaussianMixture(Blend):
         z_near = z.clamp(-10, 10)  # Further out, erfc and exp give slow subnormal numbers.
         density = torch.exp(-0.5 * z_near * z_near - LOG_ROOT_TWO_PI)
         return (self.log_weight.exp() * self.scale * (z * normal_cdf(z_near) + density)).sum(-2)
-
-    def central_quantiles(self, scores: Tensor, tolerance: float) -> Tensor:
-        """Quantiles, shape (levels, rows), of a batch of shape (rows,), some eight times faster than `quantile`.
-
-        Most mixtures are so nearly Gaussian that one Newton step from the Gaussian of equal moments
-        lands far closer than the step's own length. Other rows take more steps, then `quantile`.
-
-        Args:
-            scores: The levels as normal scores within about 3 of zero, shape (levels, 1).
-            tolerance: A row is finished after a step shorter than this, in the units of y.
-        """
-        weight = self.log_weight.exp()
-        mean = (weight * self.loc).sum(0)
-        deviation = (weight * ((self.loc - mean) ** 2 + self.scale**2)).sum(0).sqrt()
-        slope = _LINEAR / self.scale
-        parts = weight, slope, (self.loc * slope).neg_()
-        y = mean + scores * deviation
-        moved = _newton_step(y, scores, *parts)
-        rows = torch.nonzero(~(moved < tolerance))[:, 0]
-        for _ in range(3):
-            some = y.index_select(1, rows)
-            moved = _newton_step(some, scores, *(part.index_select(1, rows) for part in parts))
-            y.index_copy_(1, rows, some)
-            rows = rows[~(moved < tolerance)]
-            if not len(rows):
-                return y
-        hard = GaussianMixture(self.log_weight[:, rows], self.loc[:, rows], self.scale[:, rows])
-        return y.index_copy_(1, rows, hard.quantile(normal_cdf(scores)))
-
-
-def _newton_step(y: Tensor, scores: Tensor, weight: Tensor, slope: Tensor, intercept: Tensor) -> Tensor:
-    """Move y (levels, rows) in place towards the quantiles at `scores`. Returns each row's longest move.
-
-    With u = 1.5976 z, sigmoid(u + c u^3) is within 0.0002 of the normal CDF, and gives its density too, at a third
-    of the cost of erf and exp. `slope` and `intercept` take y to each component's u.
-    """
-    u = torch.addcmul(intercept, y[:, None], slope)
-    square = u.square()
-    below = u.addcmul_(u, square, value=_CUBIC).sigmoid_()
-    scaled = weight * slope
-    # sigmoid_backward multiplies by the sigmoid's derivative, in one pass.
-    densities = torch.ops.aten.sigmoid_backward(torch.addcmul(scaled, square, scaled, value=3 * _CUBIC), below)
-    half_score = below.mul_(weight).sum(1).mul_(2).sub_(1).erfinv_()
-    gradient = densities.sum(1).mul_(half_score.square().exp_()).mul_(math.sqrt(math.pi))
-    move = (scores * math.sqrt(0.5) - half_score).div_(gradient)
-    y += move
-    return move.abs_().amax(0)

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 # Hard swish fits as well as SiLU at a third of the cost.
 _ACTIVATIONS: dict[str, Callable[..., Tensor]] = {"hardswish": nn.functional.hardswish, "relu": nn.functional.relu}
-_CONSTANT_UNIT = 3.0  # The least value that both activations leave as it is.
 
 
 def forward(
@@ -36,29 +35,6 @@ def forward(
         hidden = (hidden.unflatten(-1, (-1, dropout.shape[-1])) * dropout[:, :, None]).flatten(-2)
     outputs = affine(last, hidden)
     return outputs.baddbmm_(tensors["skip"], x) if "skip" in tensors else outputs
-
-
-def merged(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """The same networks, which must have a `skip`, in a form that `forward` runs with fewer passes over memory.
-
-    Their inputs must be shared, and end with a 1. Outputs then have shape (1, members x outputs, rows). The products
-    take in the biases: each hidden layer but the last gains a constant unit. The first and last layers of all
-    members become one matrix each.
-    """
-    last = len(tensors) // 2 - 1
-    layers = []
-    constant_input = 1.0
-    for layer in range(last):
-        weights = torch.cat([tensors[f"weights.{layer}"], tensors[f"biases.{layer}"] / constant_input], -1)
-        if layer < last - 1:
-            weights = nn.functional.pad(weights, (0, 0, 0, 1))
-            weights[:, -1, -1] = _CONSTANT_UNIT / constant_input
-            constant_input = _CONSTANT_UNIT
-        layers.append(weights)
-    layers[0] = layers[0].flatten(0, 1)[None]
-    layers.append(torch.block_diag(*tensors[f"weights.{last}"])[None])
-    skip = torch.cat([tensors["skip"], tensors[f"biases.{last}"]], -1).flatten(0, 1)[None]
-    return {"skip": skip, **{f"weights.{layer}": weights for layer, weights in enumerate(layers)}}
 
 
 class Ensemble(nn.Module):

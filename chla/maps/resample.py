@@ -9,7 +9,6 @@ benchmarks/map_libraries.py times it against pyresample.
 import math
 
 import numpy as np
-import torch
 
 from chla.geography import EARTH_RADIUS_M, WGS84, transformer, wrapped
 from chla.maps.grid import Grid
@@ -150,9 +149,11 @@ def _metres_per_degree(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarra
 
 def _interpolated(fields: np.ndarray, step: int, shape: tuple[int, int]) -> np.ndarray:
     """Values at every cell, shape (fields, cells), from values `step` cells apart, shape (fields, m, n)."""
-    nodes = torch.from_numpy(fields).float()
+    nodes = fields.astype(np.float32)
+    fraction = np.arange(step, dtype=np.float32)[:, None] / step
     for size in reversed(shape):
-        fraction = torch.arange(step)[:, None] / step
-        nodes = nodes.mT.contiguous()
-        nodes = torch.addcmul(nodes[:, :-1, None], fraction, nodes.diff(dim=1)[:, :, None]).flatten(1, 2)[:, :size]
-    return nodes.flatten(1).numpy()
+        nodes = np.ascontiguousarray(nodes.mT)
+        between = fraction * np.diff(nodes, axis=1)[:, :, None]
+        between += nodes[:, :-1, None]
+        nodes = between.reshape(len(nodes), -1, nodes.shape[-1])[:, :size]
+    return nodes.reshape(len(nodes), -1)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from chla.arrays import Array, beside, in_cached_parts, library_of, product
 from chla.lognormal import PiecewiseLognormal
-from chla.model.network import ROWS_IN_CACHE, GlobalNetworks, Reading, SpectralNetwork, strangeness
+from chla.model.network import GlobalNetworks, Reading, SpectralNetwork, strangeness
 
 #: The terms of a `Basis` start with a constant, the network's median and its ln spread.
 LEADING_TERMS = 3
@@ -19,6 +18,7 @@ NOISE_RANGE = 1.0
 NEW_LAKE = -1
 #: That of one so far from every sample that the calibration does not apply.
 FAR_AWAY = -2
+_ROWS_IN_CACHE = 4096
 
 
 @dataclass(frozen=True)
@@ -31,29 +31,27 @@ class Basis:
         reach: The standard deviation of a bump.
     """
 
-    matrix: Tensor
-    offset: Tensor
-    prototypes: Tensor
+    matrix: np.ndarray
+    offset: np.ndarray
+    prototypes: np.ndarray
     reach: float
 
-    def __call__(self, features: Tensor, log_median: Tensor, deviation: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, features: Array, log_median: Array, deviation: Array) -> tuple[Array, Array]:
         """Terms (terms, rows), and each row's distance from the nearest prototype."""
-        count = len(self.matrix)
-        terms = features.new_empty(count + len(self.prototypes), len(log_median))
-        linear = terms[:count]
-        bumps = terms[count:]
-        torch.mm(self.matrix, torch.cat([log_median[None], deviation.log()[None], features]), out=linear)
-        x = linear.add_(self.offset)[LEADING_TERMS:]
-        torch.mm(self._exponents, torch.cat([linear[:1], x.square().sum(0, keepdim=True), x]), out=bumps)
-        distance = bumps.amax(0).clamp_(max=0).mul_(-2 * self.reach**2).sqrt_()
-        bumps.clamp_(min=-20).exp_()  # Far smaller ones would be subnormal numbers, which are slow.
-        return terms, distance
+        library = library_of(features)
+        linear = product(self.matrix, library.vstack([log_median, library.log(deviation), features]))
+        linear += beside(linear, self.offset)
+        x = linear[LEADING_TERMS:]
+        log_bumps = product(self._exponents, library.vstack([linear[0], library.einsum("ij,ij->j", x, x), x]))
+        distance = (-2 * self.reach**2 * library.amax(log_bumps, 0)).clip(0, np.inf) ** 0.5
+        bumps = library.exp(log_bumps.clip(-20, 1))  # Far smaller ones would be subnormal numbers, which are slow.
+        return library.vstack([linear, bumps]), distance
 
     @cached_property
-    def _exponents(self) -> Tensor:
+    def _exponents(self) -> np.ndarray:
         """Maps (1, |x|^2, x) to the logarithm of each bump, in one product."""
-        squares = self.prototypes.square().sum(1, keepdim=True)
-        return torch.cat([squares, torch.ones_like(squares), -2 * self.prototypes], 1) / (-2 * self.reach**2)
+        squares = np.square(self.prototypes).sum(1)
+        return np.column_stack([squares, np.ones_like(squares), -2 * self.prototypes]) / (-2 * self.reach**2)
 
 
 @dataclass(frozen=True)
@@ -69,26 +67,26 @@ class Posterior:
         lake_terms: A lake's row @ terms is added to the variance. Shape (lakes, terms).
     """
 
-    weights: Tensor
-    quadratic: Tensor
-    noise: Tensor
-    lake_offsets: Tensor
-    lake_noise: Tensor
-    lake_terms: Tensor
+    weights: np.ndarray
+    quadratic: np.ndarray
+    noise: np.ndarray
+    lake_offsets: np.ndarray
+    lake_noise: np.ndarray
+    lake_terms: np.ndarray
 
-    def __call__(self, terms: Tensor, deviation: Tensor, lakes: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, terms: Array, deviation: Array, lakes: Array) -> tuple[Array, Array]:
         """The shift, and the standard deviation of a new sample about it."""
-        products = self._stacked @ terms
+        library = library_of(terms)
+        products = product(self._stacked, terms)
         shift = products[0]
-        unusual = products[1].clamp_(-NOISE_RANGE, NOISE_RANGE)
-        slopes = products[2:]
+        unusual = products[1].clip(-NOISE_RANGE, NOISE_RANGE)
+        doubt = library.einsum("ij,ij->j", products[2:], terms)
         if len(self.lake_offsets):
-            shift += self.lake_offsets[lakes]
-            unusual += self.lake_noise[lakes]
-            slopes += self.lake_terms.index_select(0, lakes).T
-        noise = unusual.add_(self.noise[0]).exp_().mul_(deviation)
-        doubt = slopes.mul_(terms).sum(0).clamp_(min=0)
-        return shift, doubt.add_(noise.square_()).sqrt_()
+            shift += beside(terms, self.lake_offsets)[lakes]
+            unusual += beside(terms, self.lake_noise)[lakes]
+            doubt += library.einsum("ji,ij->j", beside(terms, self.lake_terms)[lakes], terms)
+        noise = library.exp(unusual + float(self.noise[0])) * deviation
+        return shift, (doubt.clip(0, np.inf) + noise**2) ** 0.5
 
     def of_lakes(self, numbers: np.ndarray) -> "Posterior":
         """With only some of the lakes, numbered afresh."""
@@ -96,10 +94,10 @@ class Posterior:
         return replace(self, **own)
 
     @cached_property
-    def _stacked(self) -> Tensor:
+    def _stacked(self) -> np.ndarray:
         """All that multiplies the terms, so that they are read once. The noise's constant is added later."""
-        noise = torch.nn.functional.pad(self.noise[1:], (1, len(self.weights) - len(self.noise)))
-        return torch.vstack([self.weights, noise, self.quadratic])
+        noise = np.pad(self.noise[1:], (1, len(self.weights) - len(self.noise)))
+        return np.vstack([self.weights, noise, self.quadratic])
 
 
 @dataclass(frozen=True)
@@ -125,11 +123,11 @@ class Correction:
     familiar_distance: float = 1e6
 
     def __call__(
-        self, values: Tensor, names: Sequence[str], fallback: Reading, lakes: Tensor, widening: float
+        self, values: Array, names: Sequence[str], fallback: Reading, lakes: Array, widening: float
     ) -> Reading:
         """Corrected distributions. Unfamiliar spectra fall back on the uncorrected reading, widened."""
         distribution, distance = self.unchecked(values, names, fallback, lakes)
-        median = fallback.distribution.log_median.lerp(distribution.log_median, self.share)
+        median = (1 - self.share) * fallback.distribution.log_median + self.share * distribution.log_median
         distribution = PiecewiseLognormal(median, distribution.spreads).stretched(*self.stretch)
         if self.unmeasured:
             distribution = distribution.widened(1.0, self.unmeasured * fallback.distribution.deviation())
@@ -138,19 +136,18 @@ class Correction:
         return Reading(fallback.features, faded, strange)
 
     def unchecked(
-        self, values: Tensor, names: Sequence[str], fallback: Reading, lakes: Tensor
-    ) -> tuple[PiecewiseLognormal, Tensor]:
+        self, values: Array, names: Sequence[str], fallback: Reading, lakes: Array
+    ) -> tuple[PiecewiseLognormal, Array]:
         """The regression's own distributions, and each spectrum's distance from the nearest prototype."""
         base = self.network.at(names)(values) if self.network else fallback
         median = base.distribution.log_median
         deviation = base.distribution.deviation()
-        step = 2 * ROWS_IN_CACHE if values.is_cpu else len(median)
+        library = library_of(median)
         parts = []
-        for start in range(0, len(median), step):
-            rows = slice(start, start + step)
+        for rows in in_cached_parts(median, _ROWS_IN_CACHE):
             terms, distance = self.basis(base.features[:, rows], median[rows], deviation[rows])
-            parts.append(torch.stack([*self.posterior(terms, deviation[rows], lakes[rows]), distance]))
-        shift, new_deviation, distance = torch.cat(parts, 1)
+            parts.append(library.stack([*self.posterior(terms, deviation[rows], lakes[rows]), distance]))
+        shift, new_deviation, distance = library.concatenate(parts, 1)
         return PiecewiseLognormal(median + shift, base.distribution.spreads * (new_deviation / deviation)), distance
 
 
@@ -180,7 +177,7 @@ class Region:
     def knows_lakes(self) -> bool:
         return bool(self.known_lakes or (self.level_1 and self.level_1.known_lakes))
 
-    def __call__(self, values: Tensor, names: Sequence[str], fallback: Reading, lakes: Tensor) -> Reading:
+    def __call__(self, values: Array, names: Sequence[str], fallback: Reading, lakes: Array) -> Reading:
         """From inputs (names, rows), the networks' reading of them, and each row's lake number."""
         is_known = lakes >= 0
         if self.known_lakes and is_known.all():
@@ -190,7 +187,7 @@ class Region:
         else:
             result = self.uncorrected(fallback)
         if self.known_lakes and is_known.any():
-            rows = is_known.nonzero()[:, 0]
+            rows = library_of(lakes).where(is_known)[0]
             own = self.known_lakes(values[:, rows], names, fallback.take(rows), lakes[rows], self.widening)
             result.distribution.log_median[rows] = own.distribution.log_median
             result.distribution.spreads[:, rows] = own.distribution.spreads
@@ -203,6 +200,5 @@ class Region:
 
     def uncorrected(self, fallback: Reading) -> Reading:
         """A copy of the networks' reading, widened."""
-        median = fallback.distribution.log_median.clone()
-        spreads = fallback.distribution.spreads * self.widening
-        return Reading(fallback.features, PiecewiseLognormal(median, spreads), fallback.strangeness.clone())
+        copied = PiecewiseLognormal(fallback.distribution.log_median * 1, fallback.distribution.spreads * self.widening)
+        return Reading(fallback.features, copied, fallback.strangeness * 1)

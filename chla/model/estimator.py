@@ -1,25 +1,23 @@
 """Inputs to layers: the one path that tables, lazy scenes and maps all take."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from chla.arrays import Array, beside, library_of
 from chla.bands import CONDITIONS, LEVEL_1, bands_in
-from chla.density.device import constant, explaining_gpu_faults, torch_on_one_thread
 from chla.flags import Flag, has, is_clear
 from chla.indicators import cyanobacteria_index, index_inputs
 from chla.layers import CYANOBACTERIA_INDEX, INDEX_ATTRIBUTES, MAX_CHLA, describe_layers
 from chla.model.card import ModelCard
 from chla.model.correction import FAR_AWAY, NEW_LAKE, Region
-from chla.model.gpu import batches, fetch, send, turn
+from chla.model.gpu import batches, explaining_gpu_faults, fetch, send, turn_with
 from chla.model.lake_index import LakeIndex
 from chla.model.network import GlobalNetworks, Reading, Retriever, RetrieverPair
-from chla.parallel import in_threads
+from chla.parallel import in_threads, one_blas_thread
 from chla.scenes.screen import BLOOM_INPUTS, bloom_like, mark_blooms
 from chla.scenes.windows import Patch
 from chla.settings import LayerSettings
@@ -38,6 +36,7 @@ class Estimator:
     lake_index: LakeIndex
     processor: str
     settings: LayerSettings
+    device: str
     _retrievers: dict[tuple[int, tuple[str, ...]], Retriever | RetrieverPair] = field(default_factory=dict)
 
     def layers(self, available: Collection[str]) -> dict[str, dict[str, str]]:
@@ -90,20 +89,17 @@ class Estimator:
         flag = np.empty(len(lakes), np.uint32)
 
         def fill(rows: slice) -> None:
-            estimates, flag[rows] = self._estimate(values[:, rows], names, lakes[rows], torch.float32)
-            layers[: len(estimates), rows] = estimates
-            inputs = dict(zip(names, values[:, rows], strict=True))
-            if index_inputs(names):
-                layers[-1, rows] = cyanobacteria_index(inputs)
-            flag[rows] |= bloom_like(inputs) * Flag.POSSIBLE_SURFACE_BLOOM.bits
+            with turn_with(values[:, rows], self.device) as batch:
+                results = self._of_batch(batch, list(names), lakes[rows])
+                is_bloom = bloom_like(dict(zip(names, batch, strict=True)))
+            layers[:, rows], flag[rows] = map(fetch, results)
+            flag[rows] |= fetch(is_bloom) * Flag.POSSIBLE_SURFACE_BLOOM.bits
 
-        with torch_on_one_thread(), explaining_gpu_faults():
-            list(in_threads(fill, batches(len(lakes), self.networks.device)))
+        with one_blas_thread(), explaining_gpu_faults():
+            list(in_threads(fill, batches(len(lakes), self.device)))
         return layers, flag
 
-    def of_patch(
-        self, patch: Patch, lake: int | None = None, dtype: torch.dtype = torch.float32
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def of_patch(self, patch: Patch, lake: int | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Estimate the clear pixels of a window that holds the `inputs_to_read`.
 
         Args:
@@ -115,88 +111,80 @@ class Estimator:
         """
         flag = patch.flag.copy()
         mark_blooms(flag, patch.inputs)
-        clear = is_clear(flag)
+        is_estimated = is_clear(flag)
+        clear = np.flatnonzero(is_estimated)
         if lake is None and self.tells_lakes_apart:
-            lakes = self.lake_index.at(patch.longitude[clear], patch.latitude[clear])
+            lakes = self.lake_index.at(patch.longitude.take(clear), patch.latitude.take(clear))
         else:
-            lakes = np.broadcast_to(NEW_LAKE if lake is None else lake, int(clear.sum()))
-        names = self.inputs_to_read(patch.inputs) if (lakes == FAR_AWAY).any() else self.inputs_among(patch.inputs)
-        for_index = index_inputs(patch.inputs)
-        pixels = np.flatnonzero(clear)
-        if for_index:
+            lakes = np.broadcast_to(NEW_LAKE if lake is None else lake, len(clear))
+        names = self.inputs_to_read(patch.inputs)
+        inputs = {name: patch.inputs[name].ravel() for name in names}
+        scum = clear[:0]
+        if index_inputs(names):
             has_red_edge = patch.inputs["rhot_709"] > patch.inputs["rhot_665"]
-            may_be_scum = has_red_edge & ~clear & ~has(flag, Flag.LAND | Flag.MASKED_BY_USER)
-            pixels = np.concatenate([pixels, np.flatnonzero(may_be_scum)])
-        inputs = {name: patch.inputs[name].take(pixels) for name in dict.fromkeys([*names, *for_index])}
-        layers = torch.empty(len(self.layers(patch.inputs)), len(pixels), dtype=dtype).numpy()
-        layers[:, len(lakes) :] = np.nan
-        own_flag = np.empty(len(lakes), np.uint32)
-        for rows in batches(len(lakes), self.networks.device):
-            values = np.stack([inputs[name][rows] for name in names])
-            estimates, own_flag[rows] = self._estimate(values, names, lakes[rows], dtype)
-            layers[: len(estimates), rows] = estimates
-        for rows in batches(len(pixels), torch.device("cpu")) if for_index else []:
-            layers[-1, rows] = cyanobacteria_index({name: inputs[name][rows] for name in for_index})
-        flag[clear] |= own_flag
-        return layers, pixels, flag
+            scum = np.flatnonzero(has_red_edge & ~is_estimated & ~has(flag, Flag.LAND | Flag.MASKED_BY_USER))
+        layers = np.full((len(self.layers(names)), len(clear) + len(scum)), np.nan, np.float32)
+        for rows in batches(len(clear), self.device):
+            with turn_with(np.stack([each.take(clear[rows]) for each in inputs.values()]), self.device) as batch:
+                results = self._of_batch(batch, names, lakes[rows])
+            layers[:, rows], own_flag = map(fetch, results)
+            flag.ravel()[clear[rows]] |= own_flag.view(np.uint32)
+        if len(scum):
+            layers[-1, len(clear) :] = cyanobacteria_index({name: inputs[name].take(scum) for name in names})
+        return layers, np.concatenate([clear, scum]), flag
 
-    def _estimate(
-        self, values: np.ndarray, names: Sequence[str], lakes: np.ndarray, dtype: torch.dtype
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Layers and flags of one batch, of shape (inputs, rows). A row with blanks is estimated from the rest."""
-        is_far = lakes == FAR_AWAY
-        if is_far.any():
-            layers, flag = self._global._estimate(values, names, np.full(len(lakes), NEW_LAKE), dtype)
-            flag[is_far & is_clear(flag)] |= Flag.FAR_FROM_SAMPLES.bits
-            if not is_far.all():
-                layers[:, ~is_far], flag[~is_far] = self._estimate(values[:, ~is_far], names, lakes[~is_far], dtype)
-            return layers, flag
-        used = self.inputs_among(names)
-        taken = values if used == list(names) else values[[names.index(name) for name in used]]
-        batch = send(taken, torch.float32, self.networks.device)
-        with turn(self.networks.device):
-            on_device = self._on_device(batch, used, lakes)
-        layers, flag = fetch(on_device[0].to(dtype), on_device[1])
-        flag = flag.view(np.uint32)
-        gappy = np.flatnonzero(~is_clear(flag))
-        if not len(gappy):
-            return layers, flag
-        is_present = np.abs(taken[:, gappy].T) <= _limits(used)
-        patterns, pattern_of_row = np.unique(np.packbits(is_present, axis=1), axis=0, return_inverse=True)
-        for number, pattern in enumerate(np.unpackbits(patterns, axis=1, count=len(used)).astype(bool)):
-            rest = list(compress(used, pattern))
-            if len(rest) < len(used) and self.inputs_among(rest):
-                rows = gappy[pattern_of_row.ravel() == number]
-                layers[:, rows], flag[rows] = self._estimate(taken[:, rows][pattern], rest, lakes[rows], dtype)
+    def _of_batch(self, values: Array, names: list[str], lakes: np.ndarray) -> tuple[Array, Array]:
+        """Layers and int32 flags, from inputs (inputs, rows) on the device."""
+        library = library_of(values)
+        layers = library.empty((len(self.layers(names)), len(lakes)), dtype=library.float32, device=values.device)
+        flag = library.empty(len(lakes), dtype=library.int32, device=values.device)
+        count = len(describe_layers(self.settings))
+        for rows, is_far, used in self._groups(values, names, lakes):
+            if used:
+                taken = values if used == names else values[[names.index(name) for name in used]]
+                estimator = self._global if is_far else self
+                layers[:count, rows], own_flag = estimator._estimate(taken[:, rows], used, lakes[rows])
+                flag[rows] = own_flag | is_far * Flag.FAR_FROM_SAMPLES.value
+            else:
+                layers[:, rows] = np.nan
+                flag[rows] = Flag.NO_REFLECTANCE.value
+        if index_inputs(names):
+            layers[-1] = cyanobacteria_index(dict(zip(names, values, strict=True)))
         return layers, flag
 
-    @torch.no_grad()
-    def _on_device(self, values: Tensor, names: list[str], lakes: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Layers and int32 flags, from the inputs that the model takes. A row with a blank gets no estimate."""
-        limits = constant(_limits(names), values)
-        has_gaps = not (torch.maximum(values.amax(1), -values.amin(1)) <= limits).all()
-        if has_gaps:
-            blank = ~(values.abs() <= limits[:, None]).all(0)
-            values = values.masked_fill(blank, 0)
+    def _groups(self, values: Array, names: list[str], lakes: np.ndarray) -> Iterator[tuple[Any, bool, list[str]]]:
+        """Rows that are alike in being far from the samples and in their blanks, and the inputs that they can use."""
+        is_present = abs(values) <= beside(values, _limits(names))
+        is_far = lakes == FAR_AWAY
+        if is_present.all() and not is_far.any():
+            yield slice(None), False, self.inputs_among(names)
+            return
+        is_present = fetch(is_present)
+        kinds = is_far + (2 << np.arange(len(names))) @ is_present
+        order = np.argsort(kinds, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
+            estimator = self._global if is_far[rows[0]] else self
+            rest = [name for name in estimator.inputs_among(names) if is_present[names.index(name), rows[0]]]
+            yield rows, bool(is_far[rows[0]]), estimator.inputs_among(rest)
+
+    def _estimate(self, values: Array, names: list[str], lakes: np.ndarray) -> tuple[Array, Array]:
+        """From the inputs that the model takes, with no blanks."""
+        library = library_of(values)
         reading, cautions = self._reading(values, names, lakes)
         distribution = reading.distribution
-        layers = torch.stack([*distribution.figures(self.settings).values(), *distribution.spreads])
+        layers = library.stack([*distribution.figures(self.settings).values(), *distribution.spreads])
         # Richer water than any label looks like the richest label, so an estimate near that may be far too low.
-        beyond = distribution.quantile(0.75) > self.card.chla_range[1]
-        flag = _bits(reading.strangeness > 0, Flag.UNFAMILIAR_SPECTRUM)
-        flag |= _bits(beyond, Flag.BEYOND_CALIBRATED_RANGE)
-        flag |= cautions
-        if has_gaps:
-            layers.masked_fill_(blank, torch.nan)
-            flag.masked_fill_(blank, Flag.NO_REFLECTANCE.value)
-        return layers, flag
+        is_beyond = distribution.quantile(0.75) > self.card.chla_range[1]
+        flag = (reading.strangeness > 0) * Flag.UNFAMILIAR_SPECTRUM.value
+        flag |= is_beyond * Flag.BEYOND_CALIBRATED_RANGE.value
+        return layers, library.asarray(flag | cautions, dtype=library.int32)
 
-    def _reading(self, values: Tensor, names: list[str], lakes: np.ndarray) -> tuple[Reading, Tensor | int]:
+    def _reading(self, values: Array, names: list[str], lakes: np.ndarray) -> tuple[Reading, int]:
         """The global reading, corrected where the calibration applies, and the flags that say where it does not."""
         if calibration := self.calibration_for(names):
             region = calibration[0]
             reading = self._retriever(region.networks or self.networks, names)(values)
-            return region(values, names, reading, send(lakes, torch.int64, values.device)), 0
+            return region(values, names, reading, send(lakes, np.int64, self.device)), 0
         reading = self.region.uncorrected(self._retriever(self._uncorrected_networks, names)(values))
         if not self.is_own_kind(names):
             return reading, Flag.OTHER_PROCESSOR.value
@@ -225,11 +213,7 @@ class Estimator:
         return replace(self, region=Region(), card=card)
 
 
-def _limits(names: Sequence[str]) -> tuple[float, ...]:
-    """The size beyond which each input is a code for a missing value. No condition reaches 2000."""
+def _limits(names: Sequence[str]) -> np.ndarray:
+    """The size beyond which each input is a code for a missing value, shape (inputs, 1). No condition reaches 2000."""
     by_quantity = {"Rrs": MAX_RRS, "rhot": MAX_RHOT}
-    return tuple(by_quantity.get(name.partition("_")[0], 2000.0) for name in names)
-
-
-def _bits(where: Tensor, flag: Flag) -> Tensor:
-    return where.to(torch.int32).mul_(flag.value)
+    return np.array([[by_quantity.get(name.partition("_")[0], 2000.0)] for name in names], np.float32)

@@ -4,16 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from chla.arrays import Array, beside, library_of, product
 from chla.atmosphere import BAND_CONSTANTS, Air
 from chla.bands import CONDITIONS, bands_in, rhot_names, rrs_names
 
 #: Features are cut off here, in standard deviations, so that no spectrum can drive a network far out.
 BOUND = 5.0
 #: Gives features (features, rows) from float32 inputs (inputs, rows).
-FeatureReader = Callable[[Tensor], Tensor]
+FeatureReader = Callable[[Array], Array]
 
 _KNEE = 0.1  # Of a spectrum's mean absolute Rrs.
 _DARKEST = 1e-6  # 1/sr. Keeps an all-zero spectrum finite.
@@ -37,14 +36,14 @@ class RrsFeatures:
     """The logarithms of a processor's bands. `mean` (bands,) and `covariance` are those of their `soft_log`."""
 
     bands: tuple[int, ...]
-    mean: Tensor
-    covariance: Tensor
+    mean: np.ndarray
+    covariance: np.ndarray
 
     @classmethod
     def of(cls, rrs: np.ndarray, bands: Sequence[int]) -> "RrsFeatures":
         """From spectra of shape (rows, bands)."""
-        logs = soft_log(torch.as_tensor(rrs.T, dtype=torch.float64))
-        return cls(tuple(bands), logs.mean(1), torch.cov(logs))
+        logs = soft_log(rrs.T.astype(float))
+        return cls(tuple(bands), logs.mean(1), np.cov(logs))
 
     @property
     def inputs(self) -> list[str]:
@@ -60,9 +59,8 @@ class RrsFeatures:
         present = [self.inputs.index(name) for name in names]
         covariance = _with_noise(self.covariance, _NOISE)
         matrix = _whitening(covariance) @ _filling(covariance, present)
-        offset = -matrix @ self.mean.cpu()[present, None]
-        matrix, offset = (part.to(self.mean.device, torch.float32) for part in (matrix, offset))
-        return lambda rrs: (matrix @ soft_log(rrs)).add_(offset).clamp_(-BOUND, BOUND)
+        whitened = affine(matrix, -matrix @ self.mean[present])
+        return lambda rrs: whitened(soft_log(rrs)).clip(-BOUND, BOUND)
 
 
 @dataclass(frozen=True)
@@ -75,18 +73,18 @@ class ToaFeatures:
     """
 
     bands: tuple[int, ...]
-    band_mean: Tensor
-    band_covariance: Tensor
-    mean: Tensor
-    covariance: Tensor
+    band_mean: np.ndarray
+    band_covariance: np.ndarray
+    mean: np.ndarray
+    covariance: np.ndarray
 
     @classmethod
     def of(cls, values: np.ndarray, bands: Sequence[int]) -> "ToaFeatures":
         """From rows of `rhot` at each band, then every condition."""
         names = [*rhot_names(bands), *CONDITIONS]
-        corrected, geometry = _corrected(names, torch.as_tensor(values.T, dtype=torch.float64))
-        raw = torch.cat([_asinh(_shape_matrix(bands) @ corrected), geometry])
-        return cls(tuple(bands), corrected.mean(1), torch.cov(corrected), raw.mean(1), torch.cov(raw))
+        corrected, geometry = _corrected(names, values.T.astype(float))
+        raw = np.concatenate([_asinh(_shape_matrix(bands) @ corrected), geometry])
+        return cls(tuple(bands), corrected.mean(1), np.cov(corrected), raw.mean(1), np.cov(raw))
 
     @property
     def inputs(self) -> list[str]:
@@ -101,74 +99,92 @@ class ToaFeatures:
     def reader(self, names: Sequence[str]) -> FeatureReader:
         """For some of `inputs`. Absent bands take their expected values, and absent conditions their usual ones."""
         present = [self.bands.index(band) for band in bands_in(names, "rhot")]
-        band_mean = self.band_mean.cpu()[:, None]
         filling = _filling(_with_noise(self.band_covariance, _SENSOR_VARIANCE), present)
         shapes = _shape_matrix(self.bands)
+        shaped = affine(shapes @ filling, shapes @ (self.band_mean - filling @ self.band_mean[present]))
         whitening = _whitening(_with_noise(self.covariance, _NOISE))
-        device = self.mean.device
-        shape_matrix = (shapes @ filling).to(device, torch.float32)
-        shape_offset = (shapes @ (band_mean - filling @ band_mean[present])).to(device, torch.float32)
-        matrix = whitening.to(device, torch.float32)
-        offset = (-whitening @ self.mean.cpu()[:, None]).to(device, torch.float32)
+        whitened = affine(whitening, -whitening @ self.mean)
 
-        def read(values: Tensor) -> Tensor:
+        def read(values: Array) -> Array:
             corrected, geometry = _corrected(names, values)
-            raw = torch.cat([_asinh((shape_matrix @ corrected).add_(shape_offset)), geometry])
-            return (matrix @ raw).add_(offset).clamp_(-BOUND, BOUND)
+            raw = library_of(values).concatenate([_asinh(shaped(corrected)), geometry])
+            return whitened(raw).clip(-BOUND, BOUND)
 
         return read
 
 
-def soft_log(rrs: Tensor) -> Tensor:
+def affine(matrix: np.ndarray, offset: np.ndarray) -> Callable[[Array], Array]:
+    """The function `matrix @ columns + offset`, in float32."""
+    matrix = matrix.astype(np.float32)
+    offset = offset.astype(np.float32).reshape(-1, 1)
+
+    def apply(columns: Array) -> Array:
+        result = product(matrix, columns)
+        result += beside(columns, offset)
+        return result
+
+    return apply
+
+
+def soft_log(rrs: Array) -> Array:
     """ln(2 Rrs) for shape (bands, rows), but linear near zero, so that negative bands stay usable."""
-    knee = rrs.abs().mean(0).mul_(_KNEE).add_(_DARKEST)
-    return torch.addcmul(knee.square_(), rrs, rrs).sqrt_().add_(rrs).log_()
+    knee = _KNEE * abs(rrs).mean(0) + _DARKEST
+    return _log_beside_root(rrs, knee * knee)
 
 
-def as_columns(values: np.ndarray) -> Tensor:
+def _asinh(values: Array) -> Array:
+    """Five times as fast as NumPy's own, which does not use vector instructions."""
+    return library_of(values).copysign(_log_beside_root(abs(values), 1.0), values)
+
+
+def _log_beside_root(x: Array, square: Array | float) -> Array:
+    """ln(x + sqrt(x^2 + square))."""
+    library = library_of(x)
+    result = x * x
+    result += square
+    library.sqrt(result, out=result)
+    result += x
+    return library.log(result, out=result)
+
+
+def as_columns(values: np.ndarray) -> np.ndarray:
     """Inputs of shape (rows, inputs) as networks take them: float32, shape (inputs, rows)."""
-    return torch.from_numpy(np.array(values.T, np.float32, order="C"))
+    return np.array(values.T, np.float32, order="C")
 
 
-def _corrected(names: Sequence[str], values: Tensor) -> tuple[Tensor, Tensor]:
+def _corrected(names: Sequence[str], values: Array) -> tuple[Array, Array]:
     """Rayleigh-corrected reflectance (bands, rows), and three numbers for the geometry (3, rows)."""
+    library = library_of(values)
     inputs = dict(zip(names, values, strict=True))
     air = Air.of(inputs)
-    corrected = torch.stack(air.rayleigh_corrected(inputs, bands_in(names, "rhot")))
-    geometry = values.new_empty(3, values.shape[1])
+    corrected = library.stack(air.rayleigh_corrected(inputs, bands_in(names, "rhot")))
+    geometry = library.empty_like(values[:3])
     geometry[0] = 2 / air.air_mass
     geometry[1] = air.scattering_cosine
     geometry[2] = air.mirror_cosine
     return corrected, geometry
 
 
-def _shape_matrix(bands: Sequence[int]) -> Tensor:
+def _shape_matrix(bands: Sequence[int]) -> np.ndarray:
     """Takes reflectance at all the bands to line heights and levels, each in units of its knee."""
-    unit = dict(zip(bands, torch.eye(len(bands), dtype=torch.float64), strict=True))
+    unit = dict(zip(bands, np.eye(len(bands)), strict=True))
     heights = []
     for left, middle, right in _LINE_HEIGHTS:
         start, centre, end = (BAND_CONSTANTS[band].centre_nm for band in (left, middle, right))
-        baseline = unit[left].lerp(unit[right], (centre - start) / (end - start))
+        baseline = unit[left] + (unit[right] - unit[left]) * (centre - start) / (end - start)
         heights.append((unit[middle] - baseline) / _HEIGHT_KNEE)
-    return torch.stack([*heights, *(unit[band] / _LEVEL_KNEE for band in _LEVELS)])
+    return np.stack([*heights, *(unit[band] / _LEVEL_KNEE for band in _LEVELS)])
 
 
-def _asinh(values: Tensor) -> Tensor:
-    """Several times as fast as torch's own on a CPU, which does not use vector instructions."""
-    size = values.abs()
-    return (values * values).add_(1).sqrt_().add_(size).log_().copysign_(values)
+def _with_noise(covariance: np.ndarray, variance: float) -> np.ndarray:
+    return covariance + variance * np.eye(len(covariance))
 
 
-def _with_noise(covariance: Tensor, variance: float) -> Tensor:
-    """On the CPU: CUDA's solvers are slow to load, and fail if two threads load them at once."""
-    return covariance.cpu() + variance * torch.eye(len(covariance))
+def _whitening(covariance: np.ndarray) -> np.ndarray:
+    variance, axes = np.linalg.eigh(covariance)
+    return axes / np.sqrt(variance) @ axes.T
 
 
-def _whitening(covariance: Tensor) -> Tensor:
-    variance, axes = torch.linalg.eigh(covariance)
-    return axes / variance.sqrt() @ axes.T
-
-
-def _filling(covariance: Tensor, present: list[int]) -> Tensor:
+def _filling(covariance: np.ndarray, present: list[int]) -> np.ndarray:
     """The regression of every band on those present, shape (bands, present)."""
-    return torch.linalg.solve(covariance[present][:, present], covariance[present]).T
+    return np.linalg.solve(covariance[present][:, present], covariance[present]).T

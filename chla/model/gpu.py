@@ -1,20 +1,26 @@
-"""Moving batches to and from a GPU. On the CPU nothing is copied.
+"""Choosing a device, and moving batches to and from a GPU. On the 'cpu' they stay NumPy arrays, and are not copied.
 
-All arithmetic goes to one CUDA stream, so threads can share a model's tensors and one pool of memory. Copies have a
-stream for each direction, and overlap with that arithmetic and with reading. They are asynchronous only from and to
-pinned memory, whose blocks torch keeps and reuses.
+All arithmetic goes to one CUDA stream, so threads can share a model and one pool of memory. Copies have a stream for
+each direction, and overlap with that arithmetic. They do so only from and to pinned memory, which torch reuses.
 """
 
+import ctypes
+import os
+import sys
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-_CPU_ROWS, _GPU_ROWS = 32_768, 3 << 20
+from chla.arrays import Array, library_of
+from chla.errors import MachineError
+
+_CPU_ROWS = 32_768
+_GPU_ROWS = 3 << 20
 # While one batch waits for a value from the card, others keep it busy. More would only take memory.
 _turns = threading.Semaphore(3)
 # The card idles while the first batch is staged and the last is stored, so those are small. Edges, in whole batches.
@@ -22,10 +28,38 @@ _RAMP = (0, 0.125, 0.375, 0.75, 1.25, 2)
 _CARD_BYTES_PER_ROW = 16_384  # Batches in flight then take about a quarter of the card.
 
 
-def batches(count: int, device: torch.device) -> list[slice]:
+class GpuError(MachineError):
+    """A GPU is full, or cannot run this build of torch."""
+
+
+def device_named(name: str) -> str:
+    """'cpu', 'cuda' or 'cuda:N', from those or 'auto'. torch takes seconds to load, so a driver must be there first."""
+    if name == "cpu" or (name == "auto" and not _has_nvidia_driver()):
+        return "cpu"
+    from chla.density import resolve_device
+
+    return str(resolve_device(name))
+
+
+def _has_nvidia_driver() -> bool:
+    try:
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    except OSError:
+        return False
+
+
+def one_of_the_cards() -> str:
+    """Workers that start together take the cards in turn."""
+    return f"cuda:{os.getpid() % sys.modules['torch'].cuda.device_count()}"
+
+
+def batches(count: int, device: str) -> list[slice]:
     """The rows to work on at a time, of so many spectra."""
-    step, ramp = _CPU_ROWS, [0]
-    if device.type == "cuda":
+    step = _CPU_ROWS
+    ramp = [0]
+    if device.startswith("cuda"):
+        import torch
+
         step = min(_GPU_ROWS, torch.cuda.get_device_properties(device).total_memory // _CARD_BYTES_PER_ROW)
         if count > 2 * _RAMP[-1] * step:
             ramp = [int(share * step) for share in _RAMP]
@@ -33,37 +67,57 @@ def batches(count: int, device: torch.device) -> list[slice]:
     return [slice(*pair) for pair in pairwise(sorted(edges))]
 
 
-def turn(device: torch.device) -> AbstractContextManager:
-    """To be held for the arithmetic on a batch, but not for its copies."""
-    return _turns if device.type == "cuda" else nullcontext()
+@contextmanager
+def explaining_gpu_faults() -> Iterator[None]:
+    """Turn CUDA's errors, which have no class in common, into a `GpuError`."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not str(error).startswith("CUDA"):
+            raise
+        cause = str(error).splitlines()[0].split(". ")[0]
+        raise GpuError(f"The GPU failed ({cause}). Close other programs that use it, or give --device cpu.") from error
 
 
-def send(array: np.ndarray, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """A contiguous tensor on the device. On the CPU it may share the array's memory, so it must not be changed."""
-    if array.ndim == 2 and array.T.flags.c_contiguous and not array.flags.c_contiguous:
-        return send(array.T, dtype, device).T.contiguous()  # torch transposes faster than NumPy, and a GPU far faster.
-    if device.type == "cpu" and array.flags.c_contiguous and array.flags.writeable and array.dtype == np.float32:
-        return torch.from_numpy(array).to(dtype)
-    staged = torch.empty(array.shape, dtype=dtype, pin_memory=device.type == "cuda")
+@contextmanager
+def turn_with(values: np.ndarray, device: str) -> Iterator[Array]:
+    """Values as a contiguous float32 array on the device, for the arithmetic of one batch. It must not be changed."""
+    if device == "cpu":
+        yield np.ascontiguousarray(values, np.float32)
+        return
+    is_transposed = values.T.flags.c_contiguous  # A GPU transposes far faster than NumPy.
+    sent = send(values.T if is_transposed else values, np.float32, device)
+    with _turns:
+        yield sent.T.contiguous() if is_transposed else sent
+
+
+def send(array: np.ndarray, dtype: type, device: Any) -> Array:
+    """An array of this type on the device."""
+    if device == "cpu":
+        return np.asarray(array, dtype)
+    import torch
+
+    is_cuda = str(device).startswith("cuda")
+    staged = torch.empty(array.shape, dtype=getattr(torch, dtype.__name__), pin_memory=is_cuda)
     np.copyto(staged.numpy(), array, casting="unsafe")
-    if device.type != "cuda":
-        return staged.to(device)
-    with torch.cuda.stream(_stream(device, "in")):
+    if not is_cuda:
+        return staged
+    with torch.cuda.stream(_stream(str(device), "in")):
         sent = staged.to(device)  # This waits for its own stream alone.
     sent.record_stream(torch.cuda.current_stream(device))  # Or the next copy could reuse it while it is being read.
     return sent
 
 
-def fetch(*tensors: Tensor) -> list[np.ndarray]:
-    """The tensors' values on the host."""
-    if tensors[0].is_cuda:
-        device = tensors[0].device
-        torch.cuda.current_stream(device).synchronize()
-        with torch.cuda.stream(_stream(device, "out")):
-            tensors = tuple(torch.empty(each.shape, dtype=each.dtype, pin_memory=True).copy_(each) for each in tensors)
-    return [each.numpy() for each in tensors]
+def fetch(array: Array) -> np.ndarray:
+    """An array's values on the host."""
+    torch = library_of(array)
+    if torch is np or not array.is_cuda:
+        return np.asarray(array)
+    torch.cuda.current_stream(array.device).synchronize()
+    with torch.cuda.stream(_stream(str(array.device), "out")):
+        return torch.empty(array.shape, dtype=array.dtype, pin_memory=True).copy_(array).numpy()
 
 
 @cache
-def _stream(device: torch.device, direction: str) -> torch.cuda.Stream:
-    return torch.cuda.Stream(device)
+def _stream(device: str, direction: str) -> Any:
+    return sys.modules["torch"].cuda.Stream(device)

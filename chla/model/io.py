@@ -7,10 +7,8 @@ from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
-import safetensors
-import safetensors.torch
-import torch
-from torch import Tensor
+import numpy as np
+import safetensors.numpy
 
 from chla.errors import ChlaError
 from chla.files import MODEL
@@ -39,11 +37,11 @@ _KEYS: dict[type, tuple[str, ...]] = {
 }  # fmt: skip
 
 
-def checksum(tensors: dict[str, Tensor], card: dict) -> str:
+def checksum(tensors: dict[str, np.ndarray], card: dict) -> str:
     """SHA-256 of a model's content. safetensors has none, and a flipped bit would give quietly wrong maps."""
     digest = hashlib.sha256(json.dumps(card, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name} {list(tensor.shape)}".encode() + tensor.cpu().numpy().tobytes())
+        digest.update(f"{name} {list(tensor.shape)}".encode() + tensor.tobytes())
     return digest.hexdigest()
 
 
@@ -52,25 +50,24 @@ def stored_card(card: ModelCard) -> dict:
     return card.model_dump(mode="json", exclude_unset=True)
 
 
-def write_model(path: Path, tensors: dict[str, Tensor], card: ModelCard) -> None:
+def write_model(path: Path, tensors: dict[str, np.ndarray], card: ModelCard) -> None:
     stored = stored_card(card)
     metadata = {"format_version": FORMAT_VERSION, "sha256": checksum(tensors, stored), "card": stored}
-    # safetensors refuses tensors that share memory, as two corrections of one network do.
-    dense = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}
+    dense = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
     with MODEL.writing(path) as scratch:
-        scratch.write_bytes(safetensors.torch.save(dense, {"chla": json.dumps(metadata)}))
+        scratch.write_bytes(safetensors.numpy.save(dense, {"chla": json.dumps(metadata)}))
 
 
-def read_model(path: Path) -> tuple[dict[str, Tensor], ModelCard]:
+def read_model(path: Path) -> tuple[dict[str, np.ndarray], ModelCard]:
     remedy = "Copy it again, or make a new one with `chla calibrate`."
     if not path.is_file():
         raise ChlaError(f"{path}: no such model file. Check the path, or make a model with `chla calibrate`.")
     try:
-        with safetensors.safe_open(path, "pt") as file:
+        with safetensors.safe_open(path, "numpy") as file:
             if "chla" not in (file.metadata() or {}):
                 raise ChlaError(f"{path}: is a safetensors file, but not a chla model. Make one with `chla calibrate`.")
             metadata = json.loads(file.metadata()["chla"])
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if metadata["format_version"] > FORMAT_VERSION:
             raise ChlaError(f"{path}: was written by a newer chla (format {metadata['format_version']}). Upgrade chla.")
         if checksum(tensors, metadata["card"]) != metadata["sha256"]:
@@ -80,7 +77,7 @@ def read_model(path: Path) -> tuple[dict[str, Tensor], ModelCard]:
         raise ChlaError(f"{path}: is damaged or not a model ({str(error).splitlines()[0]}). {remedy}") from error
 
 
-def pack(value: Any, key: str = "") -> dict[str, Tensor]:
+def pack(value: Any, key: str = "") -> dict[str, np.ndarray]:
     """Every number in a part of a model, under a dotted key. None leaves no trace."""
     if value is None:
         return {}
@@ -89,38 +86,38 @@ def pack(value: Any, key: str = "") -> dict[str, Tensor]:
         value = dict(zip(_KEYS[type(value)], items, strict=True))
     if isinstance(value, dict):
         return {name: tensor for part, item in value.items() for name, tensor in pack(item, _below(key, part)).items()}
-    return {key: value.detach() if isinstance(value, Tensor) else torch.tensor(value, dtype=torch.float64)}
+    return {key: value if isinstance(value, np.ndarray) else np.array(value, float)}
 
 
-def unpack(kind: Any, tensors: dict[str, Tensor], key: str, device: torch.device) -> Any:
-    """The inverse of `pack`, for a value of this type annotation, with its tensors on a device."""
+def unpack(kind: Any, tensors: dict[str, np.ndarray], key: str) -> Any:
+    """The inverse of `pack`, for a value of this type annotation."""
     if isinstance(kind, UnionType):
         stored = [option for option in get_args(kind) if _is_stored(option, tensors, key)]
-        return unpack(stored[0], tensors, key, device) if stored else None
+        return unpack(stored[0], tensors, key) if stored else None
     if kind in _KEYS:
         hints = get_type_hints(kind)
         values = {}
         for field, part in zip(fields(kind), _KEYS[kind], strict=True):
             hint = hints[field.name]
             if isinstance(hint, UnionType) or _has_key(tensors, _below(key, part)):
-                values[field.name] = unpack(hint, tensors, _below(key, part), device)
+                values[field.name] = unpack(hint, tensors, _below(key, part))
         return kind(**values)
     if get_origin(kind) is dict:
         own = [name for name in tensors if name.startswith(f"{key}.")]
-        return {name.removeprefix(f"{key}."): tensors[name].to(device) for name in own}
+        return {name.removeprefix(f"{key}."): tensors[name] for name in own}
     if get_origin(kind) is tuple:
         return tuple(map(get_args(kind)[0], tensors[key].tolist()))
-    return tensors[key].to(device) if kind is Tensor else tensors[key].item()
+    return tensors[key] if kind is np.ndarray else tensors[key].item()
 
 
-def _is_stored(kind: Any, tensors: dict[str, Tensor], key: str) -> bool:
+def _is_stored(kind: Any, tensors: dict[str, np.ndarray], key: str) -> bool:
     """Classes that may stand in one place are told apart by their first key."""
     if kind in _KEYS:
         return _has_key(tensors, _below(key, _KEYS[kind][0]))
     return kind is not type(None) and _has_key(tensors, key)
 
 
-def _has_key(tensors: dict[str, Tensor], key: str) -> bool:
+def _has_key(tensors: dict[str, np.ndarray], key: str) -> bool:
     return any(name == key or name.startswith(f"{key}.") for name in tensors)
 
 

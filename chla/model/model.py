@@ -7,16 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
 import xarray as xr
 from numpy.typing import ArrayLike
 
 from chla.bands import CONDITIONS, LEVEL_1, MIN_BANDS, MODEL_BANDS, bands_in, describe_bands, rrs_names
-from chla.density.device import resolve_device
 from chla.errors import ChlaError
 from chla.model.card import ModelCard
 from chla.model.correction import NEW_LAKE, Region
 from chla.model.estimator import Estimator
+from chla.model.gpu import device_named
 from chla.model.io import checksum, pack, read_model, stored_card, unpack, write_model
 from chla.model.lake_index import LakeIndex
 from chla.model.network import GlobalNetworks
@@ -48,15 +47,12 @@ class Model:
     region: Region
     card: ModelCard
     training_spectra: TrainingSpectra | None = None
+    device: str = "cpu"
 
     @cached_property
     def fingerprint(self) -> str:
         """Twelve hexadecimal digits that tell this model from any other, training spectra aside. Maps record them."""
         return checksum(self._tensors(), stored_card(self.card))[:12]
-
-    @property
-    def device(self) -> torch.device:
-        return self.networks.device
 
     @naming_arguments
     def predict(self, scene: xr.Dataset | str | Path, settings: LayerSettings | None = None) -> xr.Dataset:
@@ -196,15 +192,8 @@ class Model:
         """The model on plain arrays, for the `processor` and `product` in a Scene's attributes."""
         processor = attrs.get("processor", "").lower()
         region = self.region.in_sampled_scene() if attrs.get("product") in self.card.sampled_scenes else self.region
-        return Estimator(self.networks, region, self.card, self._lake_index, processor, settings or LayerSettings())
-
-    def to(self, device: torch.device) -> "Model":
-        """The same model with its tensors on a device."""
-        if device == self.device:
-            return self
-        tensors = self._tensors()
-        networks = unpack(GlobalNetworks, tensors, "", device)
-        return replace(self, networks=networks, region=unpack(Region, tensors, "region", device))
+        settings = settings or LayerSettings()
+        return Estimator(self.networks, region, self.card, self._lake_index, processor, settings, self.device)
 
     def save(self, path: str | Path) -> None:
         """Write the model as one safetensors file."""
@@ -214,7 +203,7 @@ class Model:
     def _lake_index(self) -> LakeIndex:
         return LakeIndex(self.card.lakes, self.card.region_cells)
 
-    def _tensors(self) -> dict[str, torch.Tensor]:
+    def _tensors(self) -> dict[str, np.ndarray]:
         return pack(self.networks) | pack(self.region, "region")
 
     def _of_inputs(
@@ -243,9 +232,9 @@ class Model:
 def load_model(path: str | Path | None = None, device: str = "auto") -> Model:
     """Open a model file, or the bundled global model, on 'cpu', 'cuda', 'cuda:N', or 'auto' for CUDA if present."""
     tensors, card = read_model(BUNDLED if path is None else Path(path))
-    place = resolve_device(device)
-    spectra = unpack(TrainingSpectra | None, tensors, "training_spectra", torch.device("cpu"))
-    return Model(unpack(GlobalNetworks, tensors, "", place), unpack(Region, tensors, "region", place), card, spectra)
+    networks = unpack(GlobalNetworks, tensors, "")
+    spectra = unpack(TrainingSpectra | None, tensors, "training_spectra")
+    return Model(networks, unpack(Region, tensors, "region"), card, spectra, device_named(device))
 
 
 def resolve_model(model: Model | str | Path | None, device: str) -> Model:

@@ -2,22 +2,16 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from chla.arrays import Array, library_of
 from chla.bands import MIN_BANDS, MODEL_BANDS, bands_in
-from chla.density.device import constant
-from chla.density.distributions import GaussianMixture
-from chla.density.heads import MixtureHead
-from chla.density.network import Ensemble, forward, merged
-from chla.lognormal import KNOT_SCORES, PiecewiseLognormal
-from chla.model.features import FeatureReader, RrsFeatures, ToaFeatures
+from chla.lognormal import PiecewiseLognormal
+from chla.model.features import RrsFeatures, ToaFeatures
+from chla.model.mixture import MergedEnsemble, knots_of
 from chla.spectra import IN_SITU
 
-#: On a CPU, the hidden layers of this many rows stay in the second-level cache.
-ROWS_IN_CACHE = 2048
 _NEWTON_TOLERANCE = 0.1  # In ln(chl). What is left after so short a step is some twenty times less.
 _IGNORANCE = 2.0  # The spread of ln(chl) over the world's lakes: all that can be said of a spectrum like no other.
 
@@ -31,17 +25,17 @@ class Reading:
         strangeness: Shape (rows,). 0 for a spectrum like those learned from, rising to 1.
     """
 
-    features: Tensor
+    features: Array
     distribution: PiecewiseLognormal
-    strangeness: Tensor
+    strangeness: Array
 
-    def take(self, rows: Tensor) -> "Reading":
+    def take(self, rows: Array) -> "Reading":
         return Reading(self.features[:, rows], self.distribution.take(rows), self.strangeness[rows])
 
 
-def strangeness(distance: Tensor, familiar: float) -> Tensor:
+def strangeness(distance: Array, familiar: float) -> Array:
     """0 up to the familiar distance, and 1 from 1.5 times that."""
-    return (distance / familiar).sub_(1).mul_(2).clamp_(0, 1)
+    return (distance * (2 / familiar) - 2).clip(0, 1)
 
 
 @dataclass(frozen=True)
@@ -58,7 +52,7 @@ class SpectralNetwork:
     """
 
     features: RrsFeatures | ToaFeatures
-    tensors: dict[str, Tensor]
+    tensors: dict[str, np.ndarray]
     min_scale: float
     log_chla_mean: float
     log_chla_deviation: float
@@ -67,61 +61,42 @@ class SpectralNetwork:
     familiar_radius: float = 1e6
 
     def at(self, names: Sequence[str]) -> "Retriever":
-        """The network for rows with these inputs. Its mask is then constant, and is folded into its biases."""
-        tensors = dict(self.tensors)
-        count = len(self.features.mean)
-        if tensors["skip"].shape[-1] > count:
-            absent = tensors["skip"].new_tensor([[name not in names] for name in self.features.inputs])
-            last_layer = len(tensors) // 2 - 1
-            for weight, bias in (("weights.0", "biases.0"), ("skip", f"biases.{last_layer}")):
-                tensors[bias] = tensors[bias] + tensors[weight][..., count:] @ absent
-                tensors[weight] = tensors[weight][..., :count].contiguous()
-        return Retriever(self, self.features.reader(names), tensors)
+        return Retriever(self, names)
 
     def sized(self, added_error: float = 0.0, spread_factor: float = 1.0) -> "SpectralNetwork":
         return replace(self, added_error=added_error, spread_factor=spread_factor)
 
     @property
-    def head(self) -> MixtureHead:
-        return MixtureHead(self.tensors["skip"].shape[1] // 3, self.min_scale)
+    def components(self) -> int:
+        return self.tensors["skip"].shape[1] // 3
 
 
-@dataclass(frozen=True)
 class Retriever:
-    """A network, ready for one set of inputs."""
+    """A network, ready for rows with one set of inputs. Its mask is then constant, and is folded into its biases."""
 
-    network: SpectralNetwork
-    read: FeatureReader
-    tensors: dict[str, Tensor]
+    def __init__(self, network: SpectralNetwork, names: Sequence[str]) -> None:
+        self.network = network
+        self.read = network.features.reader(names)
+        self.tensors = tensors = dict(network.tensors)
+        count = len(network.features.mean)
+        if tensors["skip"].shape[-1] > count:
+            absent = np.array([[name not in names] for name in network.features.inputs], np.float32)
+            last_layer = len(tensors) // 2 - 1
+            for weight, bias in (("weights.0", "biases.0"), ("skip", f"biases.{last_layer}")):
+                tensors[bias] = tensors[bias] + tensors[weight][..., count:] @ absent
+                tensors[weight] = tensors[weight][..., :count]
+        self.ensemble = MergedEnsemble(tensors, network.min_scale)
 
-    @property
-    def ensemble(self) -> Ensemble:
-        return Ensemble(self.tensors).requires_grad_(False)
-
-    @torch.no_grad()
-    def __call__(self, values: Tensor) -> Reading:
+    def __call__(self, values: Array) -> Reading:
         """From inputs of shape (inputs, rows)."""
         network = self.network
-        x = self.read(values)
-        scores = constant(KNOT_SCORES, x)[:, None]
-        knots = self.mixture(x).central_quantiles(scores, _NEWTON_TOLERANCE / network.log_chla_deviation)
-        own = PiecewiseLognormal.through(knots.mul_(network.log_chla_deviation).add_(network.log_chla_mean))
-        strange = strangeness(x.square().sum(0).sqrt_(), network.familiar_radius)
+        features = self.read(values)
+        knots = knots_of(*self.ensemble.mixture(features), _NEWTON_TOLERANCE / network.log_chla_deviation)
+        own = PiecewiseLognormal.through(knots * network.log_chla_deviation + network.log_chla_mean)
+        radius = library_of(values).einsum("ij,ij->j", features, features) ** 0.5
+        strange = strangeness(radius, network.familiar_radius)
         sized = own.widened(1.0, network.added_error).widened(network.spread_factor, _IGNORANCE * strange)
-        return Reading(x, sized, strange)
-
-    def mixture(self, x: Tensor) -> GaussianMixture:
-        """The whole ensemble's mixture over standardised ln(chl), from features of shape (features, rows)."""
-        x = torch.cat([x, x.new_ones(1, x.shape[1])])
-        if x.is_cpu:
-            outputs = torch.cat([forward(self._merged, part) for part in x.split(ROWS_IN_CACHE, 1)], -1)
-        else:
-            outputs = forward(self._merged, x)
-        return self.network.head.pooled(outputs[0].unflatten(0, self.tensors["skip"].shape[:2]))
-
-    @cached_property
-    def _merged(self) -> dict[str, Tensor]:
-        return merged(self.tensors)
+        return Reading(features, sized, strange)
 
 
 @dataclass(frozen=True)
@@ -139,7 +114,7 @@ class RetrieverPair:
     rrs_bands: int
     correlation: float
 
-    def __call__(self, values: Tensor) -> Reading:
+    def __call__(self, values: Array) -> Reading:
         """From inputs of shape (inputs, rows). The features are those of both, then the gap between their medians."""
         first = self.from_rrs(values[: self.rrs_bands])
         second = self.from_toa(values[self.rrs_bands :])
@@ -151,10 +126,11 @@ class RetrieverPair:
         first_part = (1 - share) * first_deviation
         second_part = share * second_deviation
         cancelling = 2 * (1 - self.correlation) * first_part * second_part / (first_part + second_part) ** 2
-        narrowed = PiecewiseLognormal(mean.log_median, mean.spreads * (1 - cancelling).sqrt_())
+        narrowed = PiecewiseLognormal(mean.log_median, mean.spreads * (1 - cancelling) ** 0.5)
         disagreement = first.distribution.log_median - second.distribution.log_median
-        features = torch.cat([first.features, second.features, disagreement[None]])
-        return Reading(features, narrowed, torch.minimum(first.strangeness, second.strangeness))
+        library = library_of(values)
+        features = library.concatenate([first.features, second.features, disagreement[None]])
+        return Reading(features, narrowed, library.minimum(first.strangeness, second.strangeness))
 
 
 @dataclass(frozen=True)
@@ -172,10 +148,6 @@ class GlobalNetworks:
     field: SpectralNetwork
     toa: SpectralNetwork | None = None
     error_correlation: float | None = None
-
-    @property
-    def device(self) -> torch.device:
-        return self.satellite.features.mean.device
 
     def inputs_among(self, available: Collection[str], processor: str = "") -> list[str]:
         """Those of some inputs that the networks can use, in their own order. None of a kind with too few bands."""

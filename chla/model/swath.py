@@ -8,23 +8,21 @@ from functools import partial
 from uuid import uuid4
 
 import numpy as np
-import torch
 import xarray as xr
 
-from chla.density.device import torch_on_one_thread
 from chla.flags import Flag, flag_attributes, has, is_clear
 from chla.indicators import colour_inputs, paint_blanks, rgb_of, true_colour
 from chla.lakes import Lake
 from chla.layers import CYANOBACTERIA_INDEX
 from chla.model.estimator import Estimator
-from chla.parallel import in_threads, one_ahead
+from chla.parallel import in_threads, one_ahead, one_blas_thread
 from chla.progress import track
 from chla.scenes.scene import PIXELS
 from chla.scenes.screen import REACH, with_neighbours
 from chla.scenes.windows import Patch, Window, blocks, every_nth, input_names, read_patch, tiles
 
 # Half precision rounds by at most 0.05%. It halves a frame's memory, and its files compress better.
-_STORED = torch.float16
+_STORED = np.float16
 _STRIP_PIXELS = 1 << 18  # A thread's share of a block.
 _MAX_VALUES_AHEAD = 80_000_000  # A quarter of a frame has 65 million at Level 2, and 115 at Level 1.
 _PICTURE_SIDE = 2500  # Pixels. Half of a frame's width.
@@ -42,14 +40,14 @@ class Swath:
         self._picture: np.ndarray = np.zeros(self.flag[:: self._step, :: self._step].shape, np.uint32)
         # Each pixel's entry is its column of the table. Column 0 is blank, and unused ones are never paged in.
         self._entries = np.empty(shape, np.int32)
-        self._table = np.empty((layers, self.flag.size + 1), np.float16)
+        self._table = np.empty((layers, self.flag.size + 1), _STORED)
         self._table[:, 0] = np.nan
         self._used = 1
         self._growing = threading.Lock()
 
     def fill(self, window: Window, patch: Patch, estimator: Estimator, lake: int | None = None) -> None:
         """Estimate a window. Threads may do so at once."""
-        values, pixels, flag = estimator.of_patch(patch, lake, _STORED)
+        values, pixels, flag = estimator.of_patch(patch, lake)
         with self._growing:
             start = self._used
             self._used += len(pixels)
@@ -75,8 +73,7 @@ class Swath:
         if not has_values.any():  # As over land, where no layer need take memory.
             return np.broadcast_to(np.float32(np.nan), (self.layers, *index.shape))
         entries = self._entries.take(index) * has_values
-        # torch widens half precision four times faster than NumPy.
-        return torch.from_numpy(self._table.take(entries, axis=1)).float().numpy()
+        return self._table.take(entries, axis=1).astype(np.float32)
 
     def colours(self, index: np.ndarray) -> np.ndarray:
         """True colour at flat pixel indices, packed as `rgb_of` takes it. Black where the index is -1."""
@@ -115,7 +112,7 @@ def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
     is_large = len(names) * math.prod(windows[0].shape) > _MAX_VALUES_AHEAD
     read = partial(read_patch, scene, names)
     patches = (read(window) for window in windows) if is_large else one_ahead(read, windows)
-    with torch_on_one_thread(), closing(patches):
+    with one_blas_thread(), closing(patches):
         for block in track(windows, "Estimating"):
             width = block.shape[1]
             strips = tiles(block.shape, (max(1, _STRIP_PIXELS // width), width))

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
 
 from chla.bands import MIN_BANDS, bands_in, rhot_names, rrs_names
 from chla.model.features import as_columns, soft_log
@@ -26,12 +24,12 @@ class TrainingSpectra:
     """
 
     bands: tuple[int, ...]
-    rrs: Tensor
-    chla: Tensor
-    below_limit: Tensor
+    rrs: np.ndarray
+    chla: np.ndarray
+    below_limit: np.ndarray
     toa_bands: tuple[int, ...] | None = None
-    rhot: Tensor | None = None
-    simulated: Tensor | None = None
+    rhot: np.ndarray | None = None
+    simulated: np.ndarray | None = None
 
     @classmethod
     def of(cls, matchups: pd.DataFrame, inputs: Sequence[str]) -> "TrainingSpectra":
@@ -42,20 +40,20 @@ class TrainingSpectra:
         rows = matchups[columns].astype(np.float32).drop_duplicates().sort_values(columns)
         return cls(
             bands=bands,
-            rrs=torch.tensor(rows[rrs_names(bands)].to_numpy(np.float32)),
-            chla=torch.tensor(rows["chla"].to_numpy()),
-            below_limit=torch.tensor(rows["chla_below_limit"].to_numpy(bool)),
+            rrs=rows[rrs_names(bands)].to_numpy(np.float32),
+            chla=rows["chla"].to_numpy(),
+            below_limit=rows["chla_below_limit"].to_numpy(bool),
             toa_bands=toa_bands or None,
-            rhot=torch.tensor(rows[rhot_names(toa_bands)].to_numpy()) if toa_bands else None,
-            simulated=torch.tensor(rows["simulated"].to_numpy(bool)),
+            rhot=rows[rhot_names(toa_bands)].to_numpy() if toa_bands else None,
+            simulated=rows["simulated"].to_numpy(bool),
         )
 
     def table(self) -> pd.DataFrame:
         """Columns `chla`, `below_limit`, `Rrs_<nm>` and `rhot_<nm>`."""
-        columns = {"chla": self.chla.numpy(), "below_limit": self.below_limit.numpy()}
-        columns |= dict(zip(rrs_names(self.bands), self.rrs.numpy().T, strict=True))
+        columns = {"chla": self.chla, "below_limit": self.below_limit}
+        columns |= dict(zip(rrs_names(self.bands), self.rrs.T, strict=True))
         if self.toa_bands and self.rhot is not None:
-            columns |= dict(zip(rhot_names(self.toa_bands), self.rhot.numpy().T, strict=True))
+            columns |= dict(zip(rhot_names(self.toa_bands), self.rhot.T, strict=True))
         return pd.DataFrame(columns)
 
     def nearest(self, spectrum: pd.Series, count: int) -> pd.DataFrame:
@@ -67,6 +65,6 @@ class TrainingSpectra:
             if len(names) >= MIN_BANDS:
                 own = soft_log(as_columns(spectrum[names].to_numpy()[None]))
                 gaps = soft_log(as_columns(table[names].to_numpy())) - own
-                difference = gaps.square().mean(0).sqrt().numpy()
+                difference = np.sqrt(np.square(gaps).mean(0))
         table.insert(2, "difference", difference)
         return table.dropna(subset="difference").nsmallest(count, "difference").reset_index(drop=True)

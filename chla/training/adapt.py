@@ -16,12 +16,13 @@ import torch
 
 from chla.atmosphere import USUAL_CONDITIONS
 from chla.bands import CONDITIONS, MIN_BANDS
-from chla.density import Ensemble, Examples, Graph, Hyperparameters, train_ensemble
+from chla.density import Examples, Graph, Hyperparameters, MixtureHead, train_ensemble
 from chla.density.device import torch_on_one_thread
 from chla.model.features import as_columns
 from chla.model.network import GlobalNetworks, SpectralNetwork
 from chla.progress import track
 from chla.training.augment import masked_features, simulated_waters, with_atmosphere, with_processor_errors
+from chla.training.ensembles import as_arrays, as_ensemble
 from chla.training.labels import MIN_INPUT_SHARE
 from chla.training.unlabelled import same_water
 
@@ -94,9 +95,9 @@ def _adapted(
     """The new network or None, the pixels that its edges join, and the end of a sentence."""
     values = as_columns(pixels[names].to_numpy())
     before = network.at(names)(values)
-    medians = before.distribution.log_median.numpy()
+    medians = before.distribution.log_median
     pairs, weights = same_water(pixels)
-    is_familiar = before.strangeness.numpy() == 0
+    is_familiar = before.strangeness == 0
     is_sound = is_familiar[pairs].all(1) & (np.abs(_gaps(medians, pairs)) < _MAX_GAP)
     if is_sound.sum() < MIN_PAIRS:
         need = f"{MIN_PAIRS} pairs of looks at one place within six days, and the pixels gave {is_sound.sum()}"
@@ -110,12 +111,12 @@ def _adapted(
     skies = len(np.unique(np.floor(pixels["day"].to_numpy())[pairs], axis=0))
 
     absent = np.array([name not in names for name in network.features.inputs], np.float32)
-    nodes = np.column_stack([before.features.numpy().T, np.broadcast_to(absent, (len(pixels), len(absent)))])
+    nodes = np.column_stack([before.features.T, np.broadcast_to(absent, (len(pixels), len(absent)))])
     simulated = masked_features(spoil(simulated_waters(_EXAMPLES, rng)[0], rng), network.features, 0.15, rng)
     x = np.concatenate([nodes[rng.integers(len(nodes), size=_EXAMPLES)], simulated])
     ensemble = train_ensemble(
-        Ensemble(network.tensors),
-        network.head,
+        as_ensemble(network.tensors),
+        MixtureHead(network.components, network.min_scale),
         Examples(x, _own_draws(network, x, rng)),
         Hyperparameters(learning_rate=0.003, weight_decay=0.0, gamma=GAMMA * skies / (skies + _FEW_SKIES)),
         steps=_STEPS,
@@ -127,13 +128,13 @@ def _adapted(
         device=device,
         progress=partial(track, description="Adapting"),
     )
-    learned = replace(network, tensors=dict(ensemble.state_dict()))
+    learned = replace(network, tensors=as_arrays(ensemble))
 
     # Only samples can justify a change of level, so what was learned is scaled back until there is little.
-    change = learned.at(names)(values).distribution.log_median.numpy() - medians
+    change = learned.at(names)(values).distribution.log_median - medians
     drift = max(abs(change[rows].mean()) for rows in np.array_split(np.argsort(medians), 3))
     share = float(_MAX_DRIFT / max(drift, _MAX_DRIFT))
-    tensors = {name: tensor.lerp(learned.tensors[name], share) for name, tensor in network.tensors.items()}
+    tensors = {name: tensor + share * (learned.tensors[name] - tensor) for name, tensor in network.tensors.items()}
     after = medians + share * change
     used = len(np.unique(pairs))
     was, now = (np.expm1(np.sqrt(np.average(_gaps(each, pairs) ** 2, weights=weights))) for each in (medians, after))
@@ -146,7 +147,7 @@ def _adapted(
 
 def _sky_weights(network: SpectralNetwork) -> dict[str, torch.Tensor]:
     """1 for the weights of the linear path from the sky's features to the mixture's means, and for their biases."""
-    is_mean = torch.tensor([0.0, 1.0, 0.0]).repeat_interleave(network.head.components)[:, None]
+    is_mean = torch.tensor([0.0, 1.0, 0.0]).repeat_interleave(network.components)[:, None]
     is_of_sky = torch.tensor(network.features.of_sky + [False] * len(network.features.inputs))
     return {"skip": is_mean * is_of_sky, f"biases.{len(network.tensors) // 2 - 1}": is_mean}
 
@@ -158,5 +159,6 @@ def _gaps(medians: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 @torch.no_grad()
 def _own_draws(network: SpectralNetwork, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A standardised ln(chl) for each row of network inputs, from the network's own distribution."""
-    mixture = network.head.pooled(Ensemble(network.tensors)(as_columns(x)))
+    outputs = as_ensemble(network.tensors)(torch.from_numpy(as_columns(x)))
+    mixture = MixtureHead(network.components, network.min_scale).pooled(outputs)
     return mixture.quantile(torch.from_numpy(rng.uniform(0.001, 0.999, len(x)).astype(np.float32))).numpy()

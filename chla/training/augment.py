@@ -143,7 +143,7 @@ def masked_features(
     for start in range(0, len(values), _ROWS_PER_MASK):
         present = _some_inputs(features.inputs, masked_share, rng)
         names = np.array(features.inputs)[present].tolist()
-        x = features.reader(names)(as_columns(values[start : start + _ROWS_PER_MASK, present])).numpy().T
+        x = features.reader(names)(as_columns(values[start : start + _ROWS_PER_MASK, present])).T
         parts.append(np.hstack([x, np.broadcast_to(~present, (len(x), len(present)))]))
     return np.concatenate(parts)
 

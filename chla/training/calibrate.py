@@ -62,7 +62,7 @@ def calibrate_model(
     rrs_bands = bands_in(labels.inputs, "Rrs")
     with torch_on_one_thread():
         fitter = Fitter(start.networks, labels, adaptation.pixels, settings, device)
-        is_familiar = fitter.reading.strangeness.numpy() < 1
+        is_familiar = fitter.reading.strangeness < 1
         notes = [] if settings.trust_labels else check_units(labels, fitter.uncorrected.distribution, is_familiar)
         plain = _Candidate(fitter)
         best = plain.or_adapted(adaptation.networks)

@@ -17,6 +17,7 @@ from chla.model.features import as_columns
 from chla.model.network import GlobalNetworks, Reading, SpectralNetwork
 from chla.settings import CalibrationSettings
 from chla.spectra import IN_SITU
+from chla.training.ensembles import as_arrays, as_ensemble
 from chla.training.labels import Labels, Observations
 from chla.training.regression import fit_basis, fit_posterior
 from chla.training.scores import HeldOut
@@ -65,10 +66,10 @@ class Fitter:
     def uncorrected(self) -> HeldOut:
         return HeldOut(self.labels.rows, self.labels.rows.samples, self.reading.distribution)
 
-    def arguments(self, rows: np.ndarray) -> tuple[torch.Tensor, Sequence[str], Reading, torch.Tensor]:
+    def arguments(self, rows: np.ndarray) -> tuple[np.ndarray, Sequence[str], Reading, np.ndarray]:
         """What a `Correction` takes of some rows."""
-        lakes = torch.as_tensor(self.labels.rows.lakes[rows], dtype=torch.int64)
-        reading = self.reading.take(torch.as_tensor(rows))
+        lakes = self.labels.rows.lakes[rows]
+        reading = self.reading.take(rows)
         return as_columns(self.labels.rows.inputs[rows]), self.labels.inputs, reading, lakes
 
     def fit(self, row_sets: Sequence[np.ndarray], knows_lakes: bool, method: Method) -> list[Correction]:
@@ -114,12 +115,12 @@ class Fitter:
         if self.settings.from_scratch:
             blank = replace(blank, min_scale=_MIN_SCALE)
         else:
-            ensemble = retriever.ensemble
+            ensemble = as_ensemble(retriever.tensors)
             members = torch.arange(0, ensemble.members, math.ceil(ensemble.members / _MAX_MEMBERS))
-            options = _FROM_GLOBAL | {"start": ensemble.take(members), "components": start.head.components}
+            options = _FROM_GLOBAL | {"start": ensemble.take(members), "components": start.components}
 
         def features(inputs: np.ndarray) -> np.ndarray:
-            return retriever.read(as_columns(inputs[:, columns])).T.numpy()
+            return retriever.read(as_columns(inputs[:, columns])).T
 
         estimators = [
             WMDN.preset(
@@ -148,5 +149,4 @@ class Fitter:
             for rows in sets
         ]
         fit_together(estimators, arguments)
-        ensembles = [estimator.committee_.ensemble.to("cpu", torch.float32) for estimator in estimators]
-        return [replace(blank, tensors=dict(ensemble.state_dict())) for ensemble in ensembles]
+        return [replace(blank, tensors=as_arrays(estimator.committee_.ensemble)) for estimator in estimators]

@@ -24,6 +24,7 @@ from chla.model.network import GlobalNetworks, SpectralNetwork
 from chla.progress import track
 from chla.spectra import IN_SITU
 from chla.training.augment import Waters, masked_features, with_atmosphere, with_field_errors, with_processor_errors
+from chla.training.ensembles import as_arrays
 from chla.training.labels import Labels, Observations
 from chla.training.scores import LEVEL, HeldOut
 from chla.version import __version__
@@ -191,9 +192,9 @@ def _train(sets: Sequence[Waters], plan: TrainingPlan, seed: int) -> SpectralNet
         seed=seed,
         progress=partial(track, description="Training"),
     )
-    tensors = dict(ensemble.state_dict())
+    tensors = as_arrays(ensemble)
     for name in ("weights.0", "skip"):
-        tensors[name] = tensors[name][..., :-1].contiguous()
+        tensors[name] = tensors[name][..., :-1]
     radius = float(np.quantile(np.linalg.norm(x[:, : len(features.mean)], axis=1), 0.999))
     return SpectralNetwork(
         features, tensors, _HEAD.min_scale, _LOG_CHLA_MEAN, _LOG_CHLA_DEVIATION, familiar_radius=radius

@@ -10,7 +10,6 @@ leave their prior along only one direction for every five samples: too few equat
 """
 
 import numpy as np
-import torch
 from scipy.linalg import block_diag, solve_triangular
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
@@ -43,8 +42,8 @@ _STUDENT = 5.0  # Degrees of freedom of the noise, so that one wrong label canno
 def fit_basis(reading: Reading, rows: Observations) -> Basis:
     """Terms centred on these rows, with the features half whitened to a total variance of at most 1."""
     median = reading.distribution.log_median
-    log_spread = reading.distribution.deviation().log()
-    raw = rows.by_sample(torch.vstack([median, log_spread, reading.features]).T.double().numpy())
+    log_spread = np.log(reading.distribution.deviation())
+    raw = rows.by_sample(np.vstack([median, log_spread, reading.features]).T.astype(float))
     feature_count = len(reading.features)
     leading = [[0, 0], [1 / _MEDIAN_SCALE, 0], [0, 1], [_MEDIAN_IN_BUMPS / _MEDIAN_SCALE, 0]]
     matrix = block_diag(leading, _half_whitening(raw[:, 2:]))
@@ -54,7 +53,7 @@ def fit_basis(reading: Reading, rows: Observations) -> Basis:
     # Rounded, or two clusters that differ by one sample would give it away.
     step = 0.5 / np.sqrt(feature_count)
     prototypes = np.unique(step * np.rint(centres / step), axis=0)
-    return Basis(_tensor(matrix), _tensor(offset[:, None]), _tensor(prototypes), _REACH)
+    return Basis(np.float32(matrix), np.float32(offset[:, None]), np.float32(prototypes), _REACH)
 
 
 def _half_whitening(features: np.ndarray) -> np.ndarray:
@@ -96,13 +95,13 @@ def _halves(points: np.ndarray) -> list[np.ndarray]:
 def terms_of(basis: Basis, reading: Reading) -> np.ndarray:
     """Shape (rows, terms), in float64."""
     terms, _ = basis(reading.features, reading.distribution.log_median, reading.distribution.deviation())
-    return terms.T.double().numpy()
+    return terms.T.astype(float)
 
 
 def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count: int, knows_lakes: bool) -> Posterior:
     """Fit the errors of a reading of the rows, to predict either at their own lakes or at others."""
-    deviation = reading.distribution.deviation().double().numpy()
-    observed = rows.log_chla - reading.distribution.log_median.double().numpy()
+    deviation = reading.distribution.deviation().astype(float)
+    observed = rows.log_chla - reading.distribution.log_median.astype(float)
     mixing, kind = _independent_terms(basis)
     terms = terms_of(basis, reading) @ mixing.T
     typical = np.median(deviation)
@@ -153,12 +152,12 @@ def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count
     lake_terms = 2 * loadings @ fit.covariance @ to_terms
     lake_terms[:, 0] += 1 / fit.lake_precision + _quadratic_form(loadings, fit.covariance)
     posterior = Posterior(
-        weights=_tensor(fit.weights @ to_terms @ mixing),
-        quadratic=_tensor(mixing.T @ quadratic @ mixing),
-        noise=_tensor(noise.as_normal()),
-        lake_offsets=_tensor(fit.offsets + fit.weights[-1] * levels),
-        lake_noise=_tensor(noise.of_lakes),
-        lake_terms=_tensor(lake_terms @ mixing),
+        weights=np.float32(fit.weights @ to_terms @ mixing),
+        quadratic=np.float32(mixing.T @ quadratic @ mixing),
+        noise=np.float32(noise.as_normal()),
+        lake_offsets=np.float32(fit.offsets + fit.weights[-1] * levels),
+        lake_noise=np.float32(noise.of_lakes),
+        lake_terms=np.float32(lake_terms @ mixing),
     )
     return posterior if knows_lakes else posterior.of_lakes(np.empty(0, int))
 
@@ -271,7 +270,3 @@ def _refitted_variance(squares: np.ndarray, measured: np.ndarray, default: np.nd
 
 def _quadratic_form(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", rows @ matrix, rows)
-
-
-def _tensor(values: np.ndarray) -> torch.Tensor:
-    return torch.as_tensor(values, dtype=torch.float32)

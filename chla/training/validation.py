@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-import torch
 
 from chla.density.base import grouped_folds
 from chla.lognormal import PiecewiseLognormal
@@ -182,7 +181,7 @@ class CrossValidation:
             median = uncorrected.distribution.towards(held_out.distribution, share).log_median
             held_out = held_out.with_(PiecewiseLognormal(median, held_out.distribution.spreads))
         # A little more than all but the oddest twentieth of real new spectra lie from the training rows.
-        familiar_distance = round(1.2 * float(np.quantile(torch.cat(distances), 0.95)) + 0.1, 2)
+        familiar_distance = round(1.2 * float(np.quantile(np.concatenate(distances), 0.95)) + 0.1, 2)
         stretch = held_out.stretch()
         sizes = {"share": share, "stretch": stretch, "familiar_distance": familiar_distance}
         return Trial(method, held_out.with_(held_out.distribution.stretched(*stretch)), sizes)

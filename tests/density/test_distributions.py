@@ -1,10 +1,9 @@
 import numpy as np
-import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import integrate, optimize, special, stats
+from scipy import integrate, optimize, stats
 
 from chla.density import GaussianMixture, neighbour_graph, wasserstein_1, wasserstein_penalty
 from chla.density.base import grouped_folds
@@ -45,16 +44,6 @@ def test_quantiles_of_widely_separated_modes_are_brents(seed, level):
 
     found = mixture.quantile(torch.tensor(level, dtype=torch.float64))
     assert_allclose(found, [root(row) for row in range(3)], atol=1e-7)
-
-
-@pytest.mark.parametrize("spread", [0.1, 1.0, 5.0])
-def test_central_quantiles_hold_their_probability(spread):
-    mixture, weight, loc, scale = random_mixture(1, rows=2000, spread=spread)
-    scores = np.array([[-1.645], [0.0], [1.645]])
-
-    found = mixture.central_quantiles(torch.tensor(scores), tolerance=0.005).numpy()
-
-    assert np.abs((weight * stats.norm.cdf(found[:, None], loc, scale)).sum(1) - special.ndtr(scores)).max() < 0.002
 
 
 def test_far_outlier_has_finite_loss_and_gradient():

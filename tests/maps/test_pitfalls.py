@@ -9,13 +9,11 @@ import numpy as np
 import pyproj
 import pytest
 import rasterio
-import torch
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import chla
 from chla import Flag, MapSettings
-from chla.archive import job as map_job
 from tests.scenes import formats as f
 
 BOTH = MapSettings(format=["geotiff", "netcdf"])
@@ -105,16 +103,11 @@ def test_no_input_stays_open_and_a_map_that_is_open_can_be_replaced(frame, model
     assert not np.allclose(xr.load_dataset(first)["chla_median"], before, equal_nan=True)
 
 
-def test_memory_stays_flat_as_scenes_are_added_and_torch_keeps_to_one_thread(frame, model, tmp_path, monkeypatch):
+def test_memory_stays_flat_as_scenes_are_added(frame, model, tmp_path):
     days = [replace(frame, time=frame.time + timedelta(days=day)) for day in range(5)]
     paths = [f.write_netcdf(tmp_path / f"{day}.nc", f.polymer(each)) for day, each in enumerate(days)]
-    threads, peaks, estimates = set(), [], map_job.scene_estimates
-    monkeypatch.setattr(
-        map_job, "scene_estimates", lambda *given: threads.add(torch.get_num_threads()) or estimates(*given)
-    )
+    peaks = []
     chla.map_scenes(paths[0], tmp_path / "warm", model)
-    before = torch.get_num_threads()
-    torch.set_num_threads(2)
 
     for count in (1, 5):
         tracemalloc.start()
@@ -122,5 +115,4 @@ def test_memory_stays_flat_as_scenes_are_added_and_torch_keeps_to_one_thread(fra
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
 
-    torch.set_num_threads(before)
-    assert peaks[1] < 1.2 * peaks[0] and threads == {1}
+    assert peaks[1] < 1.2 * peaks[0]

@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose
 import chla
 from chla import ChlaError
 from chla.bands import MODEL_BANDS, rrs_names
-from chla.density.network import Ensemble
 from chla.model.features import RrsFeatures, as_columns, soft_log
 from chla.model.model import BUNDLED
 from chla.training.augment import Waters, simulated_waters, with_atmosphere, with_processor_errors
@@ -43,9 +42,9 @@ def test_folding_the_mask_into_the_biases_changes_nothing(bundled):
     absent = torch.tensor([[float(band not in bands)] * 5 for band in MODEL_BANDS])
 
     with torch.no_grad():
-        unfolded = Ensemble(bundled.networks.satellite.tensors)(torch.cat([x, absent]))
+        unfolded = as_ensemble(bundled.networks.satellite.tensors)(torch.cat([x, absent]))
 
-    assert_allclose(bundled.networks.satellite.at(rrs_names(bands)).ensemble(x), unfolded, atol=1e-5)
+    assert_allclose(bundled.networks.satellite.at(rrs_names(bands)).ensemble.outputs(x.numpy()), unfolded, atol=1e-5)
 
 
 @pytest.mark.parametrize("bands", [(665, 681, 709), (443, 490, 560), (490, 560, 620, 665, 754)])
@@ -100,7 +99,7 @@ def test_matchups_size_the_intervals_and_stay_out_of_the_weights(region, labelle
     one, other = (train_global_model(field, labelled(each), "") for each in (matchups, noisier))
 
     assert all(
-        torch.equal(one.networks.satellite.tensors[name], tensor)
+        np.array_equal(one.networks.satellite.tensors[name], tensor)
         for name, tensor in other.networks.satellite.tensors.items()
     )
     assert other.networks.satellite.spread_factor > 1.3 * one.networks.satellite.spread_factor

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import chla
 from chla import ChlaError, Flag
 from chla.bands import MODEL_BANDS, rrs_names
+from chla.density.distributions import GaussianMixture
 from chla.flags import has
 from chla.model.features import as_columns
 from chla.model.swath import scene_estimates
@@ -75,11 +76,12 @@ def test_fast_quantiles_are_the_ensembles_own_even_for_nonsense(model, pixels, n
         as_columns(pixels + np.random.default_rng(0).normal(0, noise, pixels.shape)),
         network.at(rrs_names()),
     )
-    exact = retriever.mixture(retriever.read(rrs)).quantile(torch.tensor(levels)[:, None])
+    weight, mean, scale = map(torch.tensor, retriever.ensemble.mixture(retriever.read(rrs)))
+    exact = GaussianMixture(weight.log(), mean, scale).quantile(torch.tensor(levels)[:, None]).numpy()
 
-    fast = torch.stack([retriever(rrs).distribution.quantile(level) for level in levels]).log()
+    fast = np.log(retriever(rrs).distribution.quantile(levels))
 
-    assert ((fast - network.log_chla_mean - network.log_chla_deviation * exact).abs() < 0.048).float().mean() > 0.995
+    assert (np.abs(fast - network.log_chla_mean - network.log_chla_deviation * exact) < 0.048).mean() > 0.995
 
 
 def test_what_a_calibration_has_not_seen_gets_the_global_answer_and_a_flag(model, pixels):

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -36,7 +35,7 @@ def test_the_posterior_is_that_of_a_gaussian_process_with_lake_effects(bundled, 
     gain = kernel @ np.linalg.inv(
         kernel + np.eye(30) * np.mean((spread * np.exp(terms[:, :3] @ regression._NOISE_MEANS)) ** 2)
     )
-    shift, doubt = posterior(torch.tensor(terms.T).float(), torch.zeros(30), torch.tensor(lakes).long())
+    shift, doubt = posterior(np.float32(terms.T), np.zeros(30), lakes)
     # The bumps sit on rounded prototypes, so they are not quite the kernel.
     assert_allclose(shift, gain @ (labels.rows.log_chla - reading.distribution.log_median.numpy()), atol=0.02)
     assert_allclose(doubt**2, np.diag(kernel - gain @ kernel), atol=0.02)
@@ -45,7 +44,7 @@ def test_the_posterior_is_that_of_a_gaussian_process_with_lake_effects(bundled, 
 def standard_normals(labels, values):
     rows = labels.rows.take(np.arange(len(values)))
     rows.log_chla[:] = values
-    return HeldOut(rows, rows.samples, PiecewiseLognormal(torch.zeros(len(values)), torch.ones(4, len(values))))
+    return HeldOut(rows, rows.samples, PiecewiseLognormal(np.zeros(len(values)), np.ones((4, len(values)))))
 
 
 def test_scores_match_hand_worked_values(region, labelled):

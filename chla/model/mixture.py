@@ -1,0 +1,150 @@
+"""From features to an ensemble's mixture of Gaussians, and on to its quantiles, as fast as maps need them.
+
+`chla.density` trains these networks and has their exact quantiles, against which the tests check this.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from chla.arrays import Array, beside, in_cached_parts, library_of, product, six_hardswish
+from chla.lognormal import KNOT_SCORES
+
+_ROWS_IN_CACHE = 2048  # The hidden layers of this many rows stay in the second-level cache.
+_CONSTANT_UNIT = 3.0  # `six_hardswish` makes it 18.
+# With u = 1.5976 z, sigmoid(u + c u^3) is within 0.0002 of the normal CDF, at a tenth of its cost.
+_LINEAR = 1.5976
+_CUBIC = 0.070566 / _LINEAR**3
+_SCORES = np.array(KNOT_SCORES, np.float32)[:, None]
+_NEWTON_STEPS = 4
+_BISECTIONS = 20
+
+
+class MergedEnsemble:
+    """An `Ensemble`'s tensors, in a form that takes few passes over memory.
+
+    The products take in the biases: the inputs, and each hidden layer but the last, gain a constant unit. The first and
+    last layers of all members become one matrix each.
+    """
+
+    def __init__(self, tensors: Mapping[str, np.ndarray], min_scale: float) -> None:
+        self._min_scale = min_scale
+        self._members = len(tensors["skip"])
+        last = len(tensors) // 2 - 1
+        self._hidden = []
+        for layer in range(last):
+            gain, constant = (6, 6 * _CONSTANT_UNIT) if layer else (1, 1)
+            weights = np.concatenate([tensors[f"weights.{layer}"] / gain, tensors[f"biases.{layer}"] / constant], -1)
+            if layer < last - 1:
+                weights = np.pad(weights, [(0, 0), (0, 1), (0, 0)])
+                weights[:, -1, -1] = _CONSTANT_UNIT / constant
+            self._hidden.append(weights)
+        self._hidden[0] = np.concatenate(self._hidden[0])
+        self._last = tensors[f"weights.{last}"] / 6
+        self._skip = np.concatenate(np.concatenate([tensors["skip"], tensors[f"biases.{last}"]], -1))
+
+    def outputs(self, features: Array) -> Array:
+        """Shape (members, outputs, rows), from features of shape (features, rows)."""
+        library = library_of(features)
+        x = library.concatenate([features, library.ones_like(features[:1])])
+        outputs = product(self._skip, x).reshape(self._members, self._last.shape[1], -1)
+        for rows in in_cached_parts(x, _ROWS_IN_CACHE):
+            hidden = x[:, rows]
+            for weights in self._hidden:
+                hidden = six_hardswish(product(weights, hidden))
+                hidden = hidden.reshape(self._members, -1, hidden.shape[-1])
+            outputs[..., rows] += product(self._last, hidden)
+        return outputs
+
+    def mixture(self, features: Array) -> tuple[Array, Array, Array]:
+        """Weights, means and deviations of the members' equal mixture, each of shape (components, rows)."""
+        library = library_of(features)
+        outputs = self.outputs(features)
+        logit, mean, raw_scale = outputs.reshape(self._members, 3, -1, outputs.shape[-1]).swapaxes(0, 1)
+        weight = library.exp(logit.clip(-40, 40))
+        weight /= self._members * weight.sum(1)[:, None]
+        scale = library.log(1 + library.exp(raw_scale.clip(-40, 40))) + self._min_scale
+        weight, mean, scale = (part.reshape(-1, part.shape[-1]) for part in (weight, mean, scale))
+        return weight, mean, scale
+
+
+def knots_of(weight: Array, mean: Array, scale: Array, tolerance: float) -> Array:
+    """The quantiles at `KNOT_SCORES`, shape (5, rows), of mixtures whose parameters have shape (components, rows).
+
+    Most are so nearly Gaussian that one Newton step from the Gaussian of equal moments lands far closer than the step's
+    own length. A row is finished after a step shorter than `tolerance`. A few, with several peaks, need bisection.
+    """
+    library = library_of(weight)
+    centre = (weight * mean).sum(0)
+    variance = (weight * ((mean - centre) ** 2 + scale**2)).sum(0)
+    knots = centre + beside(weight, _SCORES) * library.sqrt(variance)
+    move = _newton_move(knots, weight, mean, scale)
+    knots += move
+    rows = library.arange(len(centre), device=centre.device)
+    for step in range(_NEWTON_STEPS):
+        rows = rows[~(library.amax(abs(move), 0) < tolerance)]
+        if not len(rows):
+            break
+        parts = weight[:, rows], mean[:, rows], scale[:, rows]
+        if step == _NEWTON_STEPS - 1:
+            knots[:, rows] = _bisected(*parts)
+        else:
+            move = _newton_move(knots[:, rows], *parts)
+            knots[:, rows] += move
+    return knots
+
+
+@np.errstate(all="ignore")  # A move that is not finite counts as too long.
+def _newton_move(knots: Array, weight: Array, mean: Array, scale: Array) -> Array:
+    """As a normal score the CDF is nearly a straight line, so the method works on that."""
+    library = library_of(knots)
+    slope = _LINEAR / scale
+    weighted_slope = weight * slope
+    moves = []
+    for knot, wanted in zip(knots, KNOT_SCORES, strict=True):
+        below, cubic_share = _shares_below(knot, mean, slope)
+        density = 1 - below
+        density *= below
+        density *= weighted_slope
+        density *= 3 * cubic_share + 1
+        below *= weight
+        score = _normal_score(below.sum(0))
+        normal_density = library.exp(-0.5 * score * score) / (2 * np.pi) ** 0.5
+        moves.append((wanted - score) * normal_density / density.sum(0))
+    return library.stack(moves)
+
+
+def _shares_below(value: Array, mean: Array, slope: Array) -> tuple[Array, Array]:
+    """Each component's CDF at a value, and c u^2."""
+    minus_u = mean - value
+    minus_u *= slope
+    minus_u = minus_u.clip(-12, 12)  # Further out, exp gives infinite or subnormal numbers, which are slow.
+    cubic_share = minus_u * minus_u
+    cubic_share *= _CUBIC
+    minus_u *= cubic_share + 1
+    odds = library_of(mean).exp(minus_u)
+    odds += 1
+    return 1 / odds, cubic_share
+
+
+def _normal_score(probability: Array) -> Array:
+    """The inverse of the normal CDF, to 0.00005 for scores within 2.2. This fit costs a fifth of SciPy's."""
+    logit = library_of(probability).log(probability / (1 - probability))
+    square = logit * logit
+    numerator = 0.6265712 + square * (0.03419310 + square * 0.0001719717)
+    return logit * numerator / (1 + square * (0.07230051 + square * 0.0006470075))
+
+
+def _bisected(weight: Array, mean: Array, scale: Array) -> Array:
+    library = library_of(weight)
+    scores = beside(weight, _SCORES)
+    own_knots = mean + scores[:, None] * scale
+    low = library.amin(own_knots, 1)
+    high = library.amax(own_knots, 1)
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        below, _ = _shares_below(middle[:, None], mean, _LINEAR / scale)
+        is_short = _normal_score((weight * below).sum(1).clip(1e-6, 1 - 1e-6)) < scores
+        low = library.where(is_short, middle, low)
+        high = library.where(is_short, high, middle)
+    return (low + high) / 2
