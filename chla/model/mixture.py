@@ -129,6 +129,7 @@ def _shares_below(value: Array, mean: Array, slope: Array) -> tuple[Array, Array
 
 def _normal_score(probability: Array) -> Array:
     """The inverse of the normal CDF, to 0.00005 for scores within 2.2. This fit costs a fifth of SciPy's."""
+    probability = probability.clip(1e-5, 1 - 1e-5)
     logit = library_of(probability).log(probability / (1 - probability))
     square = logit * logit
     numerator = 0.6265712 + square * (0.03419310 + square * 0.0001719717)
@@ -144,7 +145,7 @@ def _bisected(weight: Array, mean: Array, scale: Array) -> Array:
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         below, _ = _shares_below(middle[:, None], mean, _LINEAR / scale)
-        is_short = _normal_score((weight * below).sum(1).clip(1e-6, 1 - 1e-6)) < scores
+        is_short = _normal_score((weight * below).sum(1)) < scores
         low = library.where(is_short, middle, low)
         high = library.where(is_short, high, middle)
     return (low + high) / 2

@@ -13,6 +13,7 @@ from chla.bands import MODEL_BANDS, rrs_names
 from chla.model.features import RrsFeatures, as_columns, soft_log
 from chla.model.model import BUNDLED
 from chla.training.augment import Waters, simulated_waters, with_atmosphere, with_processor_errors
+from chla.training.ensembles import as_ensemble
 from chla.training.pretrain import PLANS, train_global_model
 from chla.workflows.pretraining import field_labels
 
@@ -26,9 +27,9 @@ def test_the_bundled_model_is_small_and_credits_its_data(bundled):
 
 
 def test_absent_bands_are_filled_by_regression_on_the_rest(lake_spectra):
-    features, logs = RrsFeatures.of(lake_spectra, MODEL_BANDS), soft_log(as_columns(lake_spectra)).T.double().numpy()
+    features, logs = RrsFeatures.of(lake_spectra, MODEL_BANDS), soft_log(as_columns(lake_spectra)).T.astype(float)
     covariance, mean = np.cov(logs.T) + 0.002 * np.eye(13), logs.mean(0)
-    own = soft_log(as_columns(lake_spectra[:, 2:8])).T.numpy()
+    own = soft_log(as_columns(lake_spectra[:, 2:8])).T
 
     filled = (own - mean[2:8]) @ np.linalg.solve(covariance[2:8, 2:8], covariance[2:8])
 

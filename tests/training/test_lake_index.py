@@ -28,7 +28,7 @@ def test_a_lakes_correction_reaches_all_of_it_and_nothing_else(model, simulated,
     model = replace(model, card=model.card.model_copy(update={"lakes": known}))
     number, scene = [lake.name for lake in known].index(lakes[0].name), chla.open_scene(path)
     posterior = model.region.known_lakes.posterior
-    offsets = posterior.lake_offsets.clone()
+    offsets = posterior.lake_offsets.copy()
     offsets[number] += 1
     raised = replace(model.region.known_lakes, posterior=replace(posterior, lake_offsets=offsets))
     models = model, replace(model, region=replace(model.region, known_lakes=raised))

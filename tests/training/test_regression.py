@@ -18,7 +18,7 @@ def test_the_posterior_is_that_of_a_gaussian_process_with_lake_effects(bundled, 
     monkeypatch.setattr(regression, "_ITERATIONS", 1)
     monkeypatch.setattr(regression, "MIN_SAMPLES", 1)
     basis = regression.fit_basis(reading, labels.rows)
-    spread = reading.distribution.deviation().numpy()
+    spread = reading.distribution.deviation()
     terms = regression.terms_of(basis, reading)
     lakes = labels.rows.lakes
 
@@ -37,7 +37,7 @@ def test_the_posterior_is_that_of_a_gaussian_process_with_lake_effects(bundled, 
     )
     shift, doubt = posterior(np.float32(terms.T), np.zeros(30), lakes)
     # The bumps sit on rounded prototypes, so they are not quite the kernel.
-    assert_allclose(shift, gain @ (labels.rows.log_chla - reading.distribution.log_median.numpy()), atol=0.02)
+    assert_allclose(shift, gain @ (labels.rows.log_chla - reading.distribution.log_median), atol=0.02)
     assert_allclose(doubt**2, np.diag(kernel - gain @ kernel), atol=0.02)
 
 
