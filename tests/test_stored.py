@@ -1,4 +1,8 @@
-"""What users stored must open, whole, in every release. Format 1's predictions are in model/test_model.py."""
+"""What users stored must open, whole, in every release.
+
+Each folder in `stored` was written by a release from simulated data: job_format_1 and the models of format 1 by 0.1.0
+(their predictions are in model/test_model.py), job_of_0_2 by 0.2.0, and the models of format 2 by 0.3.0.
+"""
 
 import shutil
 from pathlib import Path
@@ -11,10 +15,12 @@ import rasterio
 import chla
 from chla.config import read_config
 
+STORED = Path(__file__).parent / "stored"
 
-@pytest.fixture
-def stored(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "stored/job_format_1", tmp_path / "job")
+
+@pytest.fixture(params=["job_format_1", "job_of_0_2"])
+def stored(request, tmp_path):
+    return shutil.copytree(STORED / request.param, tmp_path / "job")
 
 
 @pytest.mark.parametrize("suffix", [".tif", ".nc"])
@@ -35,20 +41,63 @@ def test_a_composite_is_listed_beside_its_map(stored):
     assert len(list(stored.glob("stac/**/*month_2024-07.json"))) == 1
 
 
-def test_a_config_keeps_its_settings(stored):
-    job = read_config(stored / "job.toml")
+def test_configs_keep_their_settings(tmp_path):
+    (tmp_path / "benchmark.toml").write_text("out = 'o'\n[benchmark]\njobs = 3")  # As 0.1.0 called `workers`.
 
-    assert (job.reading.reject_flag, job.match.max_hours, job.map.threshold) == (("ADJAC",), 12, (10, 30))
+    first = read_config(STORED / "job_format_1/job.toml")
+    second = read_config(STORED / "job_of_0_2/job.toml")
+
+    assert (first.reading.reject_flag, first.match.max_hours, first.map.threshold) == (("ADJAC",), 12, (10, 30))
+    assert (second.series.trophic, second.composite[0].format, second.page.stale_days) == ("oecd", ("geotiff",), 5)
+    assert read_config(tmp_path / "benchmark.toml").benchmark.workers == 3
 
 
-def test_matchups_calibrate_and_the_ledger_lets_its_maps_be_replaced(stored, scene_path):
+def test_a_job_runs_again_in_its_folder_and_replaces_what_it_wrote(stored, scene_path):
     shutil.copytree(scene_path, stored / "scenes" / scene_path.name)
 
     chla.run(stored / "job.toml")
 
-    assert chla.load_model(stored / "model.safetensors").card.labelled_rows == len(pd.read_csv(stored / "matchups.csv"))
-    with rasterio.open(next(stored.glob("maps/*/*.tif"))) as raster:
-        assert "p_above_30" in raster.descriptions
+    model = chla.load_model(stored / "model.safetensors")
+    assert model.card.labelled_rows == len(pd.read_csv(stored / "matchups.csv"))
+    (path,) = stored.glob("maps/*/*.tif")
+    with rasterio.open(path) as raster:
+        assert "p_above_30" in raster.descriptions and raster.tags()["model"] == model.fingerprint
+
+
+def test_the_series_of_a_map_of_0_2_is_the_one_that_was_stored_with_it(tmp_path):
+    job = STORED / "job_of_0_2"
+    settings = chla.SeriesSettings(threshold=[10, 30], trophic="oecd")
+
+    chla.series(job / "maps", tmp_path / "series.csv", job / "lake.geojson", settings=settings)
+
+    (new,) = pd.read_csv(tmp_path / "series.csv").itertuples()
+    (old,) = pd.read_csv(job / "series.csv").itertuples()
+    assert (new.lake, new.time, new.cells, new.model) == (old.lake, old.time, old.cells, old.model)
+    for name in "chla_median", "chla_lower", "chla_upper":  # Releases differ a little in how cells share errors.
+        assert getattr(new, name) == pytest.approx(getattr(old, name), rel=0.05)
+
+
+def test_a_folder_of_whole_scenes_of_0_2_keeps_its_grid(scene_path, tmp_path):
+    folder = shutil.copytree(STORED / "job_of_0_2/whole", tmp_path / "whole")
+    (old,) = folder.glob("*.tif")
+    with rasterio.open(old) as raster:
+        grid = raster.crs, raster.transform, raster.shape
+
+    assert "1 map written" in str(chla.map_scenes(scene_path, folder))
+
+    with rasterio.open(old) as raster:
+        assert (raster.crs, raster.transform, raster.shape) == grid and list(folder.glob("*.tif")) == [old]
+
+
+def test_a_model_of_0_2_gives_the_values_that_were_stored_with_it():
+    model = chla.load_model(STORED / "job_of_0_2/model.safetensors", "cpu")
+    rows = pd.read_csv(STORED / "job_of_0_2/predictions.csv")
+
+    result = model.predict_spectra(rows)
+
+    assert (model.fingerprint, model.card.labelled_rows) == ("39469b6aed03", 40)
+    for name in ("chla_median", "chla_lower", "chla_upper", "p_above_12", "flag"):
+        np.testing.assert_allclose(result[name], rows[name], rtol=2e-3, atol=1e-6)
 
 
 def test_models_keep_the_fingerprints_that_their_maps_record(model, model_with_spectra):
@@ -58,9 +107,8 @@ def test_models_keep_the_fingerprints_that_their_maps_record(model, model_with_s
 @pytest.mark.parametrize(("origin", "fingerprint"), [("calibrated", "c362ce688a55"), ("adapted", "9529c2a83859")])
 def test_a_level_1_model_of_format_2_gives_the_values_that_were_stored_with_it(origin, fingerprint):
     """The simulated rows are of sampled lakes, of another, far away, and with a blank band."""
-    folder = Path(__file__).parent / "stored"
-    model = chla.load_model(folder / f"{origin}_model_format_2.safetensors", "cpu")
-    rows = pd.read_csv(folder / "predictions_format_2.csv").query("origin == @origin")
+    model = chla.load_model(STORED / f"{origin}_model_format_2.safetensors", "cpu")
+    rows = pd.read_csv(STORED / "predictions_format_2.csv").query("origin == @origin")
 
     result = model.predict_spectra(rows)
 
