@@ -13,7 +13,7 @@ Array: TypeAlias = Any
 
 def library_of(array: Array) -> Any:
     """NumPy or torch, whichever made the array. They share the names of most functions."""
-    return np if isinstance(array, np.ndarray | np.generic | float | int) else sys.modules["torch"]
+    return np if isinstance(array, (np.ndarray, np.generic, float, int)) else sys.modules["torch"]
 
 
 def beside(array: Array, constant: np.ndarray) -> Array:
@@ -31,6 +31,11 @@ def _on_device(data: bytes, dtype: np.dtype, shape: tuple[int, ...], device: obj
 def product(matrix: np.ndarray, array: Array) -> Array:
     """A constant matrix times an array."""
     return beside(array, matrix) @ array
+
+
+def columns(array: Array, numbers: Array) -> Array:
+    """`array[:, numbers]`, but with each row along memory, as all later steps need it."""
+    return array.take(numbers, 1) if library_of(array) is np else array[:, numbers]
 
 
 def erfc(array: Array) -> Array:

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from chla.arrays import Array, beside, in_cached_parts, library_of, product, six_hardswish
+from chla.arrays import Array, beside, columns, in_cached_parts, library_of, product, six_hardswish
 from chla.lognormal import KNOT_SCORES
 
-_ROWS_IN_CACHE = 2048  # The hidden layers of this many rows stay in the second-level cache.
+_ROWS_IN_CACHE = 4096  # The hidden layers of this many rows stay in the processor's cache.
 _CONSTANT_UNIT = 3.0  # `six_hardswish` makes it 18.
 # With u = 1.5976 z, sigmoid(u + c u^3) is within 0.0002 of the normal CDF, at a tenth of its cost.
 _LINEAR = 1.5976
@@ -85,12 +85,9 @@ def knots_of(weight: Array, mean: Array, scale: Array, tolerance: float) -> Arra
         rows = rows[~(library.amax(abs(move), 0) < tolerance)]
         if not len(rows):
             break
-        parts = weight[:, rows], mean[:, rows], scale[:, rows]
-        if step == _NEWTON_STEPS - 1:
-            knots[:, rows] = _bisected(*parts)
-        else:
-            move = _newton_move(knots[:, rows], *parts)
-            knots[:, rows] += move
+        unfinished, *parts = (columns(each, rows) for each in (knots, weight, mean, scale))
+        move = _newton_move(unfinished, *parts)
+        knots[:, rows] = unfinished + move if step < _NEWTON_STEPS - 1 else _bisected(*parts)
     return knots
 
 
