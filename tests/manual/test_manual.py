@@ -9,8 +9,9 @@ from pkgutil import resolve_name
 from unittest import mock
 
 import click
+import nbformat
 import pytest
-import xarray
+from nbclient import NotebookClient
 
 import chla
 from chla.cli import main
@@ -52,7 +53,7 @@ def follow(cli, tmp_path, monkeypatch):
                 assert (ROOT / f"{module.replace('.', '/')}.py").exists()
 
     def follow(page):
-        names = {"chla": chla, "xarray": xarray}
+        names = {"chla": chla}
         for block in blocks(page):
             print(block.place)  # A failure's output ends with its block.
             for words in block.commands:
@@ -77,6 +78,22 @@ def test_the_guide_leads_from_an_empty_folder_to_the_files_that_it_names(follow)
     assert "page/index.html" in named
     assert [name for name in named if not Path(name).exists()] == []
     assert len(list(Path("first_maps").glob("*/*.tif"))) == len(list(Path("maps").glob("*/*.tif"))) == 60
+    check = Path("check.html").read_text("utf-8")
+    assert "trained on none of these rows" in check
+    assert "shows no drift" in check
+
+
+def test_the_notebook_calibrates_and_plots(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    notebook = nbformat.read(ROOT / "docs/notebook.ipynb", as_version=4)
+    nbformat.validate(notebook)
+
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any(output.get("text", "").startswith("Use this model") for output in outputs)
+    assert "image/png" in outputs[-1].data
 
 
 @each([page for page in PAGES if page not in GUIDE])
@@ -87,11 +104,11 @@ def test_a_page_can_be_followed(page, follow, stand_ins, tmp_path):
     follow(page)
 
 
-def test_the_readme_maps_the_real_scene_that_it_downloads(north_sea, cli, tmp_path, monkeypatch):
+def test_the_guide_maps_the_real_scene_that_it_downloads(north_sea, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (*_, saved, address), command = next(block for block in blocks(ROOT / "README.md") if "curl" in block.text).commands
+    download = next(block for page in GUIDE for block in blocks(page) if "curl" in block.text)
+    (*_, saved, address), command = download.commands
     assert address.endswith(f"/{north_sea.name}")
-    Path("output").mkdir()  # As the quickstart does.
     shutil.copy(north_sea, saved)
 
     cli(*command[1:])
