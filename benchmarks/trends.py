@@ -31,7 +31,7 @@ def record(
     second_satellite: float = 1,
     new_processor: float = 1,
 ) -> pd.DataFrame:
-    """One lake's series. Its errors are those of a calibrated lake in docs/error-model.md, in ln(chl)."""
+    """One lake's series. Its errors are those of a calibrated lake in docs/method.md, in ln(chl)."""
     rng = np.random.default_rng(seed)
 
     def fading(deviation: float, days: float) -> np.ndarray:

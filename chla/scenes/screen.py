@@ -1,4 +1,4 @@
-"""Finding cloud, ice, glint and land at Level 1, and shores and scum at both. docs/screening.md explains each test.
+"""Finding cloud, ice, glint and land at Level 1, and shores and scum at both.
 
 Unless a name says `rhot`, reflectance here is Rayleigh-corrected: that of the surface, plus haze.
 """

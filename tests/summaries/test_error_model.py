@@ -1,4 +1,4 @@
-"""The closed forms, against random draws from the error model that docs/error-model.md states."""
+"""The closed forms, against random draws from the error model that docs/method.md states."""
 
 from datetime import UTC, date, datetime, timedelta
 
