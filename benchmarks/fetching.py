@@ -21,6 +21,7 @@ import shapely
 import xarray as xr
 
 import chla
+from chla.download.services import Copernicus, Eumetsat
 from tests.download.services import Services, redirect
 
 SAMPLES = Path(__file__).parents[1] / "sample_scenes"
@@ -143,6 +144,31 @@ def memory(folder: Path, source: str) -> None:
                 f"{count} overpasses, {run}: {len(services.sent):,} downloads, {usage.ru_maxrss / 1024:.0f} MiB, "
                 f"{usage.ru_utime + usage.ru_stime:.1f} CPU s"
             )
+
+
+@main.command()
+@click.option("--latency", default=0.1, help="Seconds that the server waits before each answer.")
+@click.option("--overpasses", default=12)
+@click.pass_obj
+def speed(folder: Path, latency: float, overpasses: int) -> None:
+    """Seconds with one request at a time, and with as many as each service allows."""
+    services = _serving(overpasses)
+    services.delay = lambda path: time.sleep(latency)
+    patch = pytest.MonkeyPatch()
+    redirect(patch, services.address, folder)
+    lake = gpd.read_file(SAMPLES / "lakes.geojson").tail(1)
+    for source, service in {"eumetsat": Eumetsat, "copernicus": Copernicus}.items():
+        results = []
+        for connections in 1, service.connections:
+            patch.setattr(service, "connections", connections)
+            out = folder / f"{source}{connections}"
+            start = time.perf_counter()
+            chla.fetch(
+                out, lakes=lake, start="2024-01-01", end="2024-12-31", settings=chla.FetchSettings(source=source)
+            )
+            print(f"{source}, {connections} at once: {time.perf_counter() - start:.1f} s")
+            results.append({path.name: path.read_bytes() for path in out.iterdir()})
+        assert results[0] == results[1]
 
 
 @main.command(hidden=True)

@@ -1,13 +1,17 @@
-"""Cutting the pixels around lakes out of a product on a server.
+"""Cutting the pixels around lakes out of a product on a server, of which only the bytes that are read come over.
 
 A subset keeps the product's own packed values, under the names and with the tie-point grids that SNAP gives them.
 So chla reads it as it reads any subset, and gets the values of the whole product.
 """
 
-from collections.abc import Iterable, Sequence
+import hashlib
+import io
+import itertools
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import h5py
@@ -16,7 +20,7 @@ import shapely
 import xarray as xr
 
 from chla.bands import LEVEL1_BANDS, TOA_BANDS
-from chla.download.transfer import Offer, RemoteFile, Service, TransientError
+from chla.download.services import Offer, Service, TransientError
 from chla.errors import ChlaError
 from chla.geography import WGS84, transformer
 from chla.lakes import Lake
@@ -27,37 +31,30 @@ from chla.scenes.screen import REACH, SCREEN_REACH
 from chla.scenes.search import MANIFEST
 from chla.version import __version__
 
+#: Held to read or write a file, as h5py and netCDF4 may share one HDF5 library. No download happens under it.
+HDF5_LOCK = threading.Lock()
+BLOCK_BYTES = 1 << 15
+WHOLE_FILE_BYTES = 1 << 18  # A smaller file costs less in one request than in several.
+_CHUNK_CACHE_BYTES = 1 << 27  # Holds a band of a whole frame, so lakes that share a chunk unpack it once.
 _TERRAIN_PIXELS = 32  # Tie points ignore terrain, which shifts a lake by up to 7 km.
 _NEAR_LAKE_M = 600  # A cell of a lake's map may take its value from a pixel this far outside.
 _MARGIN_PIXELS = SCREEN_REACH + REACH  # The tests for cloud, shore and blooms look this far.
 _POSITIONS = ("longitude", "latitude")
-_UNUSED_BANDS = [f"Oa{number:02d}_radiance" for number, band in LEVEL1_BANDS.items() if band not in TOA_BANDS]
 _BY_DETECTOR = ("solar_flux", "lambda0")
-_ATTRIBUTES = (
-    "long_name", "standard_name", "units", "scale_factor", "add_offset", "_FillValue", "flag_masks", "flag_meanings",
-)  # fmt: skip
+_UNUSED_BANDS = [f"Oa{number:02d}_radiance" for number, band in LEVEL1_BANDS.items() if band not in TOA_BANDS]
+_ATTRIBUTES = "long_name standard_name units scale_factor add_offset _FillValue flag_masks flag_meanings"
 
 
 class Cutout(NamedTuple):
-    """A rectangle of a product's pixels. The bottom row and the right column are not in it."""
+    """A rectangle of a variable's rows and columns. The bottom row and the right column are not in it."""
 
     top: int
     left: int
     bottom: int
     right: int
 
-    @classmethod
-    def around(cls, pixels: np.ndarray, margin: int, shape: tuple[int, int]) -> "Cutout | None":
-        """Of rows and columns, shape (pixels, 2). None if it misses a product of this shape."""
-        if not len(pixels):
-            return None
-        start = np.maximum(pixels.min(0) - margin, 0).astype(int)
-        stop = np.minimum(pixels.max(0) + margin + 1, shape).astype(int)
-        return cls(*start.tolist(), *stop.tolist()) if (start < stop).all() else None
 
-    @property
-    def slices(self) -> tuple[slice, slice]:
-        return slice(self.top, self.bottom), slice(self.left, self.right)
+_WHOLE = Cutout(0, 0, 2**31, 2**31)
 
 
 def merged(cutouts: Iterable[Cutout]) -> list[Cutout]:
@@ -72,14 +69,20 @@ class RemoteProduct:
     """A `.SEN3` product on a server."""
 
     def __init__(self, service: Service, offer: Offer) -> None:
+        def manifest() -> ElementTree.Element:
+            try:
+                return ElementTree.fromstring(service.download(offer, MANIFEST))
+            except ElementTree.ParseError:
+                raise TransientError("a manifest arrived damaged") from None
+
+        root = service.retrying(manifest)
         self._name = offer.name
-        content, root = service.retrying(lambda: _parsed(service.download(offer.address + MANIFEST)))
-        self._manifest = Manifest.of(Path(), {MANIFEST: lambda: content})
+        self._manifest = Manifest.of(Path(), {MANIFEST: lambda: ElementTree.tostring(root)})
         self._files = {}
         for stream in root.iterfind(".//{*}byteStream"):
             name = stream.findall("{*}fileLocation")[0].attrib["href"].removeprefix("./")
             md5 = stream.findtext("{*}checksum", "").strip().lower()
-            self._files[name] = RemoteFile(service, offer.address + name, int(stream.attrib["size"]), md5)
+            self._files[name] = RemoteFile(service, offer, name, int(stream.attrib["size"]), md5)
         level = self._manifest.origin.level
         if lacking := {"tie_geo_coordinates.nc", *CONTENTS[level]} - self._files.keys():
             raise ChlaError(f"The product lacks {min(lacking)}. Try the other --source.")
@@ -89,58 +92,45 @@ class RemoteProduct:
 
     def cutouts_around(self, lakes: Sequence[Lake]) -> list[Cutout]:
         """One for each lake that the product shows. Tie points find it roughly, and the pixels' own positions then."""
-        locator = self._files["tie_geo_coordinates.nc"].extract(self._locator)
-        shape = self._manifest.shape
-        located = {lake: locator.locate(*lake.footprint)[0] for lake in lakes}
-        rough = {lake: Cutout.around(pixels, _TERRAIN_PIXELS, shape) for lake, pixels in located.items()}
-
-        def exact(file: h5py.File) -> list[Cutout]:
-            positions = [file[name] for name in _POSITIONS]
-            near = [_pixels_near(lake, cutout, positions) for lake, cutout in rough.items() if cutout]
-            return list(filter(None, (Cutout.around(pixels, _MARGIN_PIXELS, shape) for pixels in near)))
-
-        return self._files["geo_coordinates.nc"].extract(exact) if any(rough.values()) else []
-
-    def subsets(self, cutouts: Sequence[Cutout]) -> dict[Cutout, xr.Dataset]:
-        """It can be called once, as each file is let go when it has been read."""
-        variables: dict[Cutout, dict[str, xr.Variable]] = {cutout: {} for cutout in cutouts}
-
-        def cut(names: Sequence[str], file: h5py.File) -> None:
-            for name in names:
-                stored = file[name]  # It keeps its unpacked chunks while it is open.
-                for cutout in cutouts:
-                    variables[cutout][name] = self._cut(name, stored, cutout)
-
-        for file_name, names in self._wanted.items():
-            self._files.pop(file_name).extract(partial(cut, names))
-        return {cutout: self._dataset(own) for cutout, own in variables.items()}
-
-    def _locator(self, file: h5py.File) -> SwathLocator:
-        longitude, latitude = (decoded(_variable(file[name], (slice(None, None, 8),))) for name in _POSITIONS)
+        ties = self._files["tie_geo_coordinates.nc"]
+        longitude, latitude = (decoded(ties.variables(name, [_WHOLE])[0][::8]) for name in _POSITIONS)
         rows = 8 * self._manifest.tie_steps[0] * np.arange(latitude.shape[0])
         columns = self._manifest.tie_steps[1] * np.arange(latitude.shape[1])
-        return SwathLocator(rows, columns, longitude, latitude)
+        locator = SwathLocator(rows, columns, longitude, latitude)
+        rough = {lake: self._around(locator.locate(*lake.footprint)[0], _TERRAIN_PIXELS) for lake in lakes}
+        shown = {lake: cutout for lake, cutout in rough.items() if cutout}
+        positions = [self._files["geo_coordinates.nc"].variables(name, list(shown.values())) for name in _POSITIONS]
+        cutouts = []
+        for (lake, cutout), *position in zip(shown.items(), *positions, strict=True):
+            x, y = transformer(WGS84, lake.crs).transform(*map(decoded, position))
+            is_near = shapely.contains_xy(lake.outline.envelope.buffer(_NEAR_LAKE_M), x, y)
+            if is_near.any():
+                cutouts.append(self._around(np.argwhere(is_near) + cutout[:2], _MARGIN_PIXELS))
+        return list(filter(None, cutouts))
 
-    def _cut(self, name: str, stored: h5py.Dataset, cutout: Cutout) -> xr.Variable:
-        if name in _BY_DETECTOR:
-            return _variable(stored, (), ("bands", "detectors"))
-        if stored.shape == self._manifest.shape:
-            return _variable(stored, cutout.slices)
-        # From the tie point before the cutout to the one after. Offsets count from the corner of its first pixel.
-        slices = []
-        lattice: dict[str, object] = {}
-        for axis, pixels, step in zip("yx", cutout.slices, self._manifest.tie_steps, strict=True):
-            first = pixels.start // step
-            slices.append(slice(first, (pixels.stop - 1) // step + 2))
-            lattice |= {f"offset_{axis}": first * step - pixels.start + 0.5, f"subsampling_{axis}": np.int32(step)}
-        variable = _variable(stored, tuple(slices), ("tie_rows", "tie_columns"))
-        variable.attrs |= lattice
-        return variable
+    def _around(self, pixels: np.ndarray, margin: int) -> Cutout | None:
+        """Of rows and columns, shape (pixels, 2). None if it misses the product."""
+        start = np.maximum(pixels.min(0) - margin, 0).astype(int)
+        stop = np.minimum(pixels.max(0) + margin + 1, self._manifest.shape).astype(int)
+        return Cutout(*start.tolist(), *stop.tolist()) if (start < stop).all() else None
+
+    def subsets(self, cutouts: Sequence[Cutout]) -> Iterator[tuple[Cutout, xr.Dataset]]:
+        """All is downloaded before this returns. It can be called once, as each file is let go after it is read."""
+        subsets: dict[Cutout, dict[str, xr.Variable]] = {cutout: {} for cutout in cutouts}
+        for file_name, names in self._wanted.items():
+            file = self._files.pop(file_name)
+            for name in names:
+                if file_name.startswith("tie_"):
+                    variables = self._tie_points(file, name, cutouts)
+                elif name in _BY_DETECTOR:
+                    variables = file.variables(name, [_WHOLE], ("bands", "detectors")) * len(cutouts)
+                else:
+                    variables = file.variables(name, cutouts)
+                for subset, variable in zip(subsets.values(), variables, strict=True):
+                    subset[name] = variable
+        return zip(cutouts, map(self._dataset, subsets.values()), strict=True)
 
     def _dataset(self, variables: dict[str, xr.Variable]) -> xr.Dataset:
-        for name in variables.keys() & _BY_DETECTOR:  # The other detectors' values would be a third of a subset.
-            table = variables[name].values
-            table[:, ~np.isin(np.arange(table.shape[1]), variables["detector_index"].values)] = 0
         attributes = {
             "Conventions": "CF-1.11",
             "title": f"{'Simulated ' * ('_SIM_' in self._name)}Sentinel-3 OLCI pixels around lakes",
@@ -150,29 +140,119 @@ class RemoteProduct:
             "product_type": self._manifest.kind,
             "start_time": self._manifest.start,
         }
-        return xr.Dataset(variables, attrs=attributes).set_coords(_POSITIONS)
+        subset = xr.Dataset(variables, attrs=attributes).set_coords(_POSITIONS)
+        for name in variables.keys() & _BY_DETECTOR:  # The other detectors' values would be a third of a subset.
+            is_used = np.isin(subset["detectors"], subset["detector_index"])
+            subset[name] = variables[name].copy(data=np.where(is_used, variables[name], 0))
+        return subset
+
+    def _tie_points(self, file: "RemoteFile", name: str, cutouts: Sequence[Cutout]) -> list[xr.Variable]:
+        """From the one before each cutout to the one after. Offsets count from the corner of its first pixel."""
+        down, across = self._manifest.tie_steps
+        ties = [
+            Cutout(top // down, left // across, (bottom - 1) // down + 2, (right - 1) // across + 2)
+            for top, left, bottom, right in cutouts
+        ]
+        variables = file.variables(name, ties, ("tie_rows", "tie_columns"))
+        for variable, cutout in zip(variables, cutouts, strict=True):
+            variable.attrs |= {"offset_y": 0.5 - cutout.top % down, "subsampling_y": np.int32(down)}
+            variable.attrs |= {"offset_x": 0.5 - cutout.left % across, "subsampling_x": np.int32(across)}
+        return variables
 
 
-def _parsed(content: bytes) -> tuple[bytes, ElementTree.Element]:
-    try:
-        return content, ElementTree.fromstring(content)
-    except ElementTree.ParseError:
-        raise TransientError("a manifest arrived damaged") from None
+class RemoteFile(io.RawIOBase):
+    """A NetCDF file on a server. Each block of it is downloaded when it is first needed, and then kept.
+
+    A file that comes whole is checked against its MD5. Otherwise each compressed chunk has a checksum of its own.
+    """
+
+    def __init__(self, service: Service, offer: Offer, name: str, size: int, md5: str) -> None:
+        self._retrying = service.retrying
+        self._download = partial(service.download, offer, name)
+        self._md5 = md5
+        self._content = np.zeros(size, np.uint8)  # Memory is taken only where it is written to.
+        self._has_block = np.zeros(-(-size // BLOCK_BYTES), bool)
+        self._position = 0
+
+    def variables(self, name: str, cutouts: Sequence[Cutout], dims: tuple = ("rows", "columns")) -> list[xr.Variable]:
+        """Parts of a variable, still packed, with its CF attributes. A file that proves damaged is downloaded anew."""
+
+        def read(stored: h5py.Dataset) -> list[xr.Variable]:
+            attributes = {"long_name": name}
+            for key in _ATTRIBUTES.split():
+                if key in stored.attrs and not isinstance(stored.attrs[key], h5py.Empty):
+                    value = np.asarray(stored.attrs[key]).squeeze()[()]
+                    attributes[key] = value.decode() if isinstance(value, bytes) else value
+            parts = [stored[top:bottom, left:right] for top, left, bottom, right in cutouts]
+            return [xr.Variable(dims, part, attributes, {"zlib": True, "shuffle": True}) for part in parts]
+
+        def attempt() -> list[xr.Variable]:
+            try:
+                # The chunks come first, or each new start would unpack the earlier ones again.
+                for chunk in self._with_variable(name, partial(_chunks_under, cutouts)):
+                    self._load(self._lacking_in(chunk.byte_offset, chunk.size))
+                return self._with_variable(name, read)
+            except (OSError, KeyError, RuntimeError):  # All that HDF5 raises for a damaged file.
+                self._has_block[:] = False
+                raise TransientError("a file arrived damaged") from None
+
+        return self._retrying(attempt) if cutouts else []
+
+    def _with_variable(self, name: str, read: Callable[[h5py.Dataset], list]) -> list:
+        """HDF5 serves one thread at a time. So if it lacks bytes it gives up, and starts anew once they have come."""
+        while True:
+            self._lacking = range(0)
+            try:
+                with HDF5_LOCK, h5py.File(self, rdcc_nbytes=_CHUNK_CACHE_BYTES) as file:
+                    result = read(file[name])
+                if not self._lacking:
+                    return result
+            except Exception:
+                if not self._lacking:
+                    raise
+            self._load(self._lacking)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, len(self._content))[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._lacking = self._lacking or self._lacking_in(self._position, len(buffer))
+        if self._lacking:
+            raise BlockingIOError
+        part = self._content[self._position : self._position + len(buffer)]
+        memoryview(buffer).cast("B")[: len(part)] = part.data
+        self._position += len(part)
+        return len(part)
+
+    def _lacking_in(self, start: int, length: int) -> range:
+        """The bytes to download, in whole blocks, before these can be read."""
+        everything = range(len(self._content))
+        wanted = everything if len(everything) <= WHOLE_FILE_BYTES else everything[start : start + length]
+        blocks = np.arange(wanted.start // BLOCK_BYTES, -(-wanted.stop // BLOCK_BYTES))
+        lacking = blocks[~self._has_block[blocks]]
+        return everything[lacking[0] * BLOCK_BYTES : (lacking[-1] + 1) * BLOCK_BYTES] if len(lacking) else range(0)
+
+    def _load(self, span: range) -> None:
+        if not span:
+            return
+        content = self._download(span)
+        if len(content) == len(self._content) and hashlib.md5(content, usedforsecurity=False).hexdigest() == self._md5:
+            span = range(len(content))
+        elif not len(content) == len(span) < len(self._content):
+            raise OSError("wrong length or checksum")
+        self._content[span.start : span.stop] = memoryview(content)
+        self._has_block[span.start // BLOCK_BYTES : -(-span.stop // BLOCK_BYTES)] = True
 
 
-def _pixels_near(lake: Lake, rough: Cutout, positions: Sequence[h5py.Dataset]) -> np.ndarray:
-    """The rows and columns, shape (pixels, 2), of the pixels in or near a lake's bounding box."""
-    longitude, latitude = (decoded(_variable(stored, rough.slices)) for stored in positions)
-    x, y = transformer(WGS84, lake.crs).transform(longitude, latitude)
-    box = lake.outline.envelope.buffer(_NEAR_LAKE_M)
-    return np.argwhere(shapely.contains_xy(box, x, y)) + np.array([rough.top, rough.left])
-
-
-def _variable(stored: h5py.Dataset, slices: tuple, dimensions: tuple[str, str] = ("rows", "columns")) -> xr.Variable:
-    """Part of a variable, still packed, with its CF attributes."""
-    attributes = {"long_name": stored.name.removeprefix("/")}
-    for name in _ATTRIBUTES:
-        if name in stored.attrs and not isinstance(stored.attrs[name], h5py.Empty):
-            value = np.asarray(stored.attrs[name]).squeeze()[()]
-            attributes[name] = value.decode() if isinstance(value, bytes) else value
-    return xr.Variable(dimensions, stored[slices], attributes, {"zlib": True, "shuffle": True})
+def _chunks_under(cutouts: Sequence[Cutout], stored: h5py.Dataset) -> list[h5py.h5d.StoreInfo]:
+    if not stored.chunks:
+        return []
+    height, width = stored.chunks
+    corners: set[tuple[int, int]] = set()
+    for top, left, bottom, right in cutouts:
+        rows = range(stored.shape[0])[top - top % height : bottom : height]
+        columns = range(stored.shape[1])[left - left % width : right : width]
+        corners.update(itertools.product(rows, columns))
+    chunks = map(stored.id.get_chunk_info_by_coord, sorted(corners))
+    return [chunk for chunk in chunks if chunk.size]  # One that holds only the fill value is not stored.

@@ -1,12 +1,19 @@
 """From lakes and dates to a folder of small scenes. The services' clients are an extra, and load on first use."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from pathlib import Path
 
+import numpy as np
+import shapely
+
 from chla.errors import ChlaError, explained
 from chla.files import SUBSET, file_stem
-from chla.lakes import Outlines, read_lakes
+from chla.geography import cut_at_180, wrapped
+from chla.lakes import Lake, Outlines, read_lakes
 from chla.outcome import Outcome, counted
+from chla.progress import track
 from chla.settings import FetchSettings
 
 _FIRST_DAY = date(2016, 4, 1)  # No product is older.
@@ -35,8 +42,8 @@ def fetch(
         IncompleteError: If some products could not be fetched, once the others are.
     """
     try:
-        from chla.download.folder import SubsetFolder
-        from chla.download.sources import CREDIT, Copernicus, Eumetsat, offers_for, save_outline
+        from chla.download import SubsetFolder
+        from chla.download.services import CREDIT, Copernicus, Eumetsat, save_outline
     except ModuleNotFoundError as error:
         raise ChlaError(f"Fetching needs {error.name}. In chla's folder, run: pip install '.[fetch]'.") from error
     settings = settings or FetchSettings()
@@ -57,16 +64,17 @@ def fetch(
     outlines = read_lakes(lakes, lake_names)
     folder = SubsetFolder(out, outlines)
     try:
-        due = folder.due(offers_for(source, settings.product, outlines, first_day, last_day))
+        searches = track(list(_searches(outlines, first_day, last_day)), "Searching")
+        due = folder.due(offer for search in searches for offer in source.search(settings.product, *search))
     except Exception as error:  # A job can still map the scenes that it has.
         return Outcome(folder.files(), messages).unless([explained(error, source.name)])
-    size = f"{sum(offer.size for offer in due) / 1e9:,.1f} GB"
     if dry_run:
+        size = f"{sum(offer.size for offer in due) / 1e9:,.1f} GB"
         share = "Only the lakes' parts would come over: under a tenth, for one lake of 20 km."
         return Outcome([], [*messages, f"{out}: {counted(len(due), 'product')} to fetch, of about {size}. {share}"])
 
     fetched, failures = folder.fetch(source, due)
-    messages.append(f"{out}: {counted(fetched, 'product')} fetched, in {source.bytes_received / 1e6:,.1f} MB.")
+    messages.append(f"{out}: {counted(fetched, 'product')} fetched, in {source.received.total() / 1e6:,.1f} MB.")
     if replaced := folder.remove_replaced():
         messages.append(f"{out}: {counted(replaced, 'product')} replaced by a better version.")
     return Outcome(folder.files(), messages).unless(failures)
@@ -77,8 +85,8 @@ def outline_path(out: Path, lake: str) -> Path:
     return out / f"{file_stem(lake)}.geojson"
 
 
-def _days(start: date | str, end: date | str | None) -> tuple[datetime, datetime]:
-    """The midnights that begin the first and the last day on which there may be scenes."""
+def _days(start: date | str, end: date | str | None) -> tuple[date, date]:
+    """The first and the last day on which there may be scenes."""
     today = datetime.now(UTC).date()
     try:
         first, last = (datetime.fromisoformat(str(day)).date() for day in (start, end or today))
@@ -86,4 +94,20 @@ def _days(start: date | str, end: date | str | None) -> tuple[datetime, datetime
         raise ChlaError("Give start and end as dates, such as 2024-07-25.") from None
     if max(first, _FIRST_DAY) > min(last, today):
         raise ChlaError(f"No scene can lie between {first} and {last}. Give days from April 2016 to today, in order.")
-    return datetime.combine(max(first, _FIRST_DAY), time()), datetime.combine(min(last, today), time())
+    return max(first, _FIRST_DAY), min(last, today)
+
+
+def _searches(lakes: Sequence[Lake], first: date, last: date) -> Iterator[tuple[tuple[float, ...], datetime, datetime]]:
+    """West, south, east and north, then start and end. Each spans one UTM zone and year, so none is long to repeat."""
+    by_zone = defaultdict(list)
+    for lake in lakes:
+        by_zone[lake.crs].append(lake.footprint)
+    for footprints in by_zone.values():
+        longitude, latitude = np.concatenate(footprints, axis=1)
+        unbroken = longitude[0] + wrapped(longitude - longitude[0])
+        box = shapely.box(unbroken.min(), latitude.min(), unbroken.max(), latitude.max())
+        for part in shapely.get_parts(cut_at_180(box)):
+            for year in range(first.year, last.year + 1):
+                start = datetime.combine(max(first, date(year, 1, 1)), time())
+                end = datetime.combine(min(last, date(year, 12, 31)), time(23, 59, 59))
+                yield part.bounds, start, end

@@ -19,7 +19,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from chla.download import sources, transfer
+from chla.download import services
 
 KEY = "key4d1c9b7e"
 SECRET = "secret8f3a60c2"
@@ -41,11 +41,11 @@ def redirect(patch, address, home):
         return look_up(host, *rest, **options)
 
     patch.setattr(socket, "getaddrinfo", loopback_only)
-    patch.setattr(sources, "EUMETSAT_API", f"{address}/eumetsat")
-    patch.setattr(sources, "COPERNICUS_STAC", f"{address}/stac")
-    patch.setattr(sources, "COPERNICUS_S3", address)
-    patch.setattr(sources, "NOMINATIM", f"{address}/nominatim")
-    patch.setattr(transfer, "FIRST_WAIT_S", 0.0002)
+    patch.setattr(services, "EUMETSAT_API", f"{address}/eumetsat")
+    patch.setattr(services, "COPERNICUS_STAC", f"{address}/stac")
+    patch.setattr(services, "COPERNICUS_S3", address)
+    patch.setattr(services, "NOMINATIM", f"{address}/nominatim")
+    patch.setattr(services, "FIRST_WAIT_S", 0.0002)
     patch.setenv("no_proxy", "*")
     patch.setenv("NETRC", str(home / "netrc"))
     patch.setenv("EUMDAC_CONFIG_DIR", str(home))
@@ -71,6 +71,7 @@ class Services(ThreadingHTTPServer):
         products: Their files, by name without .SEN3.
         places: Nominatim's features.
         fault: Gives the fault of each request, by its path, or None.
+        delay: Is called with the path of each request before it is answered, to stand for the network's latency.
         mirror: Another server, to which downloads are redirected.
         sent: The product, file, first byte and end of each part of a file that was served.
     """
@@ -82,6 +83,7 @@ class Services(ThreadingHTTPServer):
         self.places = []
         self.fault = lambda path: None
         self.faults = Counter()
+        self.delay = lambda path: None
         self.serves_ranges = True
         self.mirror = None
         self.needs_account = True
@@ -146,6 +148,7 @@ class _Handler(BaseHTTPRequestHandler):
         path = unquote(urlsplit(self.path).path)
         query = dict(parse_qsl(urlsplit(self.path).query))
         server.requests.append((self.path, dict(self.headers)))
+        server.delay(self.path)
         self.fault = server.fault(self.path)
         server.faults[self.fault] += 1
         if self.fault == "expired":

@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-import time
+import threading
 import traceback
 from collections import Counter
 from itertools import combinations
@@ -19,7 +19,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chla
-from chla.download import transfer
+from chla.download.services import Copernicus
 from chla.download.subset import Cutout, merged
 from tests.download.services import CREDENTIALS, FAULTS, KEY, SECRET, Services, files_of, redirect
 
@@ -125,8 +125,8 @@ def test_no_byte_comes_twice_whether_or_not_ranges_are_served(serves_ranges, fet
     expected = fetch(lakes=lakes, out="whole files").files
     services.sent.clear()
     services.serves_ranges = serves_ranges
-    monkeypatch.setattr(transfer, "WHOLE_FILE_BYTES", 0)
-    monkeypatch.setattr(transfer, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr("chla.download.subset.WHOLE_FILE_BYTES", 0)
+    monkeypatch.setattr("chla.download.subset.BLOCK_BYTES", 4096)
 
     found = fetch(lakes=lakes).files
 
@@ -138,7 +138,9 @@ def test_no_byte_comes_twice_whether_or_not_ranges_are_served(serves_ranges, fet
 
 
 @each_source
-def test_faults_change_nothing_and_show_no_credential(source, fetch, services, tmp_path, caplog, capfd):
+def test_faults_change_nothing_and_show_no_credential(source, fetch, services, tmp_path, caplog, capfd, monkeypatch):
+    # Threads meet the faults in no fixed order, and now and then one request would meet eight in a row.
+    monkeypatch.setattr("chla.download.services.ATTEMPTS", 20)
     services.add_on("20240726")
     fetch(source, "clean")
     services.fail(0.3)
@@ -293,13 +295,50 @@ def test_a_service_that_is_down_is_left_after_ever_longer_waits(fetch, services,
     for day in range(10, 20):
         services.add_on(f"202407{day}")
     services.fault = lambda path: "503" if "xfdumanifest" in path else None
-    monkeypatch.setattr(transfer, "FIRST_WAIT_S", 1)
-    monkeypatch.setattr(time, "sleep", (waits := []).append)
+    waits = []
+    source = Copernicus()
+    source.connections = 1  # So that the waits come in order.
+    source.stopped.wait = waits.append
+    monkeypatch.setattr("chla.download.services.Copernicus", lambda: source)
+    monkeypatch.setattr("chla.download.services.FIRST_WAIT_S", 1)
 
     with pytest.raises(chla.IncompleteError, match="seems to be down"):
         fetch("copernicus")
 
     assert waits == [1, 2, 4, 8, 16, 32, 64] * 3
+
+
+@pytest.mark.parametrize(("source", "allowed"), [("eumetsat", 3), ("copernicus", 4)])
+def test_as_many_products_come_at_once_as_the_service_allows(source, allowed, fetch, services, tmp_path):
+    for day in range(11, 11 + allowed):
+        services.add_on(f"202407{day}")
+    all_waiting = threading.Barrier(allowed, timeout=30)
+    written_before = []
+
+    def delay(path):
+        if "xfdumanifest" in path:
+            written_before.append(len(list(tmp_path.glob("scenes/*.nc"))))
+        if "Oa06" in path and "20240711T" not in path:  # All but the oldest must be asked for together.
+            all_waiting.wait()
+
+    services.delay = delay
+
+    assert len(fetch(source).files) == allowed + 1
+    assert [count > 0 for count in written_before] == [False] * allowed + [True]
+    assert sum(path.endswith("/token") for path, _ in services.requests) == (source == "eumetsat")
+
+
+def test_the_end_of_a_run_ends_the_waits_of_its_other_downloads(fetch, services, monkeypatch):
+    services.add_on("20240710")
+    monkeypatch.setattr("chla.download.services.FIRST_WAIT_S", 3000)
+    has_failed = threading.Event()
+    services.delay = lambda path: "Oa06" in path and has_failed.wait(30)
+    services.fault = lambda path: has_failed.set() or "503" if "20240710T" in path else "quota" * ("Oa06" in path)
+
+    with pytest.raises(chla.IncompleteError, match="quota is used up"):
+        fetch("copernicus")
+
+    assert services.faults["503"] == 1
 
 
 def test_real_manifests_lead_to_the_tie_points(real_data, fetch, services):
@@ -368,7 +407,7 @@ def test_a_job_that_cannot_fetch_says_why(text, cause, cli, tmp_path):
 
 
 def test_without_the_extra_the_message_says_how_to_install_it(fetch, monkeypatch):
-    monkeypatch.delitem(sys.modules, "chla.download.sources")
+    monkeypatch.delitem(sys.modules, "chla.download.services")
     monkeypatch.setitem(sys.modules, "eumdac", None)
 
     with pytest.raises(chla.ChlaError, match=r"needs eumdac.*\[fetch\]"):
