@@ -23,12 +23,12 @@ from rasterio.io import MemoryFile
 from benchmarks.rivals import cog_options
 from chla.flags import Flag
 from chla.layers import describe_layers
+from chla.maps.geotiff import geotiff_writer
 from chla.maps.grid import TILE, Grid, MapDescription, Tile, tile_windows
 from chla.maps.quicklook import quicklook_writer
 from chla.maps.read import MapReader
 from chla.maps.resample import NearestPixels
 from chla.maps.stored import DISTRIBUTION_LAYERS, find_maps
-from chla.maps.write import geotiff_writer
 from chla.settings import LayerSettings
 
 CRS = "EPSG:32634"
@@ -67,9 +67,9 @@ def write_with(writer: Callable, path: Path, description: MapDescription, tiles:
 
 
 def write_with_cog_driver(path: Path, description: MapDescription, tiles: list[Tile]) -> None:
-    """The driver only copies a whole raster, so tiles go to a compressed draft in memory, as chla's do."""
+    """The driver only copies a whole raster, so tiles go to a compressed draft in memory."""
     grid = description.grid
-    profile = {"driver": "GTiff", "height": grid.shape[0], "width": grid.shape[1], "count": len(description.layers) + 1}
+    profile = {"driver": "GTiff", "height": grid.shape[0], "width": grid.shape[1], "count": len(description.layers) + 2}
     profile |= {"dtype": "float32", "nodata": np.nan, "crs": grid.crs, "transform": grid.transform, "tiled": True}
     profile |= {"interleave": "band", "sparse_ok": True, "compress": "zstd", "zstd_level": 1}
     with rasterio.Env(GDAL_CACHEMAX=64 << 20), MemoryFile() as draft:
@@ -77,8 +77,10 @@ def write_with_cog_driver(path: Path, description: MapDescription, tiles: list[T
             for tile in tiles:
                 window = rasterio.windows.Window.from_slices(*tile.window)
                 raster.write(tile.flag.astype(np.float32), raster.count, window=window)
-                if not tile.is_blank:
-                    raster.write(tile.values, list(range(1, raster.count)), window=window)
+                if not np.isnan(tile.values).all():
+                    raster.write(
+                        np.concatenate([tile.values, tile.values[:1]]), list(range(1, raster.count)), window=window
+                    )
         halvings = max(0, math.ceil(math.log2(max(grid.shape) / TILE)))
         rasterio.shutil.copy(draft.name, path, overview_count=halvings, **cog_options())
 

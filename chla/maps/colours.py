@@ -22,9 +22,8 @@ _PLAIN_COLOURS = [(255, 255, 255), (30, 30, 30), (236, 229, 212), (200, 204, 210
 LEGEND = {"land": LAND, "cloud or ice": CLOUD, "other blank": FAILED, "possible surface bloom": BLOOM}
 
 # A QGIS style colours one band, and draws all its blank cells alike. So masked scum needs a value, in its own layer.
-DISPLAY = "display"
 _MASKED_BLOOM = -1
-DISPLAY_ATTRIBUTES = {"long_name": "for drawing only: chla_median, or -1 where a possible surface bloom was masked"}
+DISPLAY = {"display": {"long_name": "for drawing only: chla_median, or -1 where a possible surface bloom was masked"}}
 # QGIS blends linearly between stops, so a log scale needs many. That at 0 keeps the bloom's colour from clean water.
 _STOPS = (0, 0.3, 0.5, 1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300)
 _STYLE = """\

@@ -107,11 +107,6 @@ class Tile:
     flag: np.ndarray
     colour: np.ndarray | None = None
 
-    @property
-    def is_blank(self) -> bool:
-        """Whether no layer has a value."""
-        return all(np.isnan(layer).all() for layer in self.values)
-
     def filled_from(self, other: "Tile", is_as_good: bool = False) -> "Tile":
         """The mosaic of this tile and another view of the same overpass. It is `self` if that adds nothing.
 

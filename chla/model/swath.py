@@ -38,10 +38,10 @@ class Swath:
         self.latitude = np.empty(shape, np.float32)
         self._step = math.ceil(min(shape) / _PICTURE_SIDE)
         self._picture: np.ndarray = np.zeros(self.flag[:: self._step, :: self._step].shape, np.uint32)
-        # Each pixel's entry is its column of the table. Column 0 is blank, and unused ones are never paged in.
+        # Each pixel's entry is its row of the table. Row 0 is blank, and unused ones are never paged in.
         self._entries = np.empty(shape, np.int32)
-        self._table = np.empty((layers, self.flag.size + 1), _STORED)
-        self._table[:, 0] = np.nan
+        self._table = np.empty((self.flag.size + 1, layers), _STORED)
+        self._table[0] = np.nan
         self._used = 1
         self._growing = threading.Lock()
 
@@ -51,7 +51,7 @@ class Swath:
         with self._growing:
             start = self._used
             self._used += len(pixels)
-        self._table[:, start : start + len(pixels)] = values
+        self._table[start : start + len(pixels)] = values.T
         entries = np.zeros(flag.shape, np.int32)
         entries.ravel()[pixels] = np.arange(start, start + len(pixels))
         self._entries[window] = entries
@@ -73,7 +73,7 @@ class Swath:
         if not has_values.any():  # As over land, where no layer need take memory.
             return np.broadcast_to(np.float32(np.nan), (self.layers, *index.shape))
         entries = self._entries.take(index) * has_values
-        return self._table.take(entries, axis=1).astype(np.float32)
+        return np.moveaxis(self._table.take(entries, axis=0).astype(np.float32), -1, 0)
 
     def colours(self, index: np.ndarray) -> np.ndarray:
         """True colour at flat pixel indices, packed as `rgb_of` takes it. Black where the index is -1."""

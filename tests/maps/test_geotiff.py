@@ -1,18 +1,20 @@
 import numpy as np
 import pytest
 import rasterio
+import tifffile
 from numpy.testing import assert_array_equal
 from rio_cogeo.cogeo import cog_validate
 
 from chla import ChlaError
+from chla.maps.geotiff import geotiff_writer
 from chla.maps.grid import Grid, MapDescription, Tile, tile_windows
-from chla.maps.write import geotiff_writer, write_map
+from chla.maps.write import write_map
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (17, 512), (513, 3), (1025, 1100), (40, 2600)])
 def test_gdal_reads_back_tiles_that_came_in_any_order(tmp_path, shape):
     rng, grid = np.random.default_rng(0), Grid("EPSG:2193", 1.8e6, 5.8e6, 300, shape)
-    values, flag = rng.random((2, *shape), np.float32), rng.integers(0, 1 << 16, shape, np.uint16)
+    values, flag = rng.random((2, *shape), np.float32), rng.integers(0, 1 << 19, shape, np.uint32) & ~np.uint32(4)
     values[:, :512, 512:2100] = np.nan
     description = MapDescription(grid, np.datetime64("2024"), {"a": {"units": "1"}, "b": {}}, {"lake": "Taupō <&>"})
     windows, path = tile_windows(grid), tmp_path / "map.tif"
@@ -21,19 +23,29 @@ def test_gdal_reads_back_tiles_that_came_in_any_order(tmp_path, shape):
         for window in (windows[index] for index in rng.permutation(len(windows))):
             write(Tile(window, values[:, *window], flag[window]))
 
-    expected = np.concatenate([values, flag[None]])
+    expected = np.concatenate([values, values[:1], flag[None]])
     with rasterio.open(path) as raster:
         assert_array_equal(raster.read(), expected)
         assert (raster.transform, raster.crs.to_epsg(), raster.tags()["lake"]) == (grid.transform, 2193, "Taupō <&>")
-        assert raster.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG" and raster.descriptions == ("a", "b", "flag")
+        assert raster.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
+        assert raster.descriptions == (
+            "a",
+            "b",
+            "display",
+            "flag",
+        )
         levels = len(raster.overviews(1))
     for level in range(levels):
         with rasterio.open(path, overview_level=level) as overview:
-            if not level:
-                assert_array_equal(overview.read(), expected[:, ::2, ::2])
-            assert set(overview.read(3).ravel()) <= set(flag.ravel()) and np.isin(overview.read(1)[:, :9], values).all()
+            assert_array_equal(overview.read(), expected[:, :: 2 << level, :: 2 << level])
+            assert np.isnan(overview.nodata)
     assert 256 < max(shape) / 2**levels <= 512 or max(shape) <= 256
     assert cog_validate(path, strict=True) == (True, [], [])
+    data = path.read_bytes()
+    with tifffile.TiffFile(path) as tiff:  # What the header promises GDAL, which relies on it over a network.
+        for start, size in zip(tiff.pages[0].dataoffsets, tiff.pages[0].databytecounts, strict=True):
+            assert int.from_bytes(data[start - 4 : start], "little") == size
+            assert data[start + size : start + size + 4] == data[start + size - 4 : start + size]
 
 
 @pytest.mark.parametrize("suffix", [".tif", ".nc", ".png"])
