@@ -1,8 +1,7 @@
 """Progress bars on standard error. They show only on a terminal, and vanish when done."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from multiprocessing import current_process
 from typing import TypeVar
 
 from rich.console import Console
@@ -11,17 +10,14 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 T = TypeVar("T")
 
-_hidden = ContextVar("hidden", default=False)
 _console = Console(stderr=True)
-_bars = Progress(
-    "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left",
-    console=_console, transient=True, speed_estimate_period=600,
-)  # fmt: skip
+_columns: list = ["{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"]
+_bars = Progress(*_columns, console=_console, transient=True, speed_estimate_period=600)
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Yield `items` while a bar advances and shows the time left. Bars of nested loops stack."""
-    if _hidden.get() or not _console.is_terminal:
+    if not _console.is_terminal or current_process().name != "MainProcess":  # Workers share their parent's terminal.
         yield from items
         return
     _bars.start()
@@ -32,13 +28,3 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
         _bars.remove_task(task)
         if not _bars.tasks:
             _bars.stop()
-
-
-@contextmanager
-def without_bars() -> Iterator[None]:
-    """For workers, which may share their parent's terminal."""
-    token = _hidden.set(True)
-    try:
-        yield
-    finally:
-        _hidden.reset(token)

@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 import shapely
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, ValidationError
 
 from chla.archive.ledger import Ledger
 from chla.errors import ChlaError
@@ -19,7 +20,7 @@ from chla.lakes import Lake
 from chla.maps import GEOTIFF, NETCDF
 from chla.maps.grid import Grid
 from chla.maps.read import MapReader
-from chla.maps.stored import StoredMap, circle_around, gdal_settings, header_of
+from chla.maps.stored import StoredMap, circle_around, header_of
 from chla.settings import MapSettings
 
 CELL_M = 300.0
@@ -32,14 +33,24 @@ _POSITION = re.compile(r" at [\d.]+[NS] [\d.]+[EW]( [0-9a-f]{6})?$")
 _ROW_NUMBER_OF_0_2 = re.compile(r"_\d+$")
 
 
+def lake_grid(lake: Lake, crs: str, cell_metres: float) -> Grid:
+    return Grid.covering(lake.outline_in(crs).bounds, crs, cell_metres, f"Lake '{lake.name}'")
+
+
 def named_for_folder(lakes: Sequence[Lake], ledger: Ledger) -> tuple[list[Lake], list[str]]:
     """The lakes, under the names that an output folder is to know them by, and notes. A name gives a subfolder.
 
     A lake that has maps there keeps their name, however its namesakes have come and gone. One whose name is that of
     another place gets its position added.
     """
+    examples = defaultdict(list)  # For each subfolder, a map of each outline and model that it holds.
     with MapReader() as reader:
-        examples = _example_maps(ledger)
+        for folder, maps in ledger.lake_maps_by_recipe():
+            for path in (ledger.path(name, suffix) for name in maps for suffix in (GEOTIFF, NETCDF)):
+                with suppress(ChlaError):  # A damaged map will be reported as in the way.
+                    if stored := header_of(path):
+                        examples[folder].append(stored)
+                        break
         names = _names_in_use(lakes, examples, reader)
     taken = {folder.casefold() for folder in examples}
     notes = []
@@ -75,33 +86,15 @@ def _names_in_use(lakes: Sequence[Lake], examples: dict[str, list[StoredMap]], r
     return names
 
 
-def _example_maps(ledger: Ledger) -> dict[str, list[StoredMap]]:
-    """For each lake's subfolder, a map of each outline and model that it holds."""
-    examples = defaultdict(list)
-    for folder, names in ledger.lake_maps_by_recipe():
-        headers = (_readable_header(ledger.path(name, suffix)) for name in names for suffix in (GEOTIFF, NETCDF))
-        stored = next(filter(None, headers), None)
-        if stored:
-            examples[folder].append(stored)
-    return dict(examples)
-
-
-def _readable_header(path: Path) -> StoredMap | None:
-    try:
-        with gdal_settings():
-            return header_of(path)
-    except ChlaError:  # It will be reported as in the way.
-        return None
-
-
 def _plain_name(name: str) -> str:
     return _POSITION.sub("", name).replace(" ", "_").casefold()
 
 
 def _is_same_place(lake: Lake, stored: StoredMap, reader: MapReader) -> bool:
     """Whether a lake and a map share half of the cells of the larger. An edited outline does, but a bay does not."""
-    crs = stored.grid.crs
-    grid = Grid.covering(lake.outline_in(crs).bounds, crs, stored.grid.cell_metres, f"Lake '{lake.name}'")
+    grid = lake_grid(lake, stored.grid.crs, stored.grid.cell_metres)
+    if grid == stored.grid and lake.name == stored["lake"]:  # As nearly always, so the map need not be read.
+        return True
     x, y = grid.centres()
     water, _ = lake.cells(grid.crs, x, y, grid.cell)
     mapped = reader.lake_of(stored).outline_in(grid.crs)
@@ -110,15 +103,11 @@ def _is_same_place(lake: Lake, stored: StoredMap, reader: MapReader) -> bool:
 
 
 class Lattice(BaseModel):
-    """The grid for whole scenes near `centre`, a (longitude, latitude).
-
-    Attributes:
-        resolution: In m, if the user chose one. Otherwise each scene's own pixels decide.
-    """
+    """The grid for the whole scenes of one region."""
 
     crs: str
-    resolution: float | None
-    centre: tuple[float, float]
+    resolution: float | None  # In m, if the user chose one. Otherwise each scene's own pixels decide.
+    centre: tuple[float, float]  # Longitude and latitude.
 
 
 class Lattices(BaseModel):
@@ -128,24 +117,20 @@ class Lattices(BaseModel):
     regions: list[Lattice] = []
     _is_saved: bool = True
 
-    @model_validator(mode="after")
-    def _upgraded(self) -> Self:
-        """Format 1 stored the first scene's own resolution as if it had been chosen."""
-        for region in self.regions if self.format_version == 1 else []:
-            if region.resolution in (CELL_M, _COARSE_CELL_M):
-                region.resolution = None
-        self.format_version = 2
-        return self
-
     @classmethod
     def of(cls, folder: Path) -> "Lattices":
         path = folder / _LATTICE_FILE
         try:
-            return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
+            stored = cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
         except (ValidationError, OSError) as error:
             raise ChlaError(
                 f"{path}: is damaged, or from a newer chla. Delete it, and give the older maps' --crs and --resolution."
             ) from error
+        for region in stored.regions:
+            # Format 1 stored the first scene's own resolution as if it had been chosen.
+            if stored.format_version == 1 and region.resolution in (CELL_M, _COARSE_CELL_M):
+                region.resolution = None
+        return cls(regions=stored.regions)
 
     def choose(
         self, centres: Sequence[tuple[float, float]], is_coarse: bool, settings: MapSettings

@@ -109,7 +109,7 @@ def test_a_disk_that_fills_at_any_size_spoils_no_map(scene_path, model, tmp_path
 
 
 def test_a_second_run_on_the_folder_is_turned_away(scene_path, out):
-    with open_ledger(out) as first:
+    with open_ledger(out, [".tif"]) as first:
         second = subprocess.run(
             [sys.executable, "-m", "chla", "map", scene_path, "--out", out], capture_output=True, text=True
         )

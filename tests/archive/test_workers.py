@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import loky
@@ -15,7 +15,7 @@ import pytest
 import chla
 from benchmarks.kills import contents
 from chla import ChlaError, MapSettings
-from chla.archive.workers import WorkerDiedError, Workers, _call
+from chla.archive.workers import Workers, _call
 from chla.parallel import core_count, thread_count
 from tests.archive.doomed import threads_or_death
 
@@ -56,11 +56,11 @@ def test_one_scene_starts_no_process(scene_path, model, out, monkeypatch):
 
 
 def test_an_item_that_kills_or_blocks_its_worker_costs_only_itself_and_cores_are_shared_out(tmp_path):
-    with closing(Workers(tmp_path, cores=1, preload="os")) as workers:
+    with Workers(tmp_path, cores=1) as workers:
         workers.start(1)
         results = dict(workers.run(threads_or_death, None, ["first", "fatal", "stuck", "last"]))
 
-    assert isinstance(results.pop("fatal"), WorkerDiedError)
+    assert results.pop("fatal") is None
     assert str(results.pop("stuck")).startswith("a.nc: gave no answer within 0.1 s")
     assert results == {"first": (1, "1"), "last": (1, "1")}
     assert thread_count() == min(core_count(), 8)
