@@ -19,7 +19,7 @@ _NAMES_BY_MODULE = {
     "model.model": ["Model", "load_model"],
     "samples.sheet": ["read_samples"],
     "scenes.find": ["open_scene"],
-    "scenes.pixels": ["pixel_matrix"],
+    "scenes.windows": ["pixel_matrix"],
     "settings": [
         "BenchmarkSettings",
         "CalibrationSettings",

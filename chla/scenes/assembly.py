@@ -1,54 +1,50 @@
-"""From a dataset of plain rasters to a Scene. What no one says is asked for, never guessed."""
+"""From a product's files, or a user's dataset, to Scenes. What no one says is asked for, never guessed."""
 
 import math
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import time
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from chla.bands import CONDITIONS, LEVEL_1, green_of
 from chla.errors import ChlaError
 from chla.flags import flag_attributes
-from chla.scenes import processors
-from chla.scenes.datasets import text_of
+from chla.scenes.datasets import central_values, from_user, refuse_rounded, text_of, time_steps, variable_of
+from chla.scenes.dimap import open_dimap
+from chla.scenes.geotiff import open_geotiff
 from chla.scenes.identity import identity_of, moment_of, origin_of, overpass_on, says_olci
 from chla.scenes.masks import ProductMask, from_gaps, no_flags, with_gaps
-from chla.scenes.positions import Geolocation, SwathLocator, geolocation_of
-from chla.scenes.processors import Layout, check_brightness, checked_bands, toa_bands
-from chla.scenes.rasters import Raster, Stack, StackReader, chunk_shape, decode_bands, decoded, lazy_variable
+from chla.scenes.netcdf import NetcdfFile
+from chla.scenes.positions import Geolocation, SwathLocator, geolocation_of, has_stale_tie_points
+from chla.scenes.processors import Layout, layout_of, toa_bands
+from chla.scenes.rasters import Raster, Window, chunk_shape, decoded, decoded_bands, lazy_variable, number
+from chla.scenes.safe import open_safe
 from chla.scenes.scene import (
     BAND_AXES,
-    COARSE_FLAG,
     DATE_ONLY,
     NEEDED,
     PIXELS,
     PROCESSOR_CHLA,
     NotASceneError,
     UnusableSceneError,
+    check_shape,
+    is_intact,
+    is_scene,
+    other_sensor,
     source_of,
 )
-from chla.scenes.screen import SCREEN_REACH
+from chla.scenes.search import existing, format_of
 from chla.scenes.top_of_atmosphere import ToaReflectance, conditions_in
 from chla.scenes.windows import LAND_IS_COARSE, with_screen
 from chla.settings import FROM_NAME, SceneSettings
 
-# In order: a processor's output may carry its input's bands along.
-_READERS = (
-    processors.saved_scene_layout,
-    processors.c2rcc_layout,
-    processors.polymer_layout,
-    processors.acolite_layout,
-    processors.l2gen_layout,
-    processors.level_2_layout,
-    processors.unknown_layout,
-    processors.level_1_layout,
-)
-_SPECTRAL = re.compile(r"(rrs|rho[a-z_]*|rw|rtoa|lt|rbrr|radiance|reflec[a-z]*)_?B?\d+\w*|Oa\d\d\w*|B\d\d?", re.I)
 _UNITS = CONDITIONS | {"latitude": "degrees_north", "longitude": "degrees_east", PROCESSOR_CHLA: "mg m-3"}
+_BLUE_OF_AIR = 0.07  # Air alone reflects more than this at 443 nm and below.
 _NO_FLAGS = "no flags, so cloud edges and glint are not screened, and every pixel is marked doubtful"
 _ASK_QUANTITY = (
     "which reflectance it holds",
@@ -61,78 +57,118 @@ _ASK_TIME = (
 _ASK_SENSOR = ("its sensor, and its bands cannot be identified as OLCI's", "--scene-sensor olci, if that is so")
 
 
-def read_dataset(dataset: xr.Dataset, reading: SceneSettings) -> xr.Dataset:
-    """The Scene that a dataset holds. Raises with what it is instead, if it holds none."""
+def scenes_at(
+    where: Path | xr.Dataset, reading: SceneSettings, seen: set[Path], first: int = 0
+) -> Iterator[xr.Dataset]:
+    """The scene of a product or, if it has a time axis, those from step `first` on.
+
+    Args:
+        seen: The real paths of all the product's files are added to it.
+    """
+    if isinstance(where, Path):
+        seen.add(where.resolve())
+        dataset = _open_product(where, reading)
+        seen.update(part.resolve() for part in dataset.encoding.get("parts", ()))
+    elif is_scene(where) and is_intact(where):
+        yield where
+        return
+    else:
+        if is_scene(where):  # Arithmetic drops the attributes by which its flags are known.
+            where = where.assign(flag=where["flag"].assign_attrs(flag_attributes()))
+        dataset = from_user(where)
+    for rasters in time_steps(dataset, first):
+        yield _scene_of(rasters, reading)
+
+
+def _open_product(path: Path, reading: SceneSettings) -> xr.Dataset:
+    match format_of(path):
+        case "SAFE":
+            return open_safe(path)
+        case "NetCDF":
+            return NetcdfFile(path).dataset
+        case "DIMAP":
+            return open_dimap(path)
+        case "GeoTIFF":
+            return open_geotiff(path, reading.scene_bands)
+        case "Sentinel-2":
+            raise other_sensor(path, "MSI")
+        case "HDF4":
+            raise UnusableSceneError(path, "is HDF4", "Have the processor write NetCDF (in POLYMER, fmt='netcdf4').")
+    existing(path)
+    raise NotASceneError(path, "is not a .SEN3 folder, a zip, NetCDF, BEAM-DIMAP or GeoTIFF")
+
+
+def _scene_of(dataset: xr.Dataset, reading: SceneSettings) -> xr.Dataset:
     source = source_of(dataset)
     names_olci = says_olci(dataset)
-    layout = _layout_of(dataset, reading)
+    layout = layout_of(dataset, reading.scene_quantity)
+    conventions = layout.conventions
     is_level_1 = layout.processor == LEVEL_1
-    bands = checked_bands(dataset, layout.bands, layout.zero_is_fill)
+    bands = _checked_bands(dataset, layout.bands, conventions.zero_is_fill)
     if not layout.is_certain:
-        check_brightness(source, bands, is_level_1)
+        _check_brightness(source, bands, is_level_1)
     quantity = layout.quantity or reading.scene_quantity
     moment, time_from = moment_of(dataset, reading)
     is_olci = names_olci or layout.is_olci or reading.scene_sensor
     if not (quantity and moment and is_olci):
-        raise _questions(source, {_ASK_QUANTITY: quantity, _ASK_TIME: moment, _ASK_SENSOR: is_olci})
+        answers = {_ASK_QUANTITY: quantity, _ASK_TIME: moment, _ASK_SENSOR: is_olci}
+        subjects, options = zip(*(question for question, answer in answers.items() if not answer), strict=True)
+        needed = "" if is_olci else f" {NEEDED}"
+        raise ChlaError(f"{source}: does not say {', or '.join(subjects)}. Give {'; and '.join(options)}.{needed}")
 
     green = bands[green_of(bands)]
     positions = geolocation_of(dataset, green)
-    has_flags = any(name in dataset.variables for name in layout.mask.variables)
-    mask = ProductMask(dataset, green.shape, layout.mask, reading) if has_flags else None
+    has_flags = any(name in dataset for name in conventions.variables)
+    mask = ProductMask(dataset, green.shape, conventions, reading) if has_flags else None
     cautions = [] if mask or is_level_1 else [_NO_FLAGS]
     if moment.time() == time():
-        moment = overpass_on(moment, positions)
+        moment = overpass_on(moment, positions.tie_longitude, positions.tie_latitude)
         cautions.append(DATE_ONLY)
 
-    rasters = {"latitude": positions.latitude, "longitude": positions.longitude}
-    stacks: dict[str, tuple[Stack, list[int]]] = {}
-    if is_level_1:
-        at_top = bands
-        rasters[COARSE_FLAG] = layout.flags or mask or no_flags
-    else:
-        at_top = checked_bands(dataset, toa_bands(dataset), zero_is_fill=True, shape=green.shape)
-        stacks["Rrs"] = partial(decode_bands, bands, 1 if quantity == "rrs" else 1 / math.pi), list(bands)
-        rasters["flag"] = _level_2_flags(layout, mask, green, positions)
-    if at_top:
-        rasters |= conditions_in(dataset, positions, green.shape)
-        stacks["rhot"] = ToaReflectance(dataset, at_top, quantity == "radiance", rasters.get("sza")), list(at_top)
-    if name := next((name for name in (*layout.chlorophyll, PROCESSOR_CHLA) if name in dataset.variables), None):
-        rasters[PROCESSOR_CHLA] = partial(_chlorophyll, name, dataset.variables[name], green.shape)
+    variables: dict[str, Any] = mask.product_flags() if mask else {}
+    rasters = {"flag": _flags(layout, mask, green, positions)}
+    if not is_level_1:
+        read_rrs = partial(decoded_bands, bands, factor=1 if quantity == "rrs" else 1 / math.pi)
+        variables |= _reflectance("Rrs", read_rrs, bands, "sr-1")
+    if at_top := bands if is_level_1 else _checked_bands(dataset, toa_bands(dataset), True, green.shape):
+        rasters |= conditions_in(dataset, green.shape, not has_stale_tie_points(dataset, positions, green.shape))
+        read_rhot = ToaReflectance(dataset, at_top, quantity == "radiance", rasters.get("sza"))
+        variables |= _reflectance("rhot", read_rhot, at_top, "1")
+    if names := [name for name in (*conventions.chlorophyll, PROCESSOR_CHLA) if name in dataset]:
+        rasters[PROCESSOR_CHLA] = partial(_chlorophyll, names[0], dataset.variables[names[0]], green.shape)
 
-    variables = _lazy_variables(stacks, rasters, green.shape, overlap=2 * SCREEN_REACH if is_level_1 else 0)
-    variables |= mask.product_flags() if mask else {}
-    variables["tie_latitude"] = ("tie_row", "tie_column"), positions.tie_latitude
-    variables["tie_longitude"] = ("tie_row", "tie_column"), positions.tie_longitude
-    coords = {name: variables.pop(name) for name in ("latitude", "longitude")}
-    coords |= {"tie_row": positions.tie_rows, "tie_column": positions.tie_columns, "time": np.datetime64(moment, "ns")}
-    attrs = identity_of(dataset, moment) | _processing(dataset, layout, reading)
-    scene = xr.Dataset(variables, coords, attrs | {"time_from": time_from, "caution": "; ".join(cautions)})
-    scene.encoding.update(source=source, chunks=chunk_shape(green))
-    if is_level_1:
-        return with_screen(scene)
-    scene.variables["flag"].encoding[LAND_IS_COARSE] = layout.mask.land_is_coarse
-    return scene
+    scene = _assembled(variables, rasters, positions, green.shape, np.datetime64(moment, "ns"))
+    scene.attrs = identity_of(dataset, moment) | _processing(dataset, layout, reading)
+    scene.attrs |= {"time_from": time_from, "caution": "; ".join(cautions)}
+    scene.encoding = {"source": source, "chunk_shape": partial(chunk_shape, green)}
+    scene.variables["flag"].encoding[LAND_IS_COARSE] = conventions.land_is_coarse
+    return with_screen(scene) if is_level_1 else scene
 
 
-def _layout_of(dataset: xr.Dataset, reading: SceneSettings) -> Layout:
-    for reader in _READERS:
-        if layout := reader(dataset):
-            if not layout.bands:
-                raise UnusableSceneError(source_of(dataset), "has none of OLCI's bands")
-            is_said_to_be_rhot = not layout.quantity and reading.scene_quantity == "rhot"
-            return processors.rhot_layout(dataset, layout.bands, layout.is_olci) if is_said_to_be_rhot else layout
-    for name in map(str, dataset.variables):
-        if _SPECTRAL.fullmatch(name):
-            raise UnusableSceneError(source_of(dataset), f"has bands such as {name}, but none that chla can use")
-    raise NotASceneError(source_of(dataset))
+def _reflectance(quantity: str, read: Callable, bands: Mapping[int, xr.Variable], units: str) -> dict[str, Any]:
+    """A Scene's `Rrs` or `rhot`, and its axis of bands."""
+    axis = BAND_AXES[quantity]
+    rows, columns = next(iter(bands.values())).shape
+    sizes = {axis: len(bands), "row": rows, "column": columns}
+    variable = lazy_variable(read, sizes, np.float32, {"units": units}, list(bands))
+    return {quantity: variable, axis: (axis, pd.Index(bands), {"units": "nm"})}
 
 
-def _questions(source: str, answers: Mapping[tuple[str, str], object]) -> ChlaError:
-    """Asks at once for all that neither the dataset nor the user says."""
-    subjects, options = zip(*(question for question, answer in answers.items() if not answer), strict=True)
-    needed = "" if answers[_ASK_SENSOR] else f" {NEEDED}"
-    return ChlaError(f"{source}: does not say {', or '.join(subjects)}. Give {'; and '.join(options)}.{needed}")
+def _assembled(
+    variables: dict, rasters: dict[str, Raster], positions: Geolocation, shape: tuple[int, ...], start: np.datetime64
+) -> xr.Dataset:
+    sizes = dict(zip(PIXELS, shape, strict=True))
+    for name, raster in (rasters | {"latitude": positions.latitude, "longitude": positions.longitude}).items():
+        dtype, attrs = (np.uint32, flag_attributes()) if name == "flag" else (np.float32, {"units": _UNITS[name]})
+        variables[name] = lazy_variable(raster, sizes, dtype, attrs)
+    # Without `fastpath` and pandas' indexes, xarray would take a quarter of a second to import dask.
+    variables["tie_latitude"] = xr.Variable(("tie_row", "tie_column"), positions.tie_latitude, fastpath=True)
+    variables["tie_longitude"] = xr.Variable(("tie_row", "tie_column"), positions.tie_longitude, fastpath=True)
+    axes = {"tie_row": positions.tie_rows, "tie_column": positions.tie_columns}
+    axes |= {axis: np.arange(size) for axis, size in sizes.items()}
+    coords = {axis: (axis, pd.Index(values)) for axis, values in axes.items()}
+    coords |= {name: variables.pop(name) for name in ("latitude", "longitude")}
+    return xr.Dataset(variables, {**coords, "time": xr.Variable((), np.array(start), fastpath=True)})
 
 
 def _processing(dataset: xr.Dataset, layout: Layout, reading: SceneSettings) -> dict[str, str]:
@@ -147,38 +183,68 @@ def _processing(dataset: xr.Dataset, layout: Layout, reading: SceneSettings) -> 
     return {"processor": processor, "simulated": "true" if is_simulated else ""}
 
 
-def _lazy_variables(
-    stacks: Mapping[str, tuple[Stack, list[int]]], rasters: Mapping[str, Raster], shape: tuple[int, ...], overlap: int
-) -> dict[str, Any]:
-    """A Scene's reflectance and rasters, with their axes. `overlap` is that of `StackReader`."""
-    sizes = dict(zip(PIXELS, shape, strict=True))
-    variables: dict[str, Any] = {axis: np.arange(size) for axis, size in sizes.items()}
-    for quantity, (stack, bands) in stacks.items():
-        axis = BAND_AXES[quantity]
-        read = StackReader(stack, np.float32, overlap)
-        units = {"units": "sr-1" if quantity == "Rrs" else "1"}
-        variables[quantity] = lazy_variable(read, {axis: len(bands), **sizes}, np.float32, units, bands=bands)
-        variables[axis] = axis, bands, {"units": "nm"}
-    for name, raster in rasters.items():
-        dtype, attrs = (np.float32, {"units": _UNITS[name]}) if name in _UNITS else (np.uint32, flag_attributes())
-        variables[name] = lazy_variable(StackReader.of_raster(raster, dtype, overlap), sizes, dtype, attrs)
-    return variables
+def _checked_bands(
+    dataset: xr.Dataset, names: Mapping[int, str], zero_is_fill: bool, shape: tuple[int, ...] | None = None
+) -> dict[int, xr.Variable]:
+    """The variable of each band, from the shortest wavelength up. All have `shape`, or else that of the first."""
+    bands = {}
+    for band, name in sorted(names.items()):
+        variable = variable_of(dataset, name, shape)
+        shape = variable.shape
+        check_shape(source_of(dataset), shape)
+        is_packed = variable.dtype.kind in "iu" and number(variable, "scale_factor") not in (None, 1)
+        if variable.dtype.kind != "f" and not is_packed:
+            raise ChlaError(
+                f"{source_of(dataset)}: {name} is {variable.dtype} with no scale, so its reflectance is unknown. "
+                "Export the bands as 32-bit floats."
+            )
+        if zero_is_fill:
+            variable = variable.copy(deep=False)
+            variable.attrs["missing_value"] = 0
+        bands[band] = variable
+    return bands
 
 
-def _level_2_flags(layout: Layout, mask: ProductMask | None, green: xr.Variable, positions: Geolocation) -> Raster:
-    if mask and layout.mask.required:
-        return mask
-    if flags := mask or layout.flags:  # No flag says that a pixel is good, so one without a value would pass as clear.
+def _check_brightness(source: str, bands: Mapping[int, xr.Variable], is_toa: bool) -> None:
+    """Raise if bands that nothing vouches for cannot be reflectance of the water, or at the top of the atmosphere.
+
+    Air is bright in the blue, and less so in the green. Water that is as bright is brighter in the green.
+    """
+    blue = central_values(bands[min(bands)])
+    green = central_values(bands[green_of(bands)])
+    if len(green) and np.median(green) > 2:
+        refuse_rounded(source, bands[green_of(bands)])
+        raise ChlaError(
+            f"{source}: has values around {np.median(green):.3g} in the green, so it is radiance or scaled, not "
+            "reflectance. Export reflectance with its scale applied or, from SNAP, as NetCDF."
+        )
+    if min(bands) > 443 or not (len(blue) and len(green)):
+        return
+    darkest_blue = np.percentile(blue, 1)
+    shows_air = darkest_blue > 0.15 or darkest_blue > max(_BLUE_OF_AIR, np.percentile(green, 1))
+    if shows_air and not is_toa:
+        cause = "is too bright in the blue for water, like Level-1 reflectance at the top of the atmosphere"
+        raise UnusableSceneError(source, cause, "If that is what it holds, give --scene-quantity rhot.")
+    if is_toa and np.median(blue) < _BLUE_OF_AIR:
+        cause = "is given as reflectance at the top of the atmosphere, but is darker in the blue than air alone"
+        raise UnusableSceneError(source, cause, "If it is water reflectance, export only the bands that Level 2 has.")
+
+
+def _flags(layout: Layout, mask: ProductMask | None, green: xr.Variable, positions: Geolocation) -> Raster:
+    flags = mask or layout.flags
+    if layout.processor == LEVEL_1 or (mask and layout.conventions.required):
+        return flags or no_flags
+    if flags:  # No flag says that a pixel is good, so one without a value would pass as clear.
         return partial(with_gaps, flags, green)
     locator = SwathLocator(positions.tie_rows, positions.tie_columns, positions.tie_longitude, positions.tie_latitude)
     return partial(from_gaps, green, locator.pixel_size)
 
 
-def _chlorophyll(name: str, variable: xr.Variable, shape: tuple[int, ...], rows: slice, columns: slice) -> np.ndarray:
+def _chlorophyll(name: str, variable: xr.Variable, shape: tuple[int, ...], window: Window) -> np.ndarray:
     """A processor's own, in mg m^-3. No estimate depends on it, so a damaged variable is all NaN."""
-    nothing = np.full((rows.stop - rows.start, columns.stop - columns.start), np.nan, np.float32)
+    nothing = np.full(window.shape, np.nan, np.float32)
     try:
-        values = decoded(variable, rows, columns) if variable.shape == shape else nothing
+        values = decoded(variable, window) if variable.shape == shape else nothing
     except ChlaError:
         return nothing
     units = str(variable.attrs.get("units", "")).strip().lower()

@@ -1,6 +1,6 @@
 """What readers take: an `xarray.Dataset` of plain rasters, lazy, and packed as its file has them or decoded already.
 
-An opener in `storage` makes one of a product, and `time_steps` splits any axes of time and bands. Its `encoding` has:
+Each format has its opener, and `time_steps` splits any axes of time and bands. Its `encoding` has:
     source: What to call it in messages.
     product: What maps and matchups record as their source, if not the source's own name.
     grid: A CRS, and the transform from (column, row) to it, where the format has those built in.
@@ -9,21 +9,25 @@ An opener in `storage` makes one of a product, and `time_steps` splits any axes 
     time, steps: Its time, if a time axis gives one, and the number of steps of that axis.
 """
 
+import re
 from collections.abc import Hashable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import pyproj
 import xarray as xr
 
 from chla.errors import ChlaError
-from chla.scenes.rasters import Interleaved, chunk_shape, decoded, lazy_variable
+from chla.scenes.rasters import Interleaved, Window, chunk_shape, decoded, lazy_variable
 from chla.scenes.scene import UnusableSceneError, source_of
+from chla.scenes.search import regular_file
 
 #: What messages call a scene that has no file.
 DATASET = Path("xarray.Dataset")
+MAX_XML_BYTES = 32 << 20  # Real headers are under 1 MB.
 
 _TIME_AXES = ("time", "t")
 _BAND_AXES = ("band", "bands", "toa_band", "wavelength", "wavelength_3d")
@@ -60,10 +64,27 @@ def variable_of(dataset: xr.Dataset, name: str, shape: tuple[int, ...] | None = 
     return variable
 
 
+def numbered(dataset: xr.Dataset, pattern: str, bands: Mapping[int, int] | None = None) -> dict[int, str]:
+    """The names that match `pattern`, in order, by the number that is its one group, or by that number's band."""
+    matches = (re.fullmatch(pattern, str(name), re.ASCII) for name in dataset.variables)
+    names = dict(sorted((int(match[1]), match[0]) for match in matches if match))
+    return {bands[index]: name for index, name in names.items() if index in bands} if bands else names
+
+
+def parse_xml(path: Path, data: bytes | None = None) -> ElementTree.Element:
+    """The root of the XML file at `path` or, if it has been read already, of `data`."""
+    try:
+        if data is None and regular_file(path).stat().st_size > MAX_XML_BYTES:
+            raise ChlaError(f"{path}: is over {MAX_XML_BYTES >> 20} MiB, as no OLCI header is. Check its source.")
+        return ElementTree.fromstring(path.read_bytes() if data is None else data)
+    except (ElementTree.ParseError, OSError, LookupError, ValueError) as error:
+        raise ChlaError(f"{path}: is damaged ({error}). Download or export the product again.") from error
+
+
 def central_values(band: xr.Variable) -> np.ndarray:
     """The physical values around the middle of a raster, in one dimension. Fill and zeros are left out."""
     starts = [max(size - _SAMPLE_SIDE, 0) // 2 for size in band.shape]
-    values = decoded(band, *(slice(start, start + _SAMPLE_SIDE) for start in starts))
+    values = decoded(band, Window(*(slice(start, start + _SAMPLE_SIDE) for start in starts)))
     return values[np.isfinite(values) & (values != 0)]
 
 
@@ -166,7 +187,7 @@ def _split_bands(name: Hashable, cube: xr.Variable, labels: Mapping[Hashable, li
         return {name: cube}
     place = cube.dims.index(axis)
     chunks = dict(zip(cube.dims, chunk_shape(cube), strict=True))
-    sizes = {str(other): size for other, size in cube.sizes.items() if other != axis}
+    sizes = {other: size for other, size in cube.sizes.items() if other != axis}
     together = Interleaved(partial(_bands_first, cube, place))
     bands: dict[Hashable, xr.Variable] = {}
     for index, label in enumerate(labels[axis]):
@@ -174,12 +195,11 @@ def _split_bands(name: Hashable, cube: xr.Variable, labels: Mapping[Hashable, li
             band = cube.isel({axis: index})
         else:
             read = partial(together.layer, index)
-            band = lazy_variable(read, sizes, cube.dtype, cube.attrs, {"preferred_chunks": chunks})
+            band = lazy_variable(read, sizes, cube.dtype, cube.attrs, preferred_chunks=chunks)
         bands[f"{name}_{label:g}" if isinstance(label, float) else f"{name}_{label}"] = band
     return bands
 
 
-def _bands_first(cube: xr.Variable, band_axis: int, rows: slice, columns: slice) -> np.ndarray:
-    window = [rows, columns]
-    window.insert(band_axis, slice(None))
-    return np.moveaxis(cube[tuple(window)].values, band_axis, 0)
+def _bands_first(cube: xr.Variable, band_axis: int, window: Window) -> np.ndarray:
+    key = (*window[:band_axis], slice(None), *window[band_axis:])
+    return np.moveaxis(cube[key].values, band_axis, 0)

@@ -13,9 +13,9 @@ import xarray as xr
 from affine import Affine
 
 from chla.errors import ChlaError
-from chla.scenes.datasets import dataset_of
-from chla.scenes.rasters import decoded, lazy_variable
-from chla.scenes.safe import parse_xml
+from chla.scenes.datasets import dataset_of, parse_xml
+from chla.scenes.positions import snap_transform
+from chla.scenes.rasters import Window, decoded, lazy_variable
 
 BAND_ENTRIES = "Image_Interpretation/Spectral_Band_Info"
 
@@ -75,12 +75,6 @@ def band_attributes(root: Element, entry: Element) -> dict[str, Any]:
     return attrs
 
 
-def snap_transform(matrix: str) -> Affine:
-    """SNAP's image-to-model transform, whose six numbers run down the matrix's columns."""
-    a, d, b, e, c, f = map(float, matrix.split(","))
-    return Affine(a, b, c, d, e, f)
-
-
 def _stored_variables(root: Element, path: Path) -> Iterator[tuple[str, xr.Variable]]:
     files = _files(root, path, "Data_File", "BAND_INDEX")
     for band in root.iterfind(BAND_ENTRIES):
@@ -99,10 +93,10 @@ def _variable(root: Element, entry: Element, file: Path, shape: tuple[int, int])
     dtype = np.dtype(entry.findtext("DATA_TYPE", "")).newbyteorder(">")
     sizes = {f"rows_{shape[0]}": shape[0], f"columns_{shape[1]}": shape[1]}
     read = partial(_read, file, dtype, shape)
-    return lazy_variable(read, sizes, dtype, band_attributes(root, entry), {"folder": file.parent})
+    return lazy_variable(read, sizes, dtype, band_attributes(root, entry), folder=file.parent)
 
 
-def _read(file: Path, dtype: np.dtype, shape: tuple[int, int], rows: slice, columns: slice) -> np.ndarray:
+def _read(file: Path, dtype: np.dtype, shape: tuple[int, int], window: Window) -> np.ndarray:
     try:
         if not file.is_file() or file.stat().st_size != math.prod(shape) * dtype.itemsize:
             raise ChlaError(f"{file}: is missing or cut off. Copy the whole .data folder with its .dim file.")
@@ -110,7 +104,7 @@ def _read(file: Path, dtype: np.dtype, shape: tuple[int, int], rows: slice, colu
         header = file.with_suffix(".hdr")
         if header.is_file() and re.search(rb"byte order\s*=\s*0", header.read_bytes()):
             dtype = dtype.newbyteorder("<")
-        return np.memmap(str(file), dtype, "r", shape=shape)[rows, columns]
+        return np.memmap(str(file), dtype, "r", shape=shape)[window]
     except OSError as error:
         raise ChlaError(f"{file}: cannot be read ({error.strerror}). Copy the .data folder again.") from error
 
@@ -122,13 +116,12 @@ def _power_laws(root: Element, stored: dict[str, xr.Variable]) -> Iterator[tuple
         if formula and formula["band"] in stored and name not in stored:
             base = stored[formula["band"]]
             read = partial(_power_law, base, float(formula["exponent"]), float(formula["factor"]))
-            sizes = {str(axis): size for axis, size in base.sizes.items()}
-            yield name, lazy_variable(read, sizes, np.float32, {"units": band.findtext("PHYSICAL_UNIT", "")})
+            yield name, lazy_variable(read, base.sizes, np.float32, {"units": band.findtext("PHYSICAL_UNIT", "")})
 
 
-def _power_law(base: xr.Variable, exponent: float, factor: float, rows: slice, columns: slice) -> np.ndarray:
+def _power_law(base: xr.Variable, exponent: float, factor: float, window: Window) -> np.ndarray:
     with np.errstate(invalid="ignore", over="ignore"):
-        return factor * decoded(base, rows, columns) ** exponent
+        return factor * decoded(base, window) ** exponent
 
 
 def _files(root: Element, path: Path, kind: str, index: str) -> dict[str | None, Path]:

@@ -14,11 +14,13 @@ import xarray as xr
 from chla.errors import ChlaError, explained
 from chla.files import stamp_of
 from chla.progress import track
+from chla.scenes.assembly import scenes_at
 from chla.scenes.datasets import DATASET
-from chla.scenes.product import Product, scenes_at, without_repeats
+from chla.scenes.product import Product, without_repeats
 from chla.scenes.rasters import files_kept_open
-from chla.scenes.scene import NEEDED, PIXELS, NotASceneError, UnusableSceneError, block_shape, is_scene
+from chla.scenes.scene import NEEDED, PIXELS, NotASceneError, UnusableSceneError, is_scene
 from chla.scenes.search import StuckError, candidates, check_answers, listed_scenes, read_in_time, whole_product
+from chla.scenes.windows import block_shape
 from chla.settings import SceneSettings
 
 #: Products, folders of products and datasets: one, or several.
@@ -120,7 +122,7 @@ def _survey(where: Path | xr.Dataset, reading: SceneSettings, visit: Visitor | N
     stamp = "" if isinstance(where, Path) else uuid4().hex  # Nothing tells whether a dataset has changed.
     try:
         with files_kept_open():
-            for step, scene in enumerate(scenes_at(where, reading, files, opens_bands=False)):
+            for step, scene in enumerate(scenes_at(where, reading, files)):
                 stamp = stamp or stamp_of(sorted(files))
                 product = Product.of(scene, where, step, reading, stamp)
                 try:

@@ -20,12 +20,11 @@ from rasterio.enums import Interleaving
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from chla.errors import ChlaError
-from chla.scenes.datasets import dataset_of, refuse_rounded
+from chla.scenes.datasets import dataset_of, parse_xml, refuse_rounded
 from chla.scenes.dimap import BAND_ENTRIES, band_attributes, product_attributes
-from chla.scenes.netcdf import regular_file
-from chla.scenes.rasters import Interleaved, lazy_variable
-from chla.scenes.safe import parse_xml
+from chla.scenes.rasters import Interleaved, Window, lazy_variable
 from chla.scenes.scene import BARE_WAVELENGTH, UnusableSceneError, other_sensor
+from chla.scenes.search import regular_file
 
 _WARNINGS_LOCK = threading.Lock()  # All threads share one set of warning filters.
 _SNAP_TAG = 65000  # Where SNAP keeps its header, which GDAL does not read.
@@ -99,7 +98,7 @@ def _names_its_band_inside(file: Path) -> bool:
 
 def _bands(file: Path, raster: rasterio.DatasetReader) -> list[xr.Variable]:
     sizes = {f"rows_{raster.height}": raster.height, f"columns_{raster.width}": raster.width}
-    encoding = {"source": str(file), "preferred_chunks": dict(zip(sizes, raster.block_shapes[0], strict=True))}
+    chunks = dict(zip(sizes, raster.block_shapes[0], strict=True))
     dtype = raster.dtypes[0].replace("complex_int16", "complex64")
     is_interleaved = raster.count > 1 and raster.interleaving is Interleaving.pixel
     together = Interleaved(partial(_read, file, None))
@@ -113,7 +112,7 @@ def _bands(file: Path, raster: rasterio.DatasetReader) -> list[xr.Variable]:
         if masks := attrs.get("flag_masks"):
             attrs["flag_masks"] = [int(mask) for mask in re.findall(r"-?\d+", masks)]
         read = partial(together.layer, index) if is_interleaved else partial(_read, file, index + 1)
-        bands.append(lazy_variable(read, sizes, dtype, attrs, encoding))
+        bands.append(lazy_variable(read, sizes, dtype, attrs, source=str(file), preferred_chunks=chunks))
     return bands
 
 
@@ -198,9 +197,9 @@ def _describe_as_snap_does(file: Path, header: Element, bands: list[xr.Variable]
     return [entry.findtext("BAND_NAME", "") for entry in entries]
 
 
-def _read(file: Path, band: int | None, rows: slice, columns: slice) -> np.ndarray:
+def _read(file: Path, band: int | None, window: Window) -> np.ndarray:
     with _opened(file, georef_sources="NONE") as raster:  # Parsing the CRS costs more than a small read.
-        return raster.read(band, window=rasterio.windows.Window.from_slices(rows, columns))
+        return raster.read(band, window=rasterio.windows.Window.from_slices(*window))
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """When a scene was taken, by which sensor, and from which Sentinel-3 product it was made."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -10,10 +12,8 @@ import xarray as xr
 from chla.errors import ChlaError
 from chla.geography import known_on_sphere, middle_of
 from chla.scenes.datasets import text_of
-from chla.scenes.positions import Geolocation
-from chla.scenes.safe import ProductName
 from chla.scenes.scene import other_sensor, source_of
-from chla.settings import FROM_NAME, SceneSettings
+from chla.settings import FROM_NAME, Quantity, SceneSettings
 
 _TIMES = ("isodate", "start_time", "start_date", "time_coverage_start", "datetime")
 _ORIGINS = (
@@ -26,6 +26,29 @@ _MOMENT = re.compile(
 )
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _OVERPASS_HOUR = 10  # Mean solar time at which Sentinel-3 crosses the equator by day.
+_PRODUCT = re.compile(
+    r"(?P<platform>S3[A-D])_OL_(?P<level>[12])_[A-Z]{3}_{4}\d{8}T\d{6}_\d{8}T\d{6}_(?P<created>\d{8}T\d{6})"
+    r"_\w{17}_(?P<centre>\w{3})_\w_(?P<timeliness>\w\w)_(?P<collection>\d{3})",
+    re.ASCII,
+)
+_LEVEL_2_HOLDS: dict[str, Quantity] = {"002": "rho_w", "003": "rho_w", "004": "rrs"}
+
+
+class ProductName(NamedTuple):
+    """The fields of an OLCI product's name that chla uses. `created` is ISO 8601 without punctuation."""
+
+    platform: str = ""
+    level: str = ""
+    created: str = ""
+    centre: str = ""
+    timeliness: str = ""
+    collection: str = ""
+
+    @classmethod
+    def find(cls, text: str) -> "ProductName":
+        """The first product name anywhere in `text`. Without one, every field is empty."""
+        match = _PRODUCT.search(text)
+        return cls(**match.groupdict()) if match else cls()
 
 
 def identity_of(dataset: xr.Dataset, moment: datetime) -> dict[str, str]:
@@ -58,6 +81,29 @@ def origin_of(dataset: xr.Dataset) -> ProductName:
     in_metadata = next((str(text) for key, text in metadata.items() if str(key).endswith(":productName")), "")
     in_attributes = [text_of(dataset, name) for name in _ORIGINS]
     return ProductName.find(" ".join([in_metadata, *in_attributes, Path(source_of(dataset)).name]))
+
+
+def quantity_of(source: Path | str, collection: str, bands: Sequence[xr.Variable]) -> Quantity | None:
+    """What EUMETSAT's Level-2 bands hold, by their collection or else their units. Raises if the two disagree."""
+    all_units = [str(band.attrs.get("units", "")).strip().lower() for band in bands]
+    if not collection:
+        if all_units[0] in ("dl", "dimensionless"):
+            return "rho_w"
+        return "rrs" if "sr" in all_units[0] else None
+    if collection not in _LEVEL_2_HOLDS:
+        raise ChlaError(
+            f"{source}: is of collection {collection}, whose units chla does not know. "
+            f"Use one of {', '.join(_LEVEL_2_HOLDS)}, or a newer chla."
+        )
+    holds_rrs = _LEVEL_2_HOLDS[collection] == "rrs"
+    for units in all_units:
+        if units and ("sr" in units) != holds_rrs:
+            raise ChlaError(
+                f"{source}: has units '{units}', but collection {collection} holds "
+                f"{'Rrs in sr-1' if holds_rrs else 'reflectance without a unit'}, so a factor of pi is in doubt. "
+                "Download the product again."
+            )
+    return _LEVEL_2_HOLDS[collection]
 
 
 def says_olci(dataset: xr.Dataset) -> bool:
@@ -131,9 +177,9 @@ def moment_in(name: str) -> date | None:
     return moments[0] if len(set(moments)) == 1 else days.pop()
 
 
-def overpass_on(day: datetime, positions: Geolocation) -> datetime:
+def overpass_on(day: datetime, longitudes: np.ndarray, latitudes: np.ndarray) -> datetime:
     """About when Sentinel-3 passes over a scene on a UTC day."""
-    known = known_on_sphere(positions.tie_longitude, positions.tie_latitude)
+    known = known_on_sphere(longitudes, latitudes)
     longitude = middle_of(known)[0] if len(known) else 0.0
     return day + timedelta(minutes=round(60 * (_OVERPASS_HOUR - longitude / 15)) % 1440)
 

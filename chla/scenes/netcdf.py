@@ -1,25 +1,31 @@
 """Opening NetCDF files, on disk or in memory, as lazy xarray variables.
 
-`xarray.open_dataset` keeps files open, and takes half as long again over the many files of a small scene
-(`benchmarks.readers`).
+`xarray.open_dataset` keeps files open, and takes half as long again over the many files of a small scene. Large chunks
+are unpacked here, on any core, three times as fast as in the NetCDF library. `benchmarks.readers` shows both.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 
+import deflate
 import netCDF4
 import numpy as np
 import xarray as xr
 from xarray.backends.netCDF4_ import NETCDF4_PYTHON_LOCK
 
 from chla.errors import ChlaError
+from chla.parallel import in_threads_if_large
 from chla.scenes.datasets import dataset_of
-from chla.scenes.rasters import files_kept_open, lazy_variable
+from chla.scenes.rasters import Window, files_kept_open, lazy_variable, tiles
 from chla.scenes.scene import NotASceneError
+from chla.scenes.search import regular_file
 
+#: NetCDF and HDF5 crash when two threads are inside. The lock is xarray's, so that a user's `to_netcdf` waits too.
 NETCDF_LOCK = NETCDF4_PYTHON_LOCK
+_LARGE_CHUNK = 1 << 17  # Values.
 
 
 class NetcdfFile:
@@ -27,13 +33,13 @@ class NetcdfFile:
 
     Args:
         path: Where the file is or, with `fetch`, what to call it.
-        fetch: Gives the file's bytes, from a zip or a server. They are kept; a view of mapped memory is not.
+        fetch: Gives the file's bytes from a zip. They are kept; a view of mapped memory is not.
     """
 
     def __init__(self, path: Path, fetch: Callable[[], bytes | memoryview] | None = None) -> None:
         self.path = path
         self._fetch = fetch
-        self._content: bytes | None = None
+        self._kept: bytes | None = None
         self._handle: netCDF4.Dataset | None = None
 
     def __reduce__(self) -> tuple:
@@ -44,52 +50,82 @@ class NetcdfFile:
         """The variables of all groups, not decoded."""
         with self._opened() as file:
             attrs = vars(file)
-            groups = [*file.groups.values(), file]
-            arrays = [stored for group in groups for stored in group.variables.values()]
-            variables = {stored.name: self._lazy(stored) for stored in arrays if isinstance(stored.dtype, np.dtype)}
+            arrays = [array for group in [*file.groups.values(), file] for array in group.variables.values()]
+            variables = {array.name: self._lazy(array) for array in arrays if isinstance(array.dtype, np.dtype)}
         try:
             return dataset_of(variables, attrs, source=str(self.path))
         except ValueError as error:
             raise NotASceneError(self.path, "has groups whose dimensions disagree") from error
 
-    def _lazy(self, stored: netCDF4.Variable) -> xr.Variable:
-        attrs = vars(stored)
-        if stored.dtype.kind == "f":  # Without a fill value of its own, one that was never written holds the library's.
+    def _lazy(self, array: netCDF4.Variable) -> xr.Variable:
+        attrs = vars(array)
+        if array.dtype.kind == "f":  # Without a fill value of its own, one that was never written holds the library's.
             attrs.setdefault("_FillValue", netCDF4.default_fillvals["f4"])
         # An array may have one dimension twice, which xarray cannot index.
-        stated = stored.dimensions
+        stated = array.dimensions
         dimensions = [name + "_" * stated[:place].count(name) for place, name in enumerate(stated)]
-        chunking = stored.chunking()
+        sizes = dict(zip(dimensions, array.shape, strict=True))
+        chunking = array.chunking()
         chunks = dict(zip(dimensions, chunking, strict=True)) if isinstance(chunking, list) else {}
-        read = partial(self._read, f"{stored.group().path}/{stored.name}".lstrip("/"))
-        sizes = dict(zip(dimensions, stored.shape, strict=True))
-        return lazy_variable(read, sizes, stored.dtype, attrs, {"source": str(self.path), "preferred_chunks": chunks})
+        has_large_chunks = len(chunks) == 2 and math.prod(chunks.values()) >= _LARGE_CHUNK
+        address = f"{array.group().path}/{array.name}".lstrip("/")
+        read = partial(self._inflate, address, array.shape) if has_large_chunks else partial(self._read, address)
+        return lazy_variable(read, sizes, array.dtype, attrs, source=str(self.path), preferred_chunks=chunks)
 
-    def _read(self, address: str, *window: slice) -> np.ndarray:
+    def _read(self, address: str, window: tuple[slice, ...]) -> np.ndarray:
         with self._opened() as file:
-            stored = file[address]
-            stored.set_auto_maskandscale(False)
-            if isinstance(stored.chunking(), list):  # Blocks follow the chunks, so keeping any would only take memory.
-                stored.set_var_chunk_cache(size=1)
-            return stored[window or ...]
+            array = file[address]
+            array.set_auto_maskandscale(False)
+            if isinstance(array.chunking(), list):  # Blocks follow the chunks, so keeping any would only take memory.
+                array.set_var_chunk_cache(size=1)
+            return array[tuple(window) or ...]
+
+    def _inflate(self, address: str, shape: tuple[int, int], window: Window) -> np.ndarray:
+        """Like `_read`, which it leaves any raster to that is not all there, or is compressed by other than deflate."""
+        import h5py  # Small scenes do without these two.
+        import pyarrow
+
+        content = self._content()
+        opened = partial(pyarrow.input_stream, memoryview(content) if content else regular_file(self.path), None)
+        with self._naming_damage(), opened() as stream, NETCDF_LOCK, h5py.File(stream) as file:
+            array = file[address]
+            is_usual = array.shape == shape and array.compression == "gzip" and not array.fletcher32
+            chunks = tiles(shape, array.chunks) if is_usual and array.scaleoffset is None else []
+            wanted = filter(window.overlap, chunks) if chunks and len(chunks) == array.id.get_num_chunks() else []
+            packed = [(part, array.id.read_direct_chunk((part.rows.start, part.columns.start))[1]) for part in wanted]
+            values = np.empty(window.shape, array.dtype)
+            chunk_shape = array.chunks
+            is_shuffled = array.shuffle
+        by_byte = values.view(np.uint8).reshape(*window.shape, values.itemsize)
+
+        def unpack(chunk: tuple[Window, bytes]) -> None:
+            part, compressed = chunk
+            shared = window.overlap(part) or window
+            inflated = deflate.zlib_decompress(compressed, math.prod(chunk_shape) * values.itemsize)
+            # A shuffled chunk has the first bytes of all its values, then all their second bytes, and so on.
+            planes = np.frombuffer(inflated, np.uint8).reshape((values.itemsize, -1), order="C" if is_shuffled else "F")
+            for byte, plane in enumerate(planes):
+                by_byte[*shared.within(window), byte] = plane.reshape(chunk_shape)[shared.within(part)]
+
+        with self._naming_damage():
+            in_threads_if_large(unpack, packed, values.size)
+        return values if packed else self._read(address, window)
+
+    def _content(self) -> bytes | memoryview | None:
+        content = self._kept or (self._fetch() if self._fetch else None)
+        if isinstance(content, bytes):
+            self._kept = content
+        return content
 
     @contextmanager
     def _opened(self) -> Iterator[netCDF4.Dataset]:
-        content = self._content or (self._fetch() if self._fetch else None)
-        if isinstance(content, bytes):
-            self._content = content
-        try:
-            with files_kept_open() as closers, NETCDF_LOCK:
-                if self._handle is None:
-                    name = self.path.name if self._fetch else regular_file(self.path)
-                    self._handle = netCDF4.Dataset(name, memory=content)
-                    closers.callback(self._close)
-                yield self._handle
-        except (OSError, RuntimeError, AttributeError, UnicodeError) as error:
-            raise ChlaError(
-                f"{self.path}: cannot be read as NetCDF ({getattr(error, 'strerror', None) or error}). "
-                "It may be cut off or damaged: download or export it again."
-            ) from error
+        content = self._content()
+        with self._naming_damage(), files_kept_open() as closers, NETCDF_LOCK:
+            if self._handle is None:
+                name = self.path.name if self._fetch else regular_file(self.path)
+                self._handle = netCDF4.Dataset(name, memory=content)
+                closers.callback(self._close)
+            yield self._handle
 
     def _close(self) -> None:
         with NETCDF_LOCK:
@@ -97,13 +133,12 @@ class NetcdfFile:
                 self._handle.close()
             self._handle = None
 
-
-def regular_file(path: Path) -> Path:
-    """`path`, unless it is missing, or is something that might never answer, such as a pipe."""
-    if not path.is_file():
-        cause = "is not a regular file" if path.exists() else "is missing"
-        raise ChlaError(f"{path}: {cause}. Download or unpack the product again.")
-    return path
-
-
-# xarray's own lock, so that a user's `to_netcdf` of a lazy scene waits for chla's reads too.
+    @contextmanager
+    def _naming_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, RuntimeError, AttributeError, KeyError, ValueError, deflate.DeflateError) as error:
+            raise ChlaError(
+                f"{self.path}: cannot be read as NetCDF ({getattr(error, 'strerror', None) or error}). "
+                "It may be cut off or damaged: download or export it again."
+            ) from error

@@ -7,16 +7,15 @@ from functools import cached_property, partial
 
 import numpy as np
 import pyproj
+import scipy
 import xarray as xr
 from affine import Affine
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 
 from chla.errors import ChlaError
 from chla.geography import WGS84, on_sphere, transformer, wrapped
 from chla.scenes.datasets import text_of
-from chla.scenes.dimap import snap_transform
-from chla.scenes.rasters import Raster, chunk_shape, decoded, number
+from chla.scenes.rasters import Raster, Window, chunk_shape, decoded, number
 from chla.scenes.scene import PIXELS, every, source_of, values_of
 
 _TIE_STEP = 16
@@ -50,8 +49,8 @@ class TiePoints:
     def _values(self) -> np.ndarray:
         return self.read()
 
-    def __call__(self, rows: slice, columns: slice) -> np.ndarray:
-        return self.at(np.arange(rows.start, rows.stop), np.arange(columns.start, columns.stop))
+    def __call__(self, window: Window) -> np.ndarray:
+        return self.at(*(np.arange(axis.start, axis.stop) for axis in window))
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Bilinear values in float32. Only the second of the two axes is worked out for every pixel."""
@@ -73,9 +72,10 @@ def _between(nodes: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _interpolated(nodes: np.ndarray, before: np.ndarray, share: np.ndarray, axis: int, dtype: type) -> np.ndarray:
-    values: np.ndarray = np.diff(nodes, axis=axis).astype(dtype).take(before, axis)
+    counts = np.bincount(before, minlength=nodes.shape[axis])  # `before` is in order, and `repeat` outruns `take`.
+    values: np.ndarray = np.diff(nodes, axis=axis).astype(dtype).repeat(counts[:-1], axis)
     values *= share.astype(dtype)
-    values += nodes.astype(dtype).take(before, axis)
+    values += nodes.astype(dtype).repeat(counts, axis)
     return values
 
 
@@ -172,7 +172,7 @@ def _exact_positions(longitude: xr.Variable, latitude: xr.Variable, tie_points: 
         kept = every(len(lattice[0]), 32)
         rows = lattice[0][kept].astype(int)
         columns = lattice[1].astype(int)
-        east, north = (decoded(grid, kept) for grid in tie_points)
+        east, north = (decoded(grid)[kept] for grid in tie_points)
     else:
         rows, columns = (every(size, _TIE_STEP) for size in latitude.shape)
         east, north = (_sample(raster, rows, columns) for raster in (longitude, latitude))
@@ -183,7 +183,7 @@ def _sample(raster: xr.Variable, rows: np.ndarray, columns: np.ndarray) -> np.nd
     """A raster at some rows and columns, read in strips of whole chunks."""
     chunk_rows = chunk_shape(raster)[0]
     strip = rows // (chunk_rows * max(1, _STRIP_PIXELS // (chunk_rows * raster.shape[1])))
-    return np.concatenate([decoded(raster, rows[strip == number], columns) for number in np.unique(strip)])
+    return np.concatenate([decoded(raster[rows[strip == number], columns]) for number in np.unique(strip)])
 
 
 def _on_axes(source: str, crs: str, x_axis: xr.Variable, y_axis: xr.Variable, band: xr.Variable) -> Geolocation:
@@ -202,6 +202,12 @@ def _on_axes(source: str, crs: str, x_axis: xr.Variable, y_axis: xr.Variable, ba
     rows, columns = _exact_lattice(source, crs, float(np.ptp(x)) / (x.size - 1), shape)
     tie_x, tie_y = (np.broadcast_to(axis, shape)[np.ix_(rows, columns)] for axis in (x, y))
     return _between_positions(rows, columns, *transformer(crs, WGS84).transform(tie_x, tie_y), shape)
+
+
+def snap_transform(matrix: str) -> Affine:
+    """SNAP's image-to-model transform, whose six numbers run down the matrix's columns."""
+    a, d, b, e, c, f = map(float, matrix.split(","))
+    return Affine(a, b, c, d, e, f)
 
 
 def _on_transform(source: str, crs: str, transform: Affine, shape: tuple[int, ...]) -> Geolocation:
@@ -248,8 +254,8 @@ def _between_positions(
     return Geolocation(north, exact_east, rows, columns, north.at(rows, columns), wrapped(east.at(rows, columns)))
 
 
-def _wrapped(longitude: Raster, rows: slice, columns: slice) -> np.ndarray:
-    return wrapped(longitude(rows, columns))
+def _wrapped(longitude: Raster, window: Window) -> np.ndarray:
+    return wrapped(longitude(window))
 
 
 class SwathLocator:
@@ -274,8 +280,8 @@ class SwathLocator:
         self.pixel_size = float(np.sqrt(np.median(area[known]))) if known.any() else 0.0
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self._points, balanced_tree=False)
+    def _tree(self) -> "scipy.spatial.KDTree":
+        return scipy.spatial.KDTree(self._points, balanced_tree=False)
 
     @classmethod
     def of(cls, scene: xr.Dataset) -> "SwathLocator":

@@ -1,7 +1,7 @@
 """Opening a product, however it is stored, and what is kept of it once it has been checked and put away."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,75 +12,21 @@ import xarray as xr
 
 from chla.bands import LEVEL_1, bands_in, rrs_names
 from chla.files import digest
-from chla.flags import flag_attributes
 from chla.geography import distance_between, known_on_sphere, middle_of, on_sphere
-from chla.scenes.assembly import read_dataset
-from chla.scenes.datasets import from_user, time_steps
-from chla.scenes.dimap import open_dimap
-from chla.scenes.geotiff import open_geotiff
-from chla.scenes.netcdf import NetcdfFile
+from chla.scenes.assembly import scenes_at
 from chla.scenes.positions import SwathLocator, tie_points
 from chla.scenes.rasters import files_kept_open
-from chla.scenes.safe import open_safe
 from chla.scenes.scene import (
     DATE_ONLY,
-    NotASceneError,
-    UnusableSceneError,
-    is_intact,
-    is_scene,
-    other_sensor,
     source_of,
     values_of,
 )
-from chla.scenes.search import existing, format_of
 from chla.scenes.windows import input_names
 from chla.settings import SceneSettings
 
 _COARSE_M = 700  # Between full resolution, 300 m, and reduced, 1200 m.
 _POINTS = 48
 _PLAIN_FIELDS = ("step", "radius", "pixel_size", "attrs", "stamp")  # JSON gives these back as they were.
-
-
-def scenes_at(
-    where: Path | xr.Dataset, reading: SceneSettings, seen: set[Path], first: int = 0, opens_bands: bool = True
-) -> Iterator[xr.Dataset]:
-    """The scene of a product or, if it has a time axis, those from step `first` on.
-
-    Args:
-        seen: The real paths of all the product's files are added to it.
-        opens_bands: If false, no band file of a `.SEN3` product is opened until it is read.
-    """
-    if isinstance(where, Path):
-        seen.add(where.resolve())
-        dataset = _open_product(where, reading, opens_bands)
-        seen.update(part.resolve() for part in dataset.encoding.get("parts", ()))
-    elif is_scene(where) and is_intact(where):
-        yield where
-        return
-    else:
-        if is_scene(where):  # Arithmetic drops the attributes by which its flags are known.
-            where = where.assign(flag=where["flag"].assign_attrs(flag_attributes()))
-        dataset = from_user(where)
-    for rasters in time_steps(dataset, first):
-        yield read_dataset(rasters, reading)
-
-
-def _open_product(path: Path, reading: SceneSettings, opens_bands: bool) -> xr.Dataset:
-    match format_of(path):
-        case "SAFE":
-            return open_safe(path, opens_bands)
-        case "NetCDF":
-            return NetcdfFile(path).dataset
-        case "DIMAP":
-            return open_dimap(path)
-        case "GeoTIFF":
-            return open_geotiff(path, reading.scene_bands)
-        case "Sentinel-2":
-            raise other_sensor(path, "MSI")
-        case "HDF4":
-            raise UnusableSceneError(path, "is HDF4", "Have the processor write NetCDF (in POLYMER, fmt='netcdf4').")
-    existing(path)
-    raise NotASceneError(path, "is not a .SEN3 folder, a zip, NetCDF, BEAM-DIMAP or GeoTIFF")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,14 @@
-"""Lazy xarray variables that read only the window that is asked for, and their physical values."""
+"""Windows of rasters, lazy xarray variables that read only the window that is asked for, and their physical values."""
 
 import math
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -15,28 +18,62 @@ from xarray.core import indexing
 
 from chla.parallel import in_threads_if_large
 
-#: Gives the values at a slice of rows and a slice of columns.
-Raster = Callable[[slice, slice], np.ndarray]
-#: Fills an array of shape (bands, rows, columns) with some bands, at a slice of rows and a slice of columns.
-Stack = Callable[[Sequence[int], slice, slice, np.ndarray], None]
 
-_STRIP_VALUES = 1 << 16  # Decoding makes several passes, which are far quicker over what the CPU's cache holds.
-_MAX_MARGINS = 32
-_this_thread = threading.local()
+class Window(NamedTuple):
+    """A rectangle of a raster. It indexes an array of shape (rows, columns) directly."""
+
+    rows: slice
+    columns: slice
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.stop - self.rows.start, self.columns.stop - self.columns.start
+
+    def grown(self, pixels: int, shape: tuple[int, ...]) -> "Window":
+        """With a margin on every side, as far as a raster of this shape reaches."""
+        rows = slice(max(self.rows.start - pixels, 0), min(self.rows.stop + pixels, shape[0]))
+        columns = slice(max(self.columns.start - pixels, 0), min(self.columns.stop + pixels, shape[1]))
+        return Window(rows, columns)
+
+    def moved(self, down: int, right: int) -> "Window":
+        rows, columns = self
+        return Window(slice(rows.start + down, rows.stop + down), slice(columns.start + right, columns.stop + right))
+
+    def within(self, outer: "Window") -> "Window":
+        """The same pixels, counted from the corner of a window around them."""
+        return self.moved(-outer.rows.start, -outer.columns.start)
+
+    def overlap(self, other: "Window") -> "Window | None":
+        rows = slice(max(self.rows.start, other.rows.start), min(self.rows.stop, other.rows.stop))
+        columns = slice(max(self.columns.start, other.columns.start), min(self.columns.stop, other.columns.stop))
+        return Window(rows, columns) if rows.start < rows.stop and columns.start < columns.stop else None
+
+
+#: Gives the values in a window.
+Raster = Callable[[Window], np.ndarray]
+
+
+def tiles(shape: tuple[int, ...], tile: tuple[int, ...], shift: int = 0) -> list[Window]:
+    """Windows that cover a raster, row by row. With `shift`, the edges between them come so many pixels sooner."""
+    spans = []
+    for size, step in zip(shape, tile, strict=True):
+        inner_edges = [edge - shift for edge in range(step, size, step) if edge > shift]
+        spans.append([slice(start, stop) for start, stop in pairwise([0, *inner_edges, size]) if stop])
+    return [Window(rows, columns) for rows in spans[0] for columns in spans[1]]
 
 
 def lazy_variable(
     read: Callable[..., np.ndarray],
-    sizes: Mapping[str, int],
+    sizes: Mapping[Any, int],
     dtype: DTypeLike,
-    attrs: Mapping[str, Any] | None = None,
-    encoding: Mapping[str, Any] | None = None,
+    attrs: Mapping[Any, Any] | None = None,
     bands: Sequence[int] = (),
+    **encoding: Any,
 ) -> xr.Variable:
-    """A variable whose values come from `read`, which takes a slice for each dimension.
+    """A variable whose values come from `read`, which takes a `Window`, or else a tuple of a slice for each dimension.
 
     Args:
-        bands: Labels of the first dimension. If there are any, `read` takes those that are wanted instead of a slice.
+        bands: Labels of the first dimension. If there are any, `read` takes those that are wanted, and then a `Window`.
     """
     array = _LazyArray(read, tuple(sizes.values()), np.dtype(dtype), bands)
     return xr.Variable(tuple(sizes), indexing.LazilyIndexedArray(array), attrs, encoding)
@@ -53,76 +90,80 @@ class _LazyArray(BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._select)
 
     def _select(self, key: tuple) -> np.ndarray:
-        if not self.bands and all(isinstance(part, slice) and part.step in (None, 1) for part in key):
-            window = [slice(*part.indices(size)[:2]) for part, size in zip(key, self.shape, strict=True)]
-            if all(part.start < part.stop for part in window):  # The usual case, which needs no indices.
-                return np.asarray(self.read(*window), self.dtype)
-        places = [np.atleast_1d(np.arange(size)[part]) for size, part in zip(self.shape, key, strict=True)]
-        shape = [len(along) for along, part in zip(places, key, strict=True) if not isinstance(part, int | np.integer)]
+        wanted = [np.arange(size)[part] for size, part in zip(self.shape, key, strict=True)]
+        shape = [indices.size for indices in wanted if indices.ndim]
         if 0 in shape:
             return np.empty(shape, self.dtype)
-        spans: list[Any] = [slice(int(along.min()), int(along.max()) + 1) for along in places]
+        spans = tuple(slice(int(indices.min()), int(indices.max()) + 1) for indices in wanted)
         if self.bands:
-            spans[0] = [self.bands[place] for place in places[0]]
-        values = np.asarray(self.read(*spans), self.dtype)
-        for axis, along in enumerate(places):
-            if isinstance(spans[axis], slice) and (along[1:] - along[:-1] != 1).any():
-                values = values.take(along - spans[axis].start, axis)
-        return values.reshape(shape)
+            values = self.read([self.bands[index] for index in wanted[0].flat], Window(*spans[1:]))
+        else:
+            values = self.read(Window(*spans) if len(spans) == 2 else spans)
+        for axis in range(1 if self.bands else 0, len(spans)):
+            indices = wanted[axis].ravel()
+            if (indices[1:] - indices[:-1] != 1).any():
+                values = values.take(indices - spans[axis].start, axis)
+        return np.asarray(values, self.dtype).reshape(shape)
 
 
-class StackReader:
-    """Reads windows of a stack, and spares neighbouring windows from reading what they share.
-
-    Blocks that are screened overlap a little. Without the margins that are kept here, each would have to unpack all the
-    file's chunks around its own.
+class BlockCache:
+    """The stored values of one block of a scene's files, unpacked once for all the threads that read tiles of it.
 
     Args:
-        overlap: The rows, or columns, that one block shares with the next. With 0 nothing is kept.
+        overlap: How far tiles reach back into earlier blocks. So many of their last rows and columns are kept too.
     """
 
-    def __init__(self, stack: Stack, dtype: DTypeLike, overlap: int) -> None:
-        self._stack = stack
-        self._dtype = dtype
+    def __init__(self, overlap: int) -> None:
         self._overlap = overlap
-        self._margins: dict[tuple, np.ndarray] = {}
+        self._block = Window(slice(0, 0), slice(0, 0))
+        self._values: dict[int, np.ndarray] = {}  # By the `id` of what they were read from, as are the next two.
+        self._edges: dict[int, list[tuple[Window, np.ndarray]]] = defaultdict(list)
+        self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
 
-    def __call__(self, bands: Sequence[int], rows: slice, columns: slice) -> np.ndarray:
-        values = np.empty((len(bands), rows.stop - rows.start, columns.stop - columns.start), self._dtype)
-        overlap = self._overlap
-        if not 0 < overlap < min(values.shape[1:]):
-            self._stack(bands, rows, columns, values)
-            return values
+    def move_to(self, block: Window) -> None:
+        rows, columns = self._block
+        last_rows = slice(max(rows.stop - self._overlap, rows.start), rows.stop)
+        last_columns = slice(max(columns.stop - self._overlap, columns.start), columns.stop)
+        for edge in (Window(last_rows, columns), Window(slice(rows.start, last_rows.start), last_columns)):
+            for key, values in self._values.items():
+                self._edges[key].append((edge, values[..., *edge.within(self._block)].copy()))
+        self._block = block
+        self._values = {}
 
-        top = left = 0
-        across = ("rows", *bands, columns.start, columns.stop)
-        down = ("columns", *bands, rows.start, rows.stop)
-        if (margin := self._margins.pop((across, rows.start), None)) is not None:
-            values[:, :overlap] = margin
-            top = overlap
-        if (margin := self._margins.pop((down, columns.start), None)) is not None:
-            values[:, :, :overlap] = margin
-            left = overlap
-        new_rows = slice(rows.start + top, rows.stop)
-        new_columns = slice(columns.start + left, columns.stop)
-        self._stack(bands, new_rows, new_columns, values[:, top:, left:])
+    def unpack(self, owner: object, raster: Raster, wait: bool = True) -> None:
+        """Without `wait`, what another thread is unpacking is left to it."""
+        lock = self._locks[id(owner)]
+        if wait or not lock.locked():
+            with lock:
+                if id(owner) not in self._values:
+                    self._values[id(owner)] = raster(self._block)
 
-        if len(self._margins) > _MAX_MARGINS:
-            self._margins.clear()
-        self._margins[across, rows.stop - overlap] = values[:, -overlap:].copy()
-        self._margins[down, columns.stop - overlap] = values[:, :, -overlap:].copy()
-        return values
-
-    @classmethod
-    def of_raster(cls, raster: Raster, dtype: DTypeLike, overlap: int) -> Raster:
-        return cls(partial(_fill_with, raster), dtype, overlap)._only_layer if overlap else raster
-
-    def _only_layer(self, rows: slice, columns: slice) -> np.ndarray:
-        return self([0], rows, columns)[0]
+    def read(self, owner: object, raster: Raster, window: Window) -> np.ndarray:
+        self.unpack(owner, raster)
+        whole = self._values[id(owner)]
+        if window == self._block:
+            return whole
+        values = np.empty((*whole.shape[:-2], *window.shape), whole.dtype)
+        missing = math.prod(window.shape)
+        for place, held in [(self._block, whole), *self._edges[id(owner)]]:
+            if shared := window.overlap(place):
+                values[..., *shared.within(window)] = held[..., *shared.within(place)]
+                missing -= math.prod(shared.shape)
+        return raster(window) if missing else values
 
 
-def _fill_with(raster: Raster, _: Sequence[int], rows: slice, columns: slice, out: np.ndarray) -> None:
-    out[0] = raster(rows, columns)
+#: The cache through which this thread reads stored values, if any.
+block_cache: ContextVar[BlockCache | None] = ContextVar("block_cache", default=None)
+_open_files: ContextVar[ExitStack | None] = ContextVar("open_files", default=None)
+
+
+@contextmanager
+def files_kept_open() -> Iterator[ExitStack]:
+    """Files that are opened inside stay open until the outermost such block ends. No handle outlives it."""
+    with ExitStack() as stack:
+        if _open_files.get() is None:
+            stack.callback(_open_files.reset, _open_files.set(stack))
+        yield _open_files.get() or stack
 
 
 class Interleaved:
@@ -139,104 +180,98 @@ class Interleaved:
     def __reduce__(self) -> tuple:
         return Interleaved, (self._read,)
 
-    def layer(self, index: int, rows: slice, columns: slice) -> np.ndarray:
-        window = (rows, columns)
-        held = getattr(self._last, "window", None)
-        if not held or any(new.start < old.start or new.stop > old.stop for new, old in zip(window, held, strict=True)):
-            self._last.values = self._read(rows, columns)
-            self._last.window = held = window
-        inside = [slice(new.start - old.start, new.stop - old.start) for new, old in zip(window, held, strict=True)]
-        return self._last.values[index, *inside]
-
-
-@contextmanager
-def files_kept_open() -> Iterator[ExitStack]:
-    """Files that this thread opens stay open until the outermost such block ends. No handle outlives it."""
-    if closers := getattr(_this_thread, "closers", None):
-        yield closers
-        return
-    with ExitStack() as closers:
-        _this_thread.closers = closers
-        try:
-            yield closers
-        finally:
-            _this_thread.closers = None
+    def layer(self, index: int, window: Window) -> np.ndarray:
+        if cache := block_cache.get():
+            return cache.read(self, self._read, window)[index]
+        last = self._last
+        if not hasattr(last, "window") or window.overlap(last.window) != window:
+            last.values = self._read(window)
+            last.window = window
+        return last.values[index, *window.within(last.window)]
 
 
 def number(variable: xr.Variable, *names: str) -> float | None:
     """The first of these attributes that is a number."""
-    for name in names:
+    for name in filter(variable.attrs.__contains__, names):
         try:
             return float(np.asarray(variable.attrs[name]).item())
-        except (KeyError, TypeError, ValueError):
+        except (TypeError, ValueError):
             continue
     return None
+
+
+def _opened(variable: xr.Variable) -> xr.Variable:
+    """A band with a file of its own is only a stand-in, so that the file is not opened until it is needed."""
+    return variable.encoding["open"]() if "open" in variable.encoding else variable
 
 
 def chunk_shape(variable: xr.Variable) -> tuple[int, ...]:
     """What is unpacked at once. A variable that does not say is taken to be stored row by row."""
     if variable.chunks:
         return tuple(max(sizes) for sizes in variable.chunks)
+    variable = _opened(variable)
     stated = variable.encoding.get("preferred_chunks", {})
     by_row = (1, *variable.shape[1:])
     return tuple(stated.get(name, size) for name, size in zip(variable.dims, by_row, strict=True))
 
 
-def decoded(variable: xr.Variable, *window: Any, factor: float = 1.0, out: np.ndarray | None = None) -> np.ndarray:
+def _from_file(variable: xr.Variable, window: Window) -> np.ndarray:
+    return _opened(variable)[tuple(window)].values
+
+
+def stored(variable: xr.Variable, window: Window) -> np.ndarray:
+    """A window's values as the file has them. They must not be changed."""
+    cache = block_cache.get()
+    return cache.read(variable, partial(_from_file, variable), window) if cache else _from_file(variable, window)
+
+
+def decoded(
+    variable: xr.Variable, window: Window | None = None, factor: float = 1.0, out: np.ndarray | None = None
+) -> np.ndarray:
     """Physical values times `factor`, as float32 with NaN for fill. No window means all of them.
 
     Unlike xarray's decoding it makes no float64 copies, which `benchmarks.readers` shows to matter.
     """
     with files_kept_open():
-        if open_stored := variable.encoding.get("open_stored"):  # Its file is not opened until it is read.
-            variable = open_stored()
-        stored = variable[window].values
-    if out is None:
-        out = np.empty(stored.shape, np.float32)
-    scale = (number(variable, "scale_factor") or 1) * factor
-    offset = (number(variable, "add_offset") or 0) * factor
-    stated_fills = [number(variable, "_FillValue"), number(variable, "missing_value")]
-    fills = {fill for fill in stated_fills if fill is not None and not math.isnan(fill)}
-    native = stored.dtype.newbyteorder("=")
-    is_unsigned = native.kind == "i" and str(variable.attrs.get("_Unsigned")).lower() == "true"
-    meant = np.dtype(f"u{native.itemsize}") if is_unsigned else native
-    # float32 holds a 16-bit integer exactly, but would round a 32-bit one before it is scaled.
-    working = np.promote_types(native, np.float32)
-    height = max(1, _STRIP_VALUES // max(1, math.prod(stored.shape[1:])))
+        described = _opened(variable)
+        packed = stored(variable, window) if window else described.values
+    packed = packed.astype(packed.dtype.newbyteorder("="), copy=False)
+    is_unsigned = packed.dtype.kind == "i" and str(described.attrs.get("_Unsigned")).lower() == "true"
+    meant = packed.view(f"u{packed.itemsize}") if is_unsigned else packed
+    scale = (number(described, "scale_factor") or 1) * factor
+    values = np.empty(packed.shape, np.float32) if out is None else out
     with np.errstate(over="ignore"):  # A fill value may lie beyond float32.
-        for top in range(0, len(stored), height):
-            strip = stored[top : top + height]
-            result = out[top : top + height]
-            if native == np.float32:  # Swapping bytes straight into the result saves a copy.
-                result[...] = strip
-                strip = result
-            strip = strip.astype(native, copy=False)
-            gaps = [_is_fill(strip, fill) for fill in fills]
-            if scale != 1 or strip is not result:
-                np.multiply(strip.view(meant), scale, out=result, dtype=working)
-            if offset:
-                result += offset
-            for where in gaps:
-                np.copyto(result, np.nan, where=where)
-    return out
+        # float32 holds a 16-bit integer exactly, but would round a 32-bit one before it is scaled.
+        np.multiply(meant, scale, out=values, dtype=np.promote_types(packed.dtype, np.float32))
+        if offset := number(described, "add_offset"):
+            values += offset * factor
+        for fill in {number(described, "_FillValue"), number(described, "missing_value")}:
+            if fill is not None and not math.isnan(fill):
+                np.copyto(values, np.nan, where=_is_fill(packed, fill))
+    return values
 
 
-def _is_fill(stored: np.ndarray, fill: float) -> np.ndarray:
-    if stored.dtype.kind != "f":
-        return stored == (int(fill) if fill.is_integer() else fill)
+def _is_fill(packed: np.ndarray, fill: float) -> np.ndarray:
+    if packed.dtype.kind != "f":
+        return packed == (int(fill) if fill.is_integer() else fill)
     # A nodata value at the end of float32's range is often written with too few digits to equal the pixels.
-    return stored < -1e38 if fill < -1e38 else stored == fill
+    return packed < -1e38 if fill < -1e38 else packed == fill
 
 
-def decode_bands(
-    variables: Mapping[int, xr.Variable], factor: float, bands: Sequence[int], rows: slice, columns: slice, out: Any
-) -> None:
-    """A `Stack` of the physical values of some variables, times `factor`."""
+def decoded_bands(
+    variables: Mapping[int, xr.Variable], bands: Sequence[int], window: Window, factor: float = 1.0
+) -> np.ndarray:
+    """`decoded` for some bands, shape (bands, rows, columns)."""
+    values = np.empty((len(bands), *window.shape), np.float32)
+    wanted = [variables[band] for band in bands]
+    has_own_files = len({variable.encoding.get("source") for variable in wanted}) > 1
 
-    def decode_layer(layer: int) -> None:
-        decoded(variables[bands[layer]], rows, columns, factor=factor, out=out[layer])
+    def decode(layer: int) -> None:
+        decoded(wanted[layer], window, factor, out=values[layer])
 
-    # With a file for each band, one thread unzips or scales while another has the NetCDF library.
-    files = {variables[band].encoding.get("source") for band in bands}
     with files_kept_open():
-        in_threads_if_large(decode_layer, range(len(bands)), out[0].size if len(files) > 1 else 0)
+        if cache := block_cache.get():  # The threads that come to a new block share its bands out among them.
+            for variable in wanted:
+                cache.unpack(variable, partial(_from_file, variable), wait=False)
+        in_threads_if_large(decode, range(len(bands)), values[0].size if has_own_files else 0)
+    return values

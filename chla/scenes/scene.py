@@ -44,7 +44,6 @@ NEEDED = (
 )
 
 _SATELLITES = {"MSI": "Sentinel-2", "OLI": "Landsat", "MERIS": "Envisat", "OCI": "PACE"}
-_BLOCK_PIXELS = 2_500_000  # 130 MB of Rrs at 13 bands.
 _MAX_PIXELS = 200_000_000  # Ten full frames.
 
 
@@ -119,14 +118,5 @@ def bands_of(scene: xr.Dataset, quantity: str) -> list[int]:
     return values_of(scene, BAND_AXES[quantity]).tolist() if quantity in scene.variables else []
 
 
-def block_shape(scene: xr.Dataset) -> tuple[int, int]:
-    """Rows and columns that are best read together: whole chunks of the file, so that none is unpacked twice."""
-    height = scene.sizes["row"]
-    width = scene.sizes["column"]
-    chunk_rows, chunk_columns = scene.encoding.get("chunks") or (1, width)
-    chunks_across = max(1, _BLOCK_PIXELS // (chunk_rows * chunk_columns))
-    columns = min(width, chunk_columns * chunks_across)
-    rows = max(1, _BLOCK_PIXELS // columns)
-    if chunk_rows <= 2 * rows:  # A larger chunk would not fit in memory.
-        rows = chunk_rows * max(1, rows // chunk_rows)
-    return min(height, rows), columns
+def shape_of(scene: xr.Dataset) -> tuple[int, int]:
+    return scene.sizes["row"], scene.sizes["column"]

@@ -5,14 +5,13 @@ Unless a name says `rhot`, reflectance here is Rayleigh-corrected: that of the s
 
 import itertools
 from collections.abc import Mapping
-from enum import IntEnum
 
 import numpy as np
 
 from chla.arrays import Array
 from chla.atmosphere import Air
 from chla.bands import CONDITIONS, rhot_names, rrs_names
-from chla.flags import Flag, has
+from chla.flags import Flag, has, is_clear
 from chla.parallel import in_threads_if_large
 
 _BANDS = (412, 490, 560, 665, 709, 754, 865, 1020)
@@ -43,35 +42,8 @@ REACH = 5
 
 # Marks a bloom-like spectrum that shore vegetation could also explain, until its neighbours are known.
 _LEAFY = np.uint32(1 << 23)
+_THICK = np.uint32(1 << 22)  # Likewise marks thick cloud.
 _HIDDEN = Flag.CLOUD | Flag.NO_REFLECTANCE | Flag.BAD_MEASUREMENT | Flag.ICE
-
-
-class _Cover(IntEnum):
-    """What a pixel's own spectrum shows. Where several tests hold, the highest wins."""
-
-    UNTESTED = 0
-    WATER = 1
-    MIXED = 2
-    LAND = 3
-    THIN_CLOUD = 4
-    THICK_CLOUD = 5
-    GLINT = 6
-    ICE = 7
-    BLOOM = 8
-    LEAFY_BLOOM = 9
-    NO_VALUE = 10
-
-
-_FLAG_BY_COVER = {
-    _Cover.MIXED: Flag.LAND | Flag.MIXED_PIXEL,
-    _Cover.LAND: Flag.LAND,
-    _Cover.THIN_CLOUD: Flag.CLOUD,
-    _Cover.THICK_CLOUD: Flag.CLOUD,
-    _Cover.GLINT: Flag.GLINT,
-    _Cover.ICE: Flag.ICE,
-    _Cover.NO_VALUE: Flag.BAD_MEASUREMENT,
-}
-_FLAG_TABLE = np.array([_FLAG_BY_COVER.get(cover, 0) for cover in _Cover], np.uint32)
 
 
 def screen(inputs: Mapping[str, np.ndarray], flag: np.ndarray) -> np.ndarray:
@@ -82,48 +54,46 @@ def screen(inputs: Mapping[str, np.ndarray], flag: np.ndarray) -> np.ndarray:
         flag: What the product says. Pixels of land or with a bad measurement keep their flags.
     """
     wanted = ~has(flag, Flag.LAND | Flag.BAD_MEASUREMENT)
-    plain_cloud = _plain_cloud(inputs)
-    cover, violet = _covers(inputs, wanted & ~plain_cloud)
-    cover[wanted & plain_cloud] = _Cover.THICK_CLOUD
-    flag = flag | _FLAG_TABLE.take(cover)
-    land = has(flag, Flag.LAND)
-
-    bloom = cover == _Cover.BLOOM.value
-    leafy = cover == _Cover.LEAFY_BLOOM.value
-    water = (cover == _Cover.WATER.value) | bloom | leafy
-    flag[joined_blooms(bloom, leafy, near_shore=grown(land))] |= Flag.POSSIBLE_SURFACE_BLOOM.bits
-    if not water.any():
+    if not wanted.any():
         return flag
+    plain_cloud = _plain_cloud(inputs)
+    found, violet = _test_pixels(inputs, wanted & ~plain_cloud)
+    found |= (wanted & plain_cloud) * Flag.CLOUD.bits
+    water = wanted & is_clear(found)
+    thick_cloud = plain_cloud | ((found & _THICK) != 0)
+    leafy = (found & _LEAFY) != 0
 
-    thick_cloud = (cover == _Cover.THICK_CLOUD.value) | plain_cloud
-    edge = water & (grown(cover == _Cover.THIN_CLOUD.value) | grown(thick_cloud, _THICK_EDGE_PIXELS))
+    flag = flag | (found & ~(_THICK | _LEAFY))
+    bloom = joined_blooms(has(found, Flag.POSSIBLE_SURFACE_BLOOM), leafy, near_shore=grown(has(flag, Flag.LAND)))
+    flag[bloom] |= Flag.POSSIBLE_SURFACE_BLOOM.bits
+    edge = water & (grown(has(found, Flag.CLOUD)) | grown(thick_cloud, _THICK_EDGE_PIXELS))
     flag[edge] |= (Flag.CLOUD | Flag.CLOUD_EDGE).bits
     shadow = _shadows(violet, water & ~edge, thick_cloud, knows_angles="sza" in inputs)
     flag[shadow] |= (Flag.CLOUD | Flag.CLOUD_SHADOW).bits
     return flag
 
 
-def _covers(inputs: Mapping[str, np.ndarray], wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The `_Cover` of the wanted pixels, and their reflectance at 412 nm. Both have shape (rows, columns)."""
+def _test_pixels(inputs: Mapping[str, np.ndarray], wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What the wanted pixels' own spectra show, and their reflectance at 412 nm. Both have shape (rows, columns)."""
     flat = {name: np.ravel(inputs[name]) for name in (*SCREEN_INPUTS, *CONDITIONS) if name in inputs}
-    cover = np.zeros(wanted.size, np.uint8)
+    found = np.zeros(wanted.size, np.uint32)
     violet = np.zeros(wanted.size, np.float32)
     pixels = np.flatnonzero(wanted)
 
     def classify(start: int) -> None:
         where = pixels[start : start + _BATCH_PIXELS]
-        batch = {name: values.take(where) for name, values in flat.items()}
+        batch = {name: values.take(where, mode="clip") for name, values in flat.items()}
         air = Air.of(batch)
         reflectance = dict(zip(_BANDS, air.rayleigh_corrected(batch, _BANDS), strict=True))
-        cover[where] = _classify(reflectance, air.glint(_USUAL_WIND_M_S))
+        found[where] = _classify(reflectance, air.glint(_USUAL_WIND_M_S))
         violet[where] = reflectance[412]
 
     in_threads_if_large(classify, range(0, len(pixels), _BATCH_PIXELS), len(pixels))
-    return cover.reshape(wanted.shape), violet.reshape(wanted.shape)
+    return found.reshape(wanted.shape), violet.reshape(wanted.shape)
 
 
 def _classify(reflectance: Mapping[int, np.ndarray], glint: np.ndarray) -> np.ndarray:
-    """Each pixel's `_Cover`, from its reflectance by band and the glint that its angles would give."""
+    """Each pixel's flag, from its reflectance by band and the glint that its angles would give."""
     visible = np.minimum(reflectance[490], reflectance[665])
     # Cloud is white, while silt and algae are greener than they are blue. That much is the water's own light.
     own_colour = np.maximum(reflectance[560] - reflectance[490], 0)
@@ -135,22 +105,19 @@ def _classify(reflectance: Mapping[int, np.ndarray], glint: np.ndarray) -> np.nd
     is_mixed = infrared_rise > _MIXED_INFRARED
     is_bright_land = is_mixed & (infrared_rise > veil)
     is_cloud = (cloud_veil > _CLOUD_VEIL + infrared_rise / 4) & ~is_bright_land
-    is_bloom = bloom_like_through_haze(reflectance)
-    tests = {
-        _Cover.MIXED: is_mixed,
-        _Cover.LAND: infrared_rise > _LAND_INFRARED,
-        _Cover.THIN_CLOUD: is_cloud,
-        _Cover.THICK_CLOUD: is_cloud & (cloud_veil > _THICK_CLOUD_VEIL),
-        _Cover.GLINT: is_cloud & (glint > 0.02) & (cloud_veil < _CLOUD_VEIL + 2 * glint),
-        _Cover.ICE: (veil > _ICE_VEIL) & (reflectance[1020] < 0.8 * reflectance[865]),
-        _Cover.BLOOM: is_bloom & (cloud_veil < _THICK_CLOUD_VEIL),
-        _Cover.NO_VALUE: ~np.isfinite(sum(reflectance.values())),
+    is_bloom = bloom_like_through_haze(reflectance) & (cloud_veil < _THICK_CLOUD_VEIL)
+    tests = {  # The first that holds decides.
+        Flag.BAD_MEASUREMENT.bits: ~np.isfinite(sum(reflectance.values())),
+        _LEAFY: is_bloom & (reflectance[754] > reflectance[709]),
+        Flag.POSSIBLE_SURFACE_BLOOM.bits: is_bloom,
+        Flag.ICE.bits: (veil > _ICE_VEIL) & (reflectance[1020] < 0.8 * reflectance[865]),
+        Flag.GLINT.bits: is_cloud & (glint > 0.02) & (cloud_veil < _CLOUD_VEIL + 2 * glint),
+        Flag.CLOUD.bits | _THICK: is_cloud & (cloud_veil > _THICK_CLOUD_VEIL),
+        Flag.CLOUD.bits: is_cloud,
+        Flag.LAND.bits: infrared_rise > _LAND_INFRARED,
+        (Flag.LAND | Flag.MIXED_PIXEL).bits: is_mixed,
     }
-    tests[_Cover.LEAFY_BLOOM] = tests[_Cover.BLOOM] & (reflectance[754] > reflectance[709])
-    cover = np.full(veil.shape, _Cover.WATER, np.uint8)
-    for kind, holds in tests.items():
-        np.maximum(cover, holds * np.uint8(kind), out=cover)
-    return cover
+    return np.select(list(tests.values()), list(tests), np.uint32(0))
 
 
 def _plain_cloud(inputs: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -67,6 +67,14 @@ def candidates(
             yield from candidates(entry, is_ignored, (*above, real))
 
 
+def regular_file(path: Path) -> Path:
+    """`path`, unless it is missing, or is something that might never answer, such as a pipe."""
+    if not path.is_file():
+        cause = "is not a regular file" if path.exists() else "is missing"
+        raise ChlaError(f"{path}: {cause}. Download or unpack the product again.")
+    return path
+
+
 def _may_be_product(path: Path) -> bool:
     try:
         return format_of(path) is not None

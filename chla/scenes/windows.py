@@ -2,25 +2,37 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 import xarray as xr
 
-from chla.bands import CONDITIONS, bands_in, describe_bands, rhot_names, rrs_names
+from chla.bands import CONDITIONS, LEVEL1_BANDS, MODEL_BANDS, bands_in, describe_bands, rhot_names, rrs_names
 from chla.errors import ChlaError
-from chla.flags import Flag, flag_attributes, has
+from chla.flags import Flag, flag_attributes, has, is_clear
 from chla.lakes import Lake, lake_numbers
+from chla.parallel import in_threads
 from chla.scenes.positions import SwathLocator
-from chla.scenes.rasters import files_kept_open, lazy_variable
-from chla.scenes.scene import BAND_AXES, COARSE_FLAG, PIXELS, UnusableSceneError, bands_of, block_shape, source_of
+from chla.scenes.rasters import BlockCache, Window, block_cache, files_kept_open, lazy_variable, tiles
+from chla.scenes.scene import (
+    BAND_AXES,
+    COARSE_FLAG,
+    PIXELS,
+    PROCESSOR_CHLA,
+    UnusableSceneError,
+    bands_of,
+    is_scene,
+    shape_of,
+    source_of,
+    values_of,
+)
 from chla.scenes.screen import SCREEN_INPUTS, SCREEN_REACH, screen
 
-K = TypeVar("K")
+T = TypeVar("T")
 
 #: In the encoding of a scene's `flag`: whether its land comes from a map, which a lake's outline outranks.
 LAND_IS_COARSE = "land_is_coarse"
@@ -29,29 +41,8 @@ _IS_SCREENED = "is_screened"
 # Tie points ignore terrain: a lake 4 km up, seen at 55 degrees, lies 6 km from where they say.
 _MARGIN_M = 7000.0
 _MARGIN_PIXELS = 6  # For neighbourhoods: matchup windows, shores and blooms.
-
-
-class Window(NamedTuple):
-    """A rectangle of a raster. It indexes an array of shape (rows, columns) directly."""
-
-    rows: slice
-    columns: slice
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.rows.stop - self.rows.start, self.columns.stop - self.columns.start
-
-    def grown(self, pixels: int, shape: tuple[int, ...]) -> "Window":
-        """With a margin on every side, as far as a raster of this shape reaches."""
-        rows = slice(max(self.rows.start - pixels, 0), min(self.rows.stop + pixels, shape[0]))
-        columns = slice(max(self.columns.start - pixels, 0), min(self.columns.stop + pixels, shape[1]))
-        return Window(rows, columns)
-
-    def within(self, outer: "Window") -> "Window":
-        """The same pixels, counted from the corner of a window around them."""
-        rows = slice(self.rows.start - outer.rows.start, self.rows.stop - outer.rows.start)
-        columns = slice(self.columns.start - outer.columns.start, self.columns.stop - outer.columns.start)
-        return Window(rows, columns)
+_BLOCK_PIXELS = 2_500_000  # 130 MB of Rrs at 13 bands.
+_TILE_SIDE = 512  # A tile's arrays stay in the processor's cache, and the screen's margin adds only 8% to them.
 
 
 @dataclass(frozen=True)
@@ -68,26 +59,11 @@ class Patch:
         return Patch(inputs, self.flag[window], self.longitude[window], self.latitude[window])
 
 
-def tiles(shape: tuple[int, int], tile: tuple[int, int], shift: int = 0) -> list[Window]:
-    """Windows that cover a raster, row by row. With `shift`, the edges between them come so many pixels sooner."""
-    spans = []
-    for size, step in zip(shape, tile, strict=True):
-        inner_edges = [edge - shift for edge in range(step, size, step) if edge > shift]
-        spans.append([slice(start, stop) for start, stop in pairwise([0, *inner_edges, size]) if stop])
-    return [Window(rows, columns) for rows in spans[0] for columns in spans[1]]
-
-
 def every_nth(window: Window, step: int) -> tuple[Window, Window]:
     """For a raster thinned to every nth row and column: the cells that it takes of a window, and where it puts them."""
     source = (slice(-axis.start % step, None, step) for axis in window)
     target = (slice(math.ceil(axis.start / step), math.ceil(axis.stop / step)) for axis in window)
     return Window(*source), Window(*target)
-
-
-def blocks(scene: xr.Dataset) -> list[Window]:
-    """Windows that cover a scene. Read in this order, each needs only chunks of the file that no other has unpacked."""
-    shape = scene.sizes["row"], scene.sizes["column"]
-    return tiles(shape, block_shape(scene), SCREEN_REACH if _is_screened(scene) else 0)
 
 
 def input_names(scene: xr.Dataset) -> list[str]:
@@ -101,95 +77,122 @@ def read(scene: xr.Dataset, name: str, window: Window) -> np.ndarray:
     return scene.variables[name][tuple(window)].values
 
 
-def read_inputs(scene: xr.Dataset, names: Sequence[str], window: Window) -> dict[str, np.ndarray]:
-    """Some of a scene's `input_names` in a window, in the order given."""
-    inputs = {name: read(scene, name, window) for name in names if name in CONDITIONS}
+def _read_inputs(scene: xr.Dataset, names: Sequence[str], window: Window) -> dict[str, np.ndarray]:
+    inputs = {name: read(scene, name, window) for name in (*CONDITIONS, PROCESSOR_CHLA) if name in names}
     for quantity in BAND_AXES:
-        if wanted := sorted(set(bands_in(names, quantity))):
-            present = bands_of(scene, quantity)
-            if missing := [band for band in wanted if band not in present]:
-                raise ChlaError(
-                    f"{source_of(scene)}: lacks the band at {describe_bands(missing)} of {quantity}. Download or "
-                    "export the product again with all its bands. Level 1 has only rhot."
-                )
+        wanted = sorted(set(bands_in(names, quantity)))
+        present = bands_of(scene, quantity)
+        if missing := [band for band in wanted if band not in present]:
+            raise ChlaError(
+                f"{source_of(scene)}: lacks the band at {describe_bands(missing)} of {quantity}. Download or "
+                "export the product again with all its bands. Level 1 has only rhot."
+            )
+        if wanted:
             cube = scene.variables[quantity][[present.index(band) for band in wanted], *window].values
             inputs |= {f"{quantity}_{band}": values for band, values in zip(wanted, cube, strict=True)}
-    return {name: inputs[name] for name in names}
+    return inputs
 
 
 def read_patch(scene: xr.Dataset, names: Sequence[str], window: Window, lakes: Sequence[Lake] | None = ()) -> Patch:
-    """Some of a scene's `input_names` in a window, with its final flags and its positions.
+    """Some of a scene's `input_names`, or its `processor_chla`, in a window, with its final flags and its positions.
 
-    Where the window is all land its inputs are not read, and are NaN.
+    Where the window is all land its inputs are not read, and are NaN, unless some are `rhot`, which shows land too.
 
     Args:
         lakes: Inside their outlines, what only a coarse map calls land is taken for water.
     """
-    is_screened = _is_screened(scene)
-    around = window.grown(SCREEN_REACH if is_screened else 0, (scene.sizes["row"], scene.sizes["column"]))
+    reach = _screen_reach(scene)
+    around = window.grown(reach, shape_of(scene))
     with files_kept_open():
         longitude = read(scene, "longitude", around)
         latitude = read(scene, "latitude", around)
-        flag = read(scene, COARSE_FLAG if is_screened else "flag", around)
+        flag = read(scene, COARSE_FLAG if reach else "flag", around)
+        is_land = has(flag, Flag.LAND)
         if lakes and scene.variables["flag"].encoding.get(LAND_IS_COARSE):
-            flag = _without_land_in(lakes, flag, longitude, latitude)
-        inputs, flag = _inputs_and_flags(scene, names, around, flag, is_screened)
-    if is_screened and scene.variables["flag"]._in_memory:  # The user may have changed it there.
+            is_land[is_land] = lake_numbers(longitude[is_land], latitude[is_land], lakes) < 0
+            flag = np.where(is_land, flag, flag & ~Flag.LAND.bits)
+        if is_land.all() and not bands_in(names, "rhot"):
+            inputs = dict.fromkeys(names, np.full(around.shape, np.nan, np.float32))
+        elif reach:
+            conditions = [name for name in CONDITIONS if name in scene.variables]
+            inputs = _read_inputs(scene, [*names, *SCREEN_INPUTS, *conditions], around)
+            flag = screen(inputs, flag)
+        else:
+            inputs = _read_inputs(scene, names, around)
+    if reach and scene.variables["flag"]._in_memory:  # The user may have changed it there.
         flag = flag | (read(scene, "flag", around) & Flag.MASKED_BY_USER.bits)
-    return Patch(inputs, flag, longitude, latitude).cut(window.within(around))
+    return Patch({name: inputs[name] for name in names}, flag, longitude, latitude).cut(window.within(around))
 
 
 def with_screen(scene: xr.Dataset) -> xr.Dataset:
-    """A Level-1 scene that has only its `coarse_flag`, with the lazy `flag` that `read_patch` would give."""
+    """A Level-1 scene whose `flag` is still the product's, with that as `coarse_flag` and the screen's in its place."""
     if missing := sorted(set(bands_in(SCREEN_INPUTS, "rhot")) - set(bands_of(scene, "rhot"))):
         cause = f"is Level 1 without {', '.join(map(str, missing))} nm, which tell cloud and land from water"
         raise UnusableSceneError(source_of(scene), cause, "Download or export the product with all its bands.")
-    sizes = {axis: scene.sizes[axis] for axis in PIXELS}
     encoding = {_IS_SCREENED: True, LAND_IS_COARSE: True}
-    return scene.assign(flag=lazy_variable(partial(_screened, scene), sizes, np.uint32, flag_attributes(), encoding))
+    scene = scene.assign({COARSE_FLAG: scene.variables["flag"].copy(deep=False)})
+    scene.variables["flag"].encoding = encoding
+    sizes = scene.variables["flag"].sizes
+    return scene.assign(flag=lazy_variable(partial(_screened, scene), sizes, np.uint32, flag_attributes(), **encoding))
 
 
-def _is_screened(scene: xr.Dataset) -> bool:
-    """Whether a scene's flags are the screen's, and it still has all that they are made from."""
-    if not (scene.variables["flag"].encoding.get(_IS_SCREENED) and COARSE_FLAG in scene.variables):
-        return False
-    return set(SCREEN_INPUTS) <= set(input_names(scene))
+def _screened(scene: xr.Dataset, window: Window) -> np.ndarray:
+    return read_patch(scene, [], window).flag
 
 
-def _screened(scene: xr.Dataset, rows: slice, columns: slice) -> np.ndarray:
-    window = Window(rows, columns)
-    around = window.grown(SCREEN_REACH, (scene.sizes["row"], scene.sizes["column"]))
-    with files_kept_open():
-        _, flag = _inputs_and_flags(scene, [], around, read(scene, COARSE_FLAG, around), is_screened=True)
-    return flag[window.within(around)]
+def _screen_reach(scene: xr.Dataset) -> int:
+    """0, unless a scene's flags are the screen's and it still has all that they are made from."""
+    is_screened = scene.variables["flag"].encoding.get(_IS_SCREENED) and COARSE_FLAG in scene.variables
+    return SCREEN_REACH if is_screened and set(SCREEN_INPUTS) <= set(input_names(scene)) else 0
 
 
-def _inputs_and_flags(
-    scene: xr.Dataset, names: Sequence[str], window: Window, flag: np.ndarray, is_screened: bool
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    if has(flag, Flag.LAND).all():
-        return dict.fromkeys(names, np.full(window.shape, np.nan, np.float32)), flag
-    if not is_screened:
-        return read_inputs(scene, names, window), flag
-    conditions = [name for name in CONDITIONS if name in scene.variables]
-    inputs = read_inputs(scene, list(dict.fromkeys([*names, *SCREEN_INPUTS, *conditions])), window)
-    return {name: inputs[name] for name in names}, screen(inputs, flag)
+def block_shape(scene: xr.Dataset) -> tuple[int, int]:
+    """Rows and columns that are best read together: whole chunks of the file, so that none is unpacked twice."""
+    height, width = shape_of(scene)
+    chunk_rows, chunk_columns = scene.encoding["chunk_shape"]() if "chunk_shape" in scene.encoding else (1, width)
+    chunks_across = max(1, _BLOCK_PIXELS // (chunk_rows * chunk_columns))
+    columns = min(width, chunk_columns * chunks_across)
+    rows = max(1, _BLOCK_PIXELS // columns)
+    if chunk_rows <= 2 * rows:  # A larger chunk would not fit in memory.
+        rows = chunk_rows * max(1, rows // chunk_rows)
+    return min(height, rows), columns
 
 
-def _without_land_in(
-    lakes: Sequence[Lake], flag: np.ndarray, longitude: np.ndarray, latitude: np.ndarray
-) -> np.ndarray:
-    is_lake = has(flag, Flag.LAND)
-    is_lake[is_lake] = lake_numbers(longitude[is_lake], latitude[is_lake], lakes) >= 0
-    return np.where(is_lake, flag & ~Flag.LAND.bits, flag)
+def blocks(scene: xr.Dataset) -> list[Window]:
+    """Windows that cover a scene. With the screen's margin, each ends where chunks of the file do."""
+    return tiles(shape_of(scene), block_shape(scene), _screen_reach(scene))
+
+
+def _tiles_in(block: Window) -> list[Window]:
+    even_sides = tuple(math.ceil(size / math.ceil(size / _TILE_SIDE)) for size in block.shape)
+    return [tile.moved(block.rows.start, block.columns.start) for tile in tiles(block.shape, even_sides)]
+
+
+def tile_count(scene: xr.Dataset) -> int:
+    return sum(len(_tiles_in(block)) for block in blocks(scene))
+
+
+def in_tiles(scene: xr.Dataset, names: Sequence[str], work: Callable[[Window, Patch], T]) -> Iterator[T]:
+    """`work` on each tile of a scene and its patch, on all cores. Only one block is in memory, and still packed."""
+    cache = BlockCache(overlap=2 * _screen_reach(scene))
+    # A scene that the user has cut starts somewhere inside its files.
+    corner = [max(int(values_of(scene, axis)[0]), 0) if axis in scene.variables else 0 for axis in PIXELS]
+
+    def work_on(tile: Window) -> T:
+        block_cache.set(cache)
+        return work(tile, read_patch(scene, names, tile))
+
+    for block, chunks in zip(blocks(scene), tiles(shape_of(scene), block_shape(scene)), strict=False):
+        cache.move_to(chunks.moved(*corner))
+        yield from in_threads(lambda tile: copy_context().run(work_on, tile), _tiles_in(block))
 
 
 def window_around(scene: xr.Dataset, locator: SwathLocator, pixels: np.ndarray) -> Window | None:
     """The window sure to hold what `locator` put at `pixels`, shape (points, 2). None if it misses the scene."""
     margin = _MARGIN_M / locator.pixel_size + _MARGIN_PIXELS
     start = np.maximum(pixels.min(0) - margin, 0).astype(int).tolist()
-    stop = np.minimum(pixels.max(0) + margin + 1, [scene.sizes["row"], scene.sizes["column"]]).astype(int).tolist()
-    window = Window(slice(start[0], stop[0]), slice(start[1], stop[1]))
+    stop = np.minimum(pixels.max(0) + margin + 1, shape_of(scene)).astype(int).tolist()
+    window = Window(*map(slice, start, stop))
     return window if min(window.shape) >= 2 else None
 
 
@@ -201,19 +204,78 @@ def lake_windows(scene: xr.Dataset, lakes: Sequence[Lake]) -> dict[Lake, Window]
 
 
 def read_patches(
-    scene: xr.Dataset, names: Sequence[str], windows: Mapping[K, Window], lakes: Sequence[Lake] | None = ()
-) -> Iterator[tuple[K, Patch]]:
+    scene: xr.Dataset, names: Sequence[str], windows: Mapping[T, Window], lakes: Sequence[Lake] | None = ()
+) -> Iterator[tuple[T, Patch]]:
     """`read_patch` of many windows. Those that start in one block are read together, as they share file chunks."""
-    height, width = block_shape(scene)
-    groups: dict[tuple[int, int], dict[K, Window]] = defaultdict(dict)
+    height, width = block_shape(scene) if len(windows) > 1 else shape_of(scene)
+    groups: dict[tuple[int, int], dict[T, Window]] = defaultdict(dict)
     for key, window in windows.items():
         groups[window.rows.start // height, window.columns.start // width][key] = window
     for group in groups.values():
-        whole = Window(*map(_span_of, zip(*group.values(), strict=True)))
+        by_axis = zip(*group.values(), strict=True)
+        whole = Window(*(slice(min(each.start for each in axis), max(each.stop for each in axis)) for axis in by_axis))
         patch = read_patch(scene, names, whole, lakes)
         for key, window in group.items():
             yield key, patch.cut(window.within(whole))
 
 
-def _span_of(slices: Sequence[slice]) -> slice:
-    return slice(min(each.start for each in slices), max(each.stop for each in slices))
+def clear_patches(
+    scene: xr.Dataset, names: Sequence[str], lakes: Sequence[Lake] | None
+) -> Iterator[tuple[Patch, np.ndarray]]:
+    """Patches around the lakes, or else of the whole scene, each with a mask of its clear pixels inside the lake."""
+    if not lakes:
+        yield from in_tiles(scene, names, lambda _, patch: (patch, is_clear(patch.flag)))
+        return
+    for lake, patch in read_patches(scene, names, lake_windows(scene, lakes), lakes):
+        usable = is_clear(patch.flag)
+        usable[usable] = lake.contains(patch.longitude[usable], patch.latitude[usable])
+        yield patch, usable
+
+
+def pixel_matrix(
+    scenes: xr.Dataset | Iterable[xr.Dataset],
+    bands: Sequence[int] = MODEL_BANDS,
+    lakes: Sequence[Lake] | None = None,
+    max_pixels: int = 50_000,
+    seed: int = 0,
+    quantity: Literal["Rrs", "rhot"] = "Rrs",
+) -> np.ndarray:
+    """Reflectance of clear pixels, shape (pixels, bands), inside `lakes` if there are any.
+
+    Every scene gives the same number of random pixels, or all that it has, so that one clear day cannot
+    drown the rest. Memory does not grow with the number of scenes.
+
+    Args:
+        scenes: From `open_scene`.
+        quantity: Rrs in 1/sr, or rhot for the top of the atmosphere.
+    """
+    if quantity not in BAND_AXES or not set(bands) <= set(LEVEL1_BANDS.values()):
+        known = ", ".join(map(str, LEVEL1_BANDS.values()))
+        raise ChlaError(f"OLCI has no {quantity} at {list(bands)} nm. Give Rrs or rhot, and bands among {known}.")
+    names = [f"{quantity}_{band}" for band in bands]
+    rng = np.random.default_rng(seed)
+    sample = np.empty((0, len(bands)), np.float32)
+    ranks = np.empty(0)
+    for scene in _each_time(scenes):
+        own = sample[:0]
+        keys = np.empty(0)
+        for patch, usable in clear_patches(scene, names, lakes):
+            spectra = np.stack([patch.inputs[name][usable] for name in names]).T
+            spectra = spectra[np.isfinite(spectra).all(1)]
+            own, keys = _lowest(np.r_[own, spectra], np.r_[keys, rng.random(len(spectra))], max_pixels)
+        # A pixel's rank is its place in its scene's random order. The lowest ranks overall are an even sample.
+        own_ranks = keys.argsort().argsort() + rng.random()
+        sample, ranks = _lowest(np.r_[sample, own], np.r_[ranks, own_ranks], max_pixels)
+    return sample
+
+
+def _each_time(scenes: xr.Dataset | Iterable[xr.Dataset]) -> Iterator[xr.Dataset]:
+    for scene in [scenes] if isinstance(scenes, xr.Dataset) else scenes:
+        if not (is_scene(scene) and "latitude" in scene and scene["flag"].dims in (PIXELS, ("time", *PIXELS))):
+            raise ChlaError(f"{source_of(scene)}: is not a scene as chla.open_scene gives it. Open it with that first.")
+        yield from (scene.isel(time=step, missing_dims="ignore") for step in range(scene.sizes.get("time", 1)))
+
+
+def _lowest(rows: np.ndarray, keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    chosen = np.argpartition(keys, count)[:count] if len(keys) > count else slice(None)
+    return rows[chosen], keys[chosen]

@@ -83,7 +83,7 @@ def test_only_the_window_that_is_asked_for_is_read(scene_path, monkeypatch):
 
     part = chla.open_scene(scene_path)["Rrs"].sel(band=560)[50:60, 70:75].values
 
-    assert [what for what in reads if what[0].startswith("Oa")] == [("Oa06_reflectance", slice(50, 60), slice(70, 75))]
+    assert [what for what in reads if what[0].startswith("Oa")] == [("Oa06_reflectance", np.s_[50:60, 70:75])]
     assert_array_equal(part, whole["Rrs"].sel(band=560)[50:60, 70:75])
 
 

@@ -21,8 +21,7 @@ from chla.geography import projected
 from chla.lakes import Lake
 from chla.scenes.find import find_products
 from chla.scenes.netcdf import NetcdfFile
-from chla.scenes.safe import open_members
-from chla.scenes.windows import Window, blocks, input_names, read_patch
+from chla.scenes.windows import Window, in_tiles, input_names, read_patch
 from tests.scenes import formats as f
 from tests.scenes import level1
 
@@ -85,20 +84,23 @@ def test_any_window_gives_the_values_of_the_whole(efr, whole):
         assert_array_equal(patch.inputs["rhot_681"], whole["rhot"].sel(toa_band=681)[window])
 
 
-def test_blocks_unpack_each_chunk_once_despite_the_screens_reach(efr, whole, monkeypatch):
-    monkeypatch.setattr("chla.scenes.scene._BLOCK_PIXELS", level1.CHUNKS[0] * level1.CHUNKS[1])
+def test_tiles_unpack_each_chunk_once_despite_the_screens_reach(efr, whole, monkeypatch):
+    monkeypatch.setattr("chla.scenes.windows._BLOCK_PIXELS", level1.CHUNKS[0] * level1.CHUNKS[1])
+    monkeypatch.setattr("chla.scenes.windows._TILE_SIDE", 30)
     reads = []
     read = NetcdfFile._read
     monkeypatch.setattr(NetcdfFile, "_read", lambda file, *what: reads.append(what) or read(file, *what))
     scene = chla.open_scene(efr)
+    times_seen = np.zeros(level1.SHAPE, int)
 
-    for block in blocks(scene):
-        patch = read_patch(scene, rhot_names(), block)
-        assert_array_equal(patch.flag, whole["flag"][block])
-        assert_array_equal(patch.inputs["rhot_709"], whole["rhot"].sel(toa_band=709)[block])
+    for tile, patch in in_tiles(scene, rhot_names(), lambda *both: both):
+        assert_array_equal(patch.flag, whole["flag"][tile])
+        assert_array_equal(patch.inputs["rhot_709"], whole["rhot"].sel(toa_band=709)[tile])
+        times_seen[tile] += 1
 
-    of_green = [(rows, columns) for name, rows, columns in reads if name == "Oa06_radiance"]
-    assert Counter(Window(*window).shape for window in of_green) == {level1.CHUNKS: 4}
+    assert (times_seen == 1).all()
+    for variable in ("Oa06_radiance", "detector_index", "quality_flags"):
+        assert Counter(window.shape for name, window in reads if name == variable) == {level1.CHUNKS: 4}
 
 
 def test_an_outline_outranks_the_coarse_mask_but_not_the_screen(efr, whole):
@@ -114,14 +116,11 @@ def test_an_outline_outranks_the_coarse_mask_but_not_the_screen(efr, whole):
     assert len(chla.pixel_matrix([scene], [560], [lake], quantity="rhot")) == flag[level1.POND].size
 
 
-def test_a_zip_fetched_files_and_snaps_subset_read_like_the_folder(efr, whole, tmp_path):
+def test_a_zip_and_snaps_subset_read_like_the_folder(efr, whole, tmp_path):
     archive = shutil.make_archive(tmp_path / "a", "zip", efr.parent, efr.name)
     subset = f.write_netcdf(tmp_path / "subset.nc", level1.snap_subset(efr))
-    fetched = open_members(tmp_path / "elsewhere", {file.name: file.read_bytes for file in efr.iterdir()})
 
     xr.testing.assert_identical(chla.open_scene(archive), whole)
-    assert_array_equal(fetched["quality_flags"], whole["quality_flags"])
-    assert_array_equal(np.isnan(fetched["Oa06_radiance"]), False)
     for name in ("rhot", "flag", "raa", "pressure"):
         assert_allclose(chla.open_scene(subset)[name], whole[name], rtol=1e-6)
 

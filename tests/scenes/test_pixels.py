@@ -13,7 +13,7 @@ def scene_of(value, clear):
             "Rrs": (("band", "row", "column"), (value + index / 1e4)[None]),
             "flag": (("row", "column"), (index >= clear) * np.uint16(4096)),
         },
-        {"band": [560]},
+        {"band": [560], "latitude": (("row", "column"), index / 1e3), "longitude": (("row", "column"), index / 1e3)},
     )
 
 
