@@ -23,7 +23,7 @@ from scipy.sparse.csgraph import connected_components
 from chla.errors import ChlaError
 from chla.files import digest, file_stem
 from chla.geography import WGS84, metres_per_unit, position_label, projected, transformer, utm_zone, wrapped
-from chla.tables.grid import check_archive
+from chla.tables.formats import check_archive
 from chla.tables.table import as_text, listed
 from chla.tables.vocabulary import normalised, tidy
 

@@ -1,22 +1,24 @@
 """How deep each sample was taken, and whether that is water that a satellite sees."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from chla.errors import ChlaError
-from chla.samples.terms import CONTROL_SAMPLES
+from chla.samples.results import CODES, columns_describing
 from chla.tables.table import Table, each, first_reason, listed, numbers, says
 from chla.tables.vocabulary import (
+    DESCRIPTIVE,
     ROLES,
     TERMS,
+    fits,
     has_term,
     is_term,
     meaning,
     normalised,
     plain,
-    without_concentration_unit,
+    without_unit,
     words,
 )
 
@@ -29,6 +31,40 @@ _IN_A_NAME = re.compile(
 )
 _NEAR_BED_M = 5.0
 _DEEPEST_IN_A_NAME_M = 100.0  # A greater number there is a wavelength, a year or a method.
+_OWN_ROW = " (own row)"  # Ends the header of a column that was made from a parameter's rows.
+_SEVERAL = "several"
+
+
+def with_depth_rows(table: Table) -> Table:
+    """A table with a row a result, with a column for each parameter that is a depth.
+
+    A row takes the depth of its own sample, or failing that of its visit: the same place and date.
+    """
+    parameter_columns = table.find_all("parameter") if table.has("value") else []
+    identifying = {role: [column for column in table.cells if fits(role, column)] for role in DESCRIPTIVE}
+    sample = [column for role in DESCRIPTIVE for column in table.chosen(role) or identifying[role]]
+    visit = [column for column in sample if not fits("sample_id", column) and not fits("time", column)]
+    depths = {}
+    for names in map(table.text, parameter_columns):
+        for name in filter(_could_be_depth, names.unique()):
+            values = table.text(table.find("value"))
+            units = table.text(next(iter(columns_describing(table, None, "unit")), None))
+            cells = (values + " " + units).where((names == name) & ~says("blank", values))
+            found = []
+            for key in (sample, visit):
+                groups = cells.groupby([table.text(None), *map(table.text, key)])
+                found.append(groups.transform("first").mask(groups.transform("nunique") > 1, _SEVERAL))
+            depths[name + _OWN_ROW] = found[0].combine_first(found[1]).fillna("").astype(str)
+    return replace(table, cells=table.cells.assign(**depths))
+
+
+def _could_be_depth(name: str) -> bool:
+    is_named = fits("depth", name) or fits("top_depth", name) or has_term("maybe_depth", name)
+    return _is_height(name) or (is_named and not has_term("other_depth", name))
+
+
+def _is_height(header: str) -> bool:
+    return is_term("height_over_bed", " ".join(words(header.removesuffix(_OWN_ROW))))
 
 
 def read_depths(table: Table, beside_spectra: bool) -> tuple[pd.Series, pd.Series]:
@@ -37,50 +73,60 @@ def read_depths(table: Table, beside_spectra: bool) -> tuple[pd.Series, pd.Serie
     An integrated sample has the depth of its top.
     """
     column = table.find("depth", ROLES["depth"][:-1] if beside_spectra else ())
-    is_chosen = table.chosen("depth") is not None
-    depth, is_unread = _metres(table, column)
-    top, is_top_unread = _metres(table, None if is_chosen else table.find("top_depth"))
-    of_result, is_result_unread = _metres(table, None if is_chosen else table.find("result_depth"))
-    text = table.text(column)
-    layer, has_unknown_layer = _layers(table, each(text, layer_named))
-    # Without a range, the depth of an integrated sample is how far down it reaches.
-    is_reach = (layer == "integrated") & ~each(text, plain).str.match(_RANGE)
-    depth = top.fillna(of_result.fillna(depth).mask(is_reach, 0.0))
-    if depth.isna().all():
-        for other in unread_depths(table, "maybe_depth"):
-            if beside_spectra or "water" in plain(other):
-                table.notes.append(f"No depth was read. {_question(other)}")
-            else:
-                raise depth_question(table, other)
-    is_unread |= is_top_unread | is_result_unread
-    cases: list[tuple[pd.Series, str | pd.Series]] = [
-        (~layer.isin(_USABLE_LAYERS), layer),
-        (depth.isna() & is_unread, "the depth is not 'surface', or a number or range in a known unit"),
-        (depth.isna() & has_unknown_layer, "the layer is not known; --column layer= ignores its column"),
-        (depth > table.settings.max_depth, _too_deep(table)),
-    ]
-    return depth, first_reason(cases)
+    columns = [column]
+    top_column = None
+    heights = [column] if column and has_term("over_bed", " ".join(words(column))) else []
+    if table.chosen("depth") is None:
+        own_rows = [other for other in table.find_all("depth") if other.endswith(_OWN_ROW)]
+        columns = [table.find("result_depth"), column, *own_rows]
+        top_column = table.find("top_depth")
+        heights += filter(_is_height, table.cells)
+    layer, has_unknown_layer = _layers(table, None if column in heights else column)
+    depth, is_unread = _metres(table, top_column)
+    for other in dict.fromkeys(other for other in columns if other not in heights):
+        metres, is_other_unread = _metres(table, other)
+        # Without a range, the depth of an integrated sample is how far down it reaches.
+        is_reach = (layer == "integrated") & metres.notna() & ~each(table.text(other), plain).str.match(_RANGE)
+        depth = depth.fillna(metres.mask(is_reach, 0.0))
+        is_unread |= is_other_unread
+    depth = depth.mask(depth.isna() & (layer == "integrated"), 0.0)
+
+    doubts = [(is_unread, "the depth is not 'surface', or a number or range in a known unit")]
+    for other in heights:
+        has_height = ~says("no_depth", table.use(other, "height over the bed")) & (layer != "surface")
+        cause = f'"{other}" is a height over the bed, and no depth is given'
+        doubts.insert(0, (has_height, f"{cause}; add the depth below the surface, or ignore both with --column depth="))
+    for other in [other for other in table.uses if other.endswith(_OWN_ROW)]:
+        table.notes.append(f'"{other}" is from the rows of that parameter. --column depth= ignores it.')
+        cause = f'its place and date have several rows of "{other.removesuffix(_OWN_ROW)}"'
+        doubts.insert(0, (table.text(other) == _SEVERAL, f"{cause}; give the rows of each sample one sample_id"))
+    doubts.append((has_unknown_layer, "the layer is not known; --column layer= ignores its column"))
+    for other in unread_depths(table, "maybe_depth") if depth.isna().all() else []:
+        if not beside_spectra and "water" not in plain(other):
+            raise table.refusal(f"has no known column of depths. {depth_question(other)}")
+        table.notes.append(f"No depth was read. {depth_question(other)}")
+    cases: list[tuple[pd.Series, str | pd.Series]] = [(~layer.isin(_USABLE_LAYERS), layer)]
+    cases += [(depth.isna() & applies, cause) for applies, cause in doubts]
+    return depth, first_reason([*cases, (depth > table.settings.max_depth, _too_deep(table))])
 
 
 def unread_depths(table: Table, term: str) -> list[str]:
     """The columns whose header has a term for depth, and which would leave some row out if they were read as such."""
-    if table.chosen("depth") is not None:
-        return []
-    unread = [column for column in table.cells.columns if column not in table.uses]
+    unread = [column for column in table.cells if column not in table.uses and table.chosen("depth") is None]
     return [
         column
         for column in unread
         if has_term(term, column) and not has_term("other_depth", column)
-        if (each(table.text(column), lambda cell: abs(_float(_top(cell))), float) > table.settings.max_depth).any()
+        if each(table.text(column), lambda cell: _is_deep(cell, table.settings.max_depth), bool).any()
     ]
 
 
-def depth_question(table: Table, column: str) -> ChlaError:
-    return ChlaError(f"{table.source}: has no known column of depths. {_question(column)} If not, --column depth=.")
+def _is_deep(cell: str, max_depth: float) -> bool:
+    return cell == _SEVERAL or abs(_float(_top(cell))) > max_depth
 
 
-def _question(column: str) -> str:
-    return f"If {listed([column])} is the samples' own depth, give --column depth=HEADER."
+def depth_question(column: str) -> str:
+    return f"If {listed([column])} is the samples' own depth, give --column depth=HEADER, and if not, --column depth=."
 
 
 def _too_deep(table: Table) -> str:
@@ -89,7 +135,7 @@ def _too_deep(table: Table) -> str:
 
 def _spelt_for_depth(name: str) -> str:
     """A measurement's name without its unit or replicate, and with 0_5 or 0p5 as 0.5. As a range, 0_5 has that top."""
-    text = re.sub(TERMS["replicate"], " ", without_concentration_unit(name))
+    text = re.sub(TERMS["replicate"], " ", without_unit(name))
     text = re.sub(r"(?<![\d.,])(\d\d?)[_p](\d+)(?![\d.,])", r"\1.\2", text)
     return _with_unit_words(text).replace("_", " ")
 
@@ -102,7 +148,7 @@ def bare_number(name: str) -> str:
 
 def names_depth(name: str) -> bool:
     text = _spelt_for_depth(name)
-    return bool(_IN_A_NAME.search(text) or bare_number(name) or layer_named(text))
+    return bool(_IN_A_NAME.search(text) or bare_number(name) or _layer_named(text))
 
 
 def depth_named(table: Table, name: str, bare_is_depth: bool) -> tuple[float, str]:
@@ -116,66 +162,56 @@ def depth_named(table: Table, name: str, bare_is_depth: bool) -> tuple[float, st
         table.notes.append("A number that ends a name of chlorophyll was taken as a depth in m. If not, rename it.")
     if match and has_term("over_bed", text):
         if depth <= _NEAR_BED_M:
-            return np.nan, layer_named("bottom")
+            return np.nan, _layer_named("bottom")
         table.notes.append(f'"{name}" gives a height over the bed and no depth. It was taken as near-surface water.')
         return np.nan, ""
-    layer = layer_named(text)
+    layer = _layer_named(text)
     if layer not in _USABLE_LAYERS:
         return depth, layer
     return depth, _too_deep(table) if depth > table.settings.max_depth and layer != "integrated" else ""
 
 
-def layer_named(text: str) -> str:
+def _layer_named(text: str) -> str:
     """One of the vocabulary's layers, or ''."""
     spelt = plain(text).replace("_", " ")
-    return meaning("layer", "blank" if spelt in CONTROL_SAMPLES else spelt, "")
+    return meaning("layer", "blank" if spelt in CODES["wqx"]["activity_types"]["controls"] else spelt, "")
 
 
-def _layers(table: Table, in_depth: pd.Series) -> tuple[pd.Series, pd.Series]:
+def _layers(table: Table, depth_column: str | None) -> tuple[pd.Series, pd.Series]:
     """Each row's layer by whatever says most against it, and whether it has only a layer that is not known."""
     found = []
     for role in ("site", "sample_id", "comment"):
-        found += [_layers_within(table.text(column), f"layer_in_{role}") for column in table.find_all(role)]
+        for text in map(table.text, table.find_all(role)):
+            mentions = text.str.extract(f"(?i)({TERMS[f'layer_in_{role}']})")[0]
+            found.append(each(mentions.fillna("").astype(str), _layer_named))
     is_unknown = pd.Series(False, table.cells.index)
-    for column in _layer_columns(table):
+    by_content = [column for column in table.cells if table.chosen("layer") is None and _holds_layers(table, column)]
+    for column in dict.fromkeys(table.find_all("layer") + by_content):
         text = table.text(column)
         is_of_depth = re.search("depth|layer|strat", plain(column))
         if not is_of_depth:  # Elsewhere these may describe the lake or the site.
             text = text.str.replace(r"(?i)\b(deep|mid|middle)\b(?!\W*(depth|water))", "", regex=True)
         if is_of_depth or text.isin(["S", "s"]).any():
             text = each(text, lambda cell: meaning("layer_letter", cell, cell))
-        found.append(each(text, layer_named))
+        found.append(each(text, _layer_named))
         if (found[-1] != "").any():  # QGIS, for one, has a 'layer' of another sort.
-            table.use(column, "kind of sample")
+            table.uses[column] = "kind of sample"
             is_unknown |= (found[-1] == "") & ~says("no_depth", text) & bool(is_of_depth)
-    found.append(in_depth)
+    found.append(each(table.text(depth_column), _layer_named))
     left_out = [(~layer.isin(_USABLE_LAYERS), layer) for layer in found]
-    integrated = [(layer == "integrated", layer) for layer in found]
-    return first_reason(left_out + integrated), is_unknown
+    usable = [(layer == name, layer) for name in ("integrated", "surface") for layer in found]
+    return first_reason(left_out + usable), is_unknown
 
 
-def _layers_within(text: pd.Series, term: str) -> pd.Series:
-    pattern = re.compile(TERMS[term], re.IGNORECASE)
-    return each(text, lambda cell: layer_named(match[0]) if (match := pattern.search(cell)) else "")
-
-
-def _layer_columns(table: Table) -> list[str]:
-    """Those with a usual header, and any that holds both the surface and the bottom, or field blanks."""
-
-    def holds_layers(column: str) -> bool:
-        cells = table.few_values(column)
-        return bool(cells & {"surface", "epilimnion"} and cells & {"bottom", "hypolimnion"}) or "field blank" in cells
-
-    by_content = filter(holds_layers, table.cells.columns) if table.chosen("layer") is None else []
-    return list(dict.fromkeys([*table.find_all("layer"), *by_content]))
+def _holds_layers(table: Table, column: str) -> bool:
+    cells = table.few_values(column)
+    return bool(cells & {"surface", "epilimnion"} and cells & {"bottom", "hypolimnion"}) or "field blank" in cells
 
 
 def _metres(table: Table, column: str | None) -> tuple[pd.Series, pd.Series]:
     """Depths in the unit of the cell, else of a unit column, else of the header, else in m. Also which are unread."""
     if column is None:
         return pd.Series(np.nan, table.cells.index), pd.Series(False, table.cells.index)
-    if has_term("over_bed", column):
-        raise ChlaError(f'{table.source}, column "{column}": is a height over the bed. Give depths below the surface.')
     text = each(table.use(column, "depth"), _with_unit_words)
     units = table.use(_unit_column(table, column), "unit of depth")
     factor = each(text, _unit, float).fillna(each(units, _unit, float)).fillna(_header_unit(column))
@@ -212,11 +248,9 @@ def _unit(text: str) -> float:
 
 def _header_unit(column: str) -> float:
     """Metres in a header's unit: 1 if it has none, and infinite for one unknown word in brackets, as '(fathoms)'."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|\bin\b(?= \w)", " ", column)
-    if known := [meaning("metres", word) for word in words(spaced) if meaning("metres", word)]:
-        return known[-1]
+    factors = [meaning("metres", word) for word in words(re.sub(r"\bin\b(?= \w)", " ", column))]
     bracketed = re.search(r"[(\[](\w+)\.?[)\]]", column)
-    return np.inf if bracketed and np.isinf(_unit(bracketed[1])) else 1.0
+    return next(filter(None, reversed(factors)), np.inf if bracketed and np.isinf(_unit(bracketed[1])) else 1.0)
 
 
 def _top(cell: str) -> str:

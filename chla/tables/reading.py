@@ -1,38 +1,47 @@
-"""From a file or a DataFrame to its tables. A file's format is told by what it holds."""
+"""From a file or a DataFrame to its tables: finding the header, and the rows under it."""
 
+import csv
+import io
 import re
-import zipfile
-import zlib
-from pathlib import Path, PurePosixPath
-from typing import TypeAlias
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
-import shapely
-from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from chla.errors import ChlaError
-from chla.geography import WGS84
 from chla.settings import TableSettings
-from chla.tables.grid import CellGrid, HeaderScore, check_archive, check_size, distinct, table_in
+from chla.tables.formats import Rows, check_size, contents_of
 from chla.tables.table import TEXT, Table, as_text, listed
-from chla.tables.text import text_grids
-from chla.tables.vocabulary import plain
+from chla.tables.vocabulary import concentration_unit, is_term, plain
 
 #: What a table can be read from.
 TableSource: TypeAlias = str | Path | pd.DataFrame
+#: How much a row looks like the wanted header. Zero or False is not at all.
+HeaderScore: TypeAlias = Callable[[list[str]], int]
 
-_TEXT = (".csv", ".tsv", ".tab", ".txt", ".sb")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_VECTORS = (".gpkg", ".shp", ".geojson", ".json", ".kml", ".kmz", ".gml", ".fgb", ".gdb", ".sqlite", ".mif")
-_ZIP = b"PK\x03\x04"
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_SQLITE = b"SQLite format 3"
-_RASTERS = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"II*\0", b"II+\0", b"MM\0*")
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]{0,200}?\br=["']([A-Z]{1,4})(\d{1,9})["'][^<>]{0,200}(?<!/)>""")
+_LINES_BEFORE_HEADER = 300
+_NOT_BLANK = r"[^\s\p{Z}]"
+_NOT_A_RULE = r"[^\s\p{Z}`-]"  # Some exports draw a line of hyphens, and pasted text may bring its fence.
+_VALUE = re.compile(r"\s*(?!1/[a-z])[<>+-]?[.,]?\d")
 
 
 class NoHeaderError(ChlaError):
     """A file that is not the kind of table that was asked for."""
+
+
+class _Header(NamedTuple):
+    merit: tuple[int, ...]  # The greatest is the likeliest.
+    names: list[str]
+    title: list[list[str]]  # The rows above it.
+    end: int  # How many rows it and its title take.
 
 
 def read_table(
@@ -43,8 +52,7 @@ def read_table(
     argument: str = "table",
 ) -> Table:
     """Read a DataFrame, or the one table of a file. The arguments are those of `read_tables`."""
-    settings = settings or TableSettings()
-    tables = asked_for(read_tables(source, is_header, expected, settings, argument), settings)
+    tables = asked_for(read_tables(source, is_header, expected, settings or TableSettings(), argument))
     if len(tables) > 1:
         names = listed(table.name for table in tables)
         raise ChlaError(f"{source}: has several tables ({names}). Choose one with --worksheet.")
@@ -57,219 +65,195 @@ def read_tables(
     """Read each worksheet or layer that has a header. There is at least one. Titles and empty rows are passed over.
 
     Args:
-        score: Recognises the header among the first rows.
         expected: What the header must have, for the message when there is none.
         argument: What messages call a DataFrame.
     """
     if isinstance(source, pd.DataFrame):
-        table = _frame_table(source, argument, settings)
-        if not score(list(table.cells.columns)):
+        cells = _frame_cells(source, first_line=0)
+        if not score(list(cells)):
             raise NoHeaderError(f"{argument}: needs {expected}, but has {listed(source.columns)}. Name the columns so.")
-        return [table]
+        return [Table(argument, cells, settings, typed=True, frame_index=source.index)]
     path = Path(source)
-    found = [table_in(path, grid, score, settings) for grid in _grids(path, score, settings)]
-    if not any(found):
-        raise NoHeaderError(
-            f"{path}: has no header row with {expected}. Name the columns so, "
-            "and in a text file separate them by commas, semicolons or tabs."
-        )
-    return [table for table in found if table]
+    tables = []
+    for name, contents in contents_of(path, settings).items():
+        if isinstance(contents, pd.DataFrame):
+            cells = _frame_cells(contents, first_line=1)
+            tables += [Table(path, cells, settings, name, typed=True)] if score(list(cells)) else []
+            continue
+        found = _split_text(path, contents, score) if isinstance(contents, bytes) else _split(path, contents, score)
+        if found:
+            header, columns, lines = found
+            cells, empty_lines = _filled_cells(header.names, columns, lines, score)
+            tables.append(Table(path, cells, settings, name, header.title, isinstance(contents, dict), empty_lines))
+    if not tables:
+        remedy = "Name the columns so, and in a text file separate them by commas, semicolons or tabs."
+        raise NoHeaderError(f"{path}: has no header row with {expected}. {remedy}")
+    return tables
 
 
-def asked_for(tables: list[Table], settings: TableSettings) -> list[Table]:
-    """The tables that the settings name, or all if they name none or the file has no named parts."""
+def asked_for(tables: list[Table]) -> list[Table]:
+    """The tables that their settings name, or all if those name none or the file has no named parts."""
+    wanted = tables[0].settings.worksheet
     by_name = {plain(table.name): table for table in tables}
-    if not settings.worksheet or list(by_name) == [""]:
+    if not wanted or list(by_name) == [""]:
         return tables
-    if unknown := [name for name in settings.worksheet if plain(name) not in by_name]:
+    if unknown := [name for name in wanted if plain(name) not in by_name]:
         names = listed(table.name for table in tables)
         raise ChlaError(f'{tables[0].path}: has no such table as "{unknown[0]}". Give --worksheet one of: {names}.')
-    return [by_name[name] for name in dict.fromkeys(map(plain, settings.worksheet))]
+    return [by_name[name] for name in dict.fromkeys(map(plain, wanted))]
 
 
-def _frame_table(frame: pd.DataFrame, argument: str, settings: TableSettings) -> Table:
-    """Numeric columns stay numbers, and the rest become text. A named index, such as of dates, counts as a column."""
+def _frame_cells(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
+    """Numbers and Arrow's columns stay as they are, and the rest become text. A named index counts as a column."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    cells = frame.reset_index(levels) if levels else frame
-    cells = _with_point_columns(cells.reset_index(drop=True))
-    cells.columns = distinct(str(name).strip() for name in cells.columns)
+    cells = frame.reset_index(levels) if levels else frame.copy(deep=False)
+    cells.index = pd.RangeIndex(first_line, first_line + len(cells))
+    if geometry := getattr(cells, "active_geometry_name", None):
+        shapes = cells[geometry]
+        points = shapes[shapes.geom_type.isin(["Point", "MultiPoint"]) & (shapes.count_coordinates() == 1)]
+        positions = points.get_coordinates() if points.crs is None else points.to_crs(4326).get_coordinates()
+        positions.columns = ["x", "y"] if points.crs is None else ["longitude", "latitude"]
+        cells = cells.drop(columns=geometry).join(positions.dropna(axis=1, how="all").add_prefix("geometry "))
+    cells = pd.DataFrame(cells)
+    cells.columns = _distinct(str(name).strip() for name in cells.columns)
     for name, column in cells.items():
-        if column.dtype.kind not in "fiu":
+        if column.dtype.kind not in "fiu" and not isinstance(column.dtype, pd.ArrowDtype):
             cells[name] = pd.Series(map(as_text, column), cells.index, TEXT)
-    return Table(argument, cells, settings, typed=True, frame_index=frame.index)
+    return cells
 
 
-def is_table(path: Path) -> bool:
-    """Whether a path is named like text or a workbook, or is a zip of text files."""
-    members = _zipped_suffixes(path)
-    return path.suffix.lower() in (*_TEXT, *_WORKBOOKS, ".html", ".htm") or (bool(members) and members <= set(_TEXT))
+#: A header, the cells under each of its names (null beyond the end of a short row), and each row's line.
+_Split: TypeAlias = tuple[_Header, list[pa.ChunkedArray], np.ndarray]
 
 
-def is_vector(path: Path) -> bool:
-    """Whether a path is named like a GIS layer, or is a zipped Shapefile."""
-    return path.suffix.lower() in _VECTORS or ".shp" in _zipped_suffixes(path)
+def _split_text(path: Path, utf8: bytes, score: HeaderScore) -> _Split | None:
+    """Split at the separator that gives the best header."""
+    text = io.TextIOWrapper(io.BytesIO(utf8), "utf-8")
+    first_lines = list(islice(text, _LINES_BEFORE_HEADER))
+    headers = {}
+    for separator in ",;\t|":
+        first_rows: list[list[str]] = []
+        with suppress(csv.Error):  # With the wrong separator, a long line is one overlong cell.
+            first_rows.extend(csv.reader(first_lines, delimiter=separator, skipinitialspace=True))
+        if header := _find_header(first_rows, score):
+            headers[separator] = header
+    if not headers:
+        return None
+    separator, header = max(headers.items(), key=lambda pair: pair[1].merit)
+    lines = np.arange(header.end, utf8.count(b"\n") + 1) + 1
+    check_size(path, rows=len(lines), columns=len(header.names))
 
+    # Arrow splits several times as fast as Python, but only if each line is one whole row without padding.
+    names = [str(number) for number in range(len(header.names))]
+    with suppress(pa.ArrowInvalid):
+        columns = pyarrow.csv.read_csv(
+            pa.BufferReader(utf8),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=header.end, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        ).columns
+        has_open_quote = any(line.count('"') % 2 for line in first_lines[: header.end]) or utf8.count(b'"') % 2
+        is_padded = any(pc.any(pc.starts_with(column, " ")).as_py() for column in columns)
+        if len(columns[0]) == len(lines) and not has_open_quote and not is_padded:
+            return header, columns, lines
 
-def _grids(path: Path, score: HeaderScore, settings: TableSettings) -> list[CellGrid]:
-    """Every worksheet, layer or text table in a file."""
+    text.seek(0)
+    # Strict, as an unclosed quotation mark would otherwise swallow the rows after it.
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+    rows = {}
+    line = 1
     try:
-        if path.is_dir() and is_vector(path):
-            return _vector_grids(path)
-        if path.is_dir():
-            raise ChlaError(f"{path}: is a folder, where a table is needed. Check the order of the arguments.")
-        check_size(path, path.stat().st_size)
-        with path.open("rb") as file:
-            start = file.read(len(_SQLITE))
-            if start.startswith(_ZIP):
-                return _zipped_grids(path, score, settings)
-            if start.startswith(_OLD_EXCEL):
-                return _workbook_grids(path, settings.worksheet)
-            if start == _SQLITE or is_vector(path):
-                return _vector_grids(path)
-            if start.startswith(_RASTERS) or path.suffix == ".safetensors":
-                raise ChlaError(f"{path}: is a scene, map or model, not a table. Check the order of the arguments.")
-            file.seek(0)
-            return text_grids(path, file, settings.encoding, score)
-    except OSError as error:
-        raise ChlaError(f"{path}: cannot be read ({error.strerror or error}). Check the path.") from error
+        for row in reader:
+            rows[line] = row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        remedy = "Look for an unclosed quotation mark."
+        raise ChlaError(f"{path}, line {line}: is not valid CSV ({error}). {remedy}") from error
+    return _split(path, rows, score)
 
 
-def _zipped_grids(path: Path, score: HeaderScore, settings: TableSettings) -> list[CellGrid]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            check_archive(path, archive)
-            if is_vector(path):
-                return _vector_grids(path)
-            if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
-                _check_extent(path, archive)
-                return _workbook_grids(path, settings.worksheet)
-            grids = []
-            for name in _members(archive):
-                if PurePosixPath(name).suffix.lower() in _TEXT:
-                    with archive.open(name) as file:
-                        grids += text_grids(path, file, settings.encoding, score, name)
-            return grids
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise ChlaError(f"{path}: is damaged or locked ({error}). Save or download it again.") from error
+def _split(path: Path, rows: Rows, score: HeaderScore) -> _Split | None:
+    header = _find_header(list(islice(rows.values(), _LINES_BEFORE_HEADER)), score)
+    if not header:
+        return None
+    width = len(header.names)
+    body = dict(islice(rows.items(), header.end, None))
+    for line, row in body.items():
+        if any(map(str.strip, row[width:])):
+            remedy = "Put quotation marks around cells that contain the separator."
+            raise ChlaError(f"{path}, line {line}: has {len(row)} cells, but the header has {width}. {remedy}")
+    headed_columns = islice(zip_longest(header.names, *body.values()), width)
+    return header, [pa.chunked_array([column[1:]], pa.string()) for column in headed_columns], np.array(list(body), int)
 
 
-def _members(archive: zipfile.ZipFile) -> list[str]:
-    return [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+def _find_header(rows: list[list[str]], score: HeaderScore) -> _Header | None:
+    """The row that scores best, the widest and then the first of equals, with any units above or below it."""
+    candidates = []
+    for number, row in enumerate(rows):
+        width = len({cell.strip() for cell in row} - {""})
+        candidates.append(_Header((score(row), 1, width, -number), row, rows[:number], number + 1))
+        if number and width > 1 and not any(map(_VALUE.match, row)) and len(rows[number - 1]) == len(row):
+            # A heading that spans both rows leaves the lower one blank.
+            names = [lower if lower.strip() else upper for upper, lower in zip(rows[number - 1], row, strict=True)]
+            candidates.append(_Header((score(names), 0, width, -number), names, rows[: number - 1], number + 1))
+    best = max(candidates, default=None)
+    if not best or not best.merit[0]:
+        return None
+    names = [name.strip() for name in best.names]
+    below = rows[best.end] if best.end < len(rows) else []
+    subheadings = [cell for cell, name in zip(below, names, strict=False) if "unit" not in name.lower()]
+    has_subheadings = any(_is_unit(cell) or is_term("subheading", cell.strip(" ()[]")) for cell in subheadings)
+    if has_subheadings and not any(map(_VALUE.match, below)):
+        return best._replace(names=_with_subheadings(names, below), end=best.end + 1)
+    above = best.title[-1] if best.title else []
+    if len(above) == len(names) and len(set(above)) > 1:
+        names = _with_subheadings(names, [cell if _is_unit(cell) else "" for cell in above])
+    return best._replace(names=names)
 
 
-def _zipped_suffixes(path: Path) -> set[str]:
-    if path.suffix.lower() != ".zip":
-        return set()
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return {PurePosixPath(name).suffix.lower() for name in _members(archive)}
-    except (OSError, zipfile.BadZipFile):
-        return set()  # Whichever reader gets the file says what is wrong with it.
+def _is_unit(cell: str) -> bool:
+    return len(cell) < 16 and ":" not in cell and bool(concentration_unit(cell))
 
 
-def _check_extent(path: Path, archive: zipfile.ZipFile) -> None:
-    """Refuse worksheets whose filled cells span too much. One stray cell makes the reader allocate all before it."""
-    cells = 0
-    for member in archive.infolist():
-        rows = columns = 0
-        tail = b""
-        with archive.open(member) as file:
-            while chunk := file.read(1 << 20):
-                if found := _FILLED_CELL.findall(tail + chunk):
-                    letters, numbers = zip(*found, strict=True)
-                    rows = max(rows, *map(int, set(numbers)))
-                    columns = max(columns, *map(_column_number, set(letters)))
-                    check_size(path, rows=rows, columns=columns, other_cells=cells)
-                tail = chunk[-500:]
-        cells += rows * columns
+def _with_subheadings(names: list[str], row: list[str]) -> list[str]:
+    pairs = zip_longest(names, [cell.strip(" ()[]") for cell in row[: len(names)]], fillvalue="")
+    return [f"{name} ({extra})" if name and extra not in ("", name) else name or extra for name, extra in pairs]
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+def _filled_cells(
+    names: list[str], columns: list[pa.ChunkedArray], lines: np.ndarray, score: HeaderScore
+) -> tuple[pd.DataFrame, list[int]]:
+    """The cells without empty rows or empty, unheaded columns; and the lines of the empty rows among the others."""
+    is_full_width = columns[-1].is_valid().to_numpy()
+    is_kept = _rows_with(_NOT_A_RULE, columns)
+    if all(score([name]) for name in names):
+        # Where every column is a value, a row of blanks is a missing record, and dropping it would shift the rest.
+        is_kept |= is_full_width
+    is_empty = is_full_width & ~is_kept
+    if not is_kept.all():
+        is_inner = np.maximum.accumulate(is_kept) & np.maximum.accumulate(is_kept[::-1])[::-1]
+        is_empty &= is_inner & ~_rows_with(_NOT_BLANK, columns)
+        columns = [column.filter(is_kept) for column in columns]
+    filled = [pd.arrays.ArrowExtensionArray(column.fill_null("")) for column in columns]
+    used = [number for number, name in enumerate(names) if name or (filled[number] != "").any()]
+    by_name = zip(_distinct(names[number] for number in used), used, strict=True)
+    return pd.DataFrame({name: filled[number] for name, number in by_name}, lines[is_kept]), lines[is_empty].tolist()
 
 
-def _workbook_grids(path: Path, asked_for: tuple[str, ...]) -> list[CellGrid]:
-    """The worksheets that are visible or asked for. A merged cell's value is repeated over its range."""
-    try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            return [
-                _worksheet_grid(path, book, sheet.name)
-                for sheet in book.sheets_metadata
-                if sheet.typ == SheetTypeEnum.WorkSheet
-                and (sheet.visible == SheetVisibleEnum.Visible or sheet.name in asked_for)
-            ]
-    except CalamineError as error:
-        raise ChlaError(
-            f"{path}: cannot be read as a workbook ({error}). Open it and save it as .xlsx, without a password."
-        ) from error
+def _rows_with(pattern: str, columns: list[pa.ChunkedArray]) -> np.ndarray:
+    """Whether any cell of each row holds a pattern. The first column settles most rows, so the others cost little."""
+    found = np.zeros(len(columns[0]), bool)
+    for column in columns:
+        if not found.all():
+            found[~found] = pc.match_substring_regex(column.filter(~found), pattern).fill_null(False).to_numpy()
+    return found
 
 
-def _worksheet_grid(path: Path, book: CalamineWorkbook, name: str) -> CellGrid:
-    try:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = sheet.merged_cell_ranges or []
-    except MergedCellsNotSupported:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        merged = []
-    check_size(path, rows=sheet.total_height, columns=sheet.total_width)
-    rows = [[as_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
-    for (top, left), (bottom, right) in merged:
-        for row in rows[top : bottom + 1]:
-            row[left : right + 1] = rows[top][left : left + 1] * len(row[left : right + 1])
-    return CellGrid.of(dict(enumerate(rows, 1)), name, typed=True)
-
-
-def has_outlines(path: Path) -> bool:
-    """Whether a file has areas or lines rather than only points and tables. True of a file that cannot be read."""
-    import geopandas
-
-    try:
-        layers = geopandas.list_layers(path).dropna()["name"]
-        first_features = (geopandas.read_file(path, layer=layer, rows=20, on_invalid="fix") for layer in layers)
-        return any((shapely.get_dimensions(features.geometry) > 0).any() for features in first_features)
-    except (RuntimeError, ValueError):
-        return True
-
-
-def _vector_grids(path: Path) -> list[CellGrid]:
-    """Each layer's attributes, and the position of each feature that is one point. Lines count features."""
-    import geopandas  # Slow to import, and most tables are text.
-    import pyogrio
-
-    try:
-        layers = [name for name, _ in pyogrio.list_layers(path)]
-        for layer in layers:
-            info = pyogrio.read_info(path, layer=layer)
-            check_size(path, rows=info["features"], columns=len(info["fields"]))
-        # GDAL drops the zone of a GeoJSON time that has no seconds.
-        options = {"DATE_AS_STRING": "YES"} if path.suffix.lower().endswith("json") else {}
-        return [
-            _layer_grid(geopandas.read_file(path, layer=layer, **options), layer if len(layers) > 1 else "")
-            for layer in layers
-        ]
-    except (RuntimeError, ValueError) as error:
-        raise ChlaError(f"{path}: cannot be read as a layer ({error}). Export it as GeoPackage.") from error
-
-
-def _layer_grid(features: pd.DataFrame, name: str) -> CellGrid:
-    frame = _with_point_columns(features)
-    # Through its shortest spelling, a float32 of 0.1 stays 0.1.
-    frame = frame.apply(lambda column: column.astype(str).astype(float) if column.dtype == "float32" else column)
-    rows = [list(map(as_text, row)) for row in frame.to_numpy(object)]
-    return CellGrid.of(dict(enumerate([list(frame.columns), *rows])), name, typed=True)
-
-
-def _with_point_columns(features: pd.DataFrame) -> pd.DataFrame:
-    """A GeoDataFrame's attributes, with the position of each feature that is one point. A DataFrame stays as it is."""
-    geometry_column = getattr(features, "active_geometry_name", None)
-    if geometry_column is None:
-        return pd.DataFrame(features)
-    shapes = features[geometry_column]
-    attributes = pd.DataFrame(features.drop(columns=geometry_column))
-    points = shapes[shapes.geom_type.isin(["Point", "MultiPoint"]) & (shapes.count_coordinates() == 1)]
-    if points.empty:
-        return attributes
-    if shapes.crs is None:
-        return attributes.join(points.get_coordinates().add_prefix("geometry "))
-    degrees = points.to_crs(WGS84).get_coordinates()
-    return attributes.join(degrees.set_axis(["geometry longitude", "geometry latitude"], axis=1))
+def _distinct(headers: Iterable[str]) -> list[str]:
+    """Repeats of a header, told apart by trailing spaces."""
+    seen = Counter[str]()
+    names = []
+    for header in headers:
+        names.append(header + " " * seen[header])
+        seen[header] += 1
+    return names

@@ -16,43 +16,32 @@ import pyarrow.compute as pc
 from chla.errors import ChlaError
 from chla.settings import COLUMN_ROLES, TableSettings
 from chla.tables.vocabulary import FIRST_WILL_DO, ROLES, TERMS, fits, is_term, normalised, plain, tidy
-from chla.tables.writing import unguarded
 
 #: The type of a column of text. pandas' `str` may be Arrow's, which has other regular expressions.
 TEXT = object
 _PLAIN = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 _DOUBTFUL = r"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}"  # 1,234: thousands, or three decimals.
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:[{mark} '\u2019]\d{{3}})+(?:[{decimal}]\d*)?"
-_DECIMAL = re.compile(r"[+-]?(?:\d{1,3}(?:[.,]\d{3})+(?=[.,]\d{1,2}$)|\d*)([.,])\d+(?:[eE][+-]?\d+)?")
-_ANY_DOUBTFUL = re.compile(_DOUBTFUL.format(mark=".,"))
+_SURE_DECIMAL = re.compile(
+    f"(?!{_DOUBTFUL.format(mark='.,')}$)"
+    r"[+-]?(?:\d{1,3}(?:[.,]\d{3})+(?=[.,]\d{1,2}$)|\d*)([.,])\d+(?:[eE][+-]?\d+)?"
+)
 
 
 @dataclass(frozen=True)
 class Table:
-    """The cells of a file or DataFrame, and a record of how they have been read.
+    """The cells of a file or DataFrame, and a record of how they have been read."""
 
-    Attributes:
-        path: The file, or for a DataFrame the name of its argument.
-        cells: Indexed by line number, or from 0 for a DataFrame. Repeats of a header are told apart by trailing spaces.
-            Their types depend on the source, so read them with `text` or `numbers`.
-        name: That of the worksheet or layer, if the file has such.
-        title: The rows above the header.
-        typed: Whether the file stores numbers and dates as such.
-        empty_lines: Those among the rows that have separators but no values. `cells` leaves them out.
-        uses: What each column was read as.
-        notes: A sentence on each thing that had to be assumed.
-        frame_index: A DataFrame's own index.
-    """
-
-    path: Path | str
+    path: Path | str  # For a DataFrame, the name of its argument.
+    # By line, or from 0 for a DataFrame. Repeats of a header end in spaces. Read them with `text` or `numbers`.
     cells: pd.DataFrame
     settings: TableSettings = field(default_factory=TableSettings)
-    name: str = ""
-    title: list[list[str]] = field(default_factory=list)
-    typed: bool = False
-    empty_lines: Sequence[int] = ()
-    uses: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    name: str = ""  # That of the worksheet or layer.
+    title: list[list[str]] = field(default_factory=list)  # The rows above the header.
+    typed: bool = False  # Whether the file stores numbers and dates as such.
+    empty_lines: Sequence[int] = ()  # Those that have separators but no values. `cells` leaves them out.
+    uses: dict[str, str] = field(default_factory=dict)  # What each column was read as.
+    notes: list[str] = field(default_factory=list)  # A sentence on each thing that had to be assumed.
     frame_index: pd.Index | None = None
 
     @property
@@ -66,42 +55,34 @@ class Table:
         return f'{self.path}, "{self.name}"' if self.name else str(self.path)
 
     @cached_property
-    def first_cells(self) -> list[str]:
-        """Those of the first rows, which show how the file writes its numbers."""
-        return self.cells.head(50).to_numpy(TEXT).ravel().tolist()
+    def decimal_mark(self) -> str | None:
+        """That of the settings, or else of the first rows if they show one."""
+        if self.settings.decimal_mark:
+            return "," if self.settings.decimal_mark == "comma" else "."
+        return "." if self.typed else _usual_mark(self.cells.head(50).to_numpy(TEXT).ravel())
 
     def rows(self, kept: pd.Series | np.ndarray) -> "Table":
         """The same table with only the rows where `kept` is true."""
         return replace(self, cells=self.cells[kept])
 
-    def with_empty_rows(self) -> "Table":
-        """The same table with its empty rows in their places, so that results line up with the file."""
-        if not self.empty_lines:
-            return self
-        return replace(self, cells=self.cells.reindex(self.cells.index.union(self.empty_lines), fill_value=""))
-
     def chosen(self, role: str) -> list[str] | None:
         """The columns that the settings name for a role, or None if they leave it to the usual headers."""
         headers = self.settings.headers_for(role)
-        return [self._column_headed(header, role) for header in headers if header] if headers else None
-
-    def _column_headed(self, header: str, role: str) -> str:
-        alike = [column for column in self.cells.columns if plain(column) == plain(header)]
-        if not alike:
-            raise ChlaError(
-                f'{self.source}: has no column "{header}". Give --column {role}= one of: {listed(self.cells)}.'
-            )
-        return header if header in alike else alike[0]
+        columns = []
+        for header in filter(None, headers):
+            alike = [column for column in self.cells if plain(column) == plain(header)]
+            if not alike:
+                raise self.refusal(f'has no column "{header}". Give --column {role}= one of: {listed(self.cells)}.')
+            columns.append(header if header in alike else alike[0])
+        return columns if headers else None
 
     def has(self, role: str) -> bool:
         """Whether the settings name a column for a role, or else a header fits it."""
-        headers = self.settings.headers_for(role)
-        return any(headers) if headers else any(fits(role, column) for column in self.cells.columns)
+        return any(self.settings.headers_for(role) or [fits(role, column) for column in self.cells])
 
     def find_all(self, role: str) -> list[str]:
-        """Every column that fits a role."""
         chosen = self.chosen(role)
-        return [column for column in self.cells.columns if fits(role, column)] if chosen is None else chosen
+        return [column for column in self.cells if fits(role, column)] if chosen is None else chosen
 
     def find(self, role: str, patterns: Sequence[str] = (), first_will_do: bool = False) -> str | None:
         """The column that fits a role best, if any does. Raises if several fit equally and differ.
@@ -113,31 +94,36 @@ class Table:
         chosen = self.chosen(role)
         if chosen is not None:
             return chosen[0] if chosen else None
-        blank = None
+        blank = []
         for pattern in patterns or ROLES.get(role, [role]):
-            matches = [column for column in self.cells.columns if re.fullmatch(pattern, normalised(column))]
+            matches = [column for column in self.cells if re.fullmatch(pattern, normalised(column))]
             filled = list(filter(self.is_filled, matches))
             for aside in (r"[(\[]", TERMS["second_choice"]):  # 'Value' goes before 'Value (agency)'.
                 filled = [column for column in filled if not re.search(aside, plain(column))] or filled
             rivals = [] if first_will_do or role in FIRST_WILL_DO else filled[1:]
             if any(not self.text(rival).equals(self.text(filled[0])) for rival in rivals):
                 remedy = f"Choose with --column {role}=HEADER" if role in COLUMN_ROLES else "Rename all but one"
-                raise ChlaError(f"{self.source}: {listed(filled)} could each be the {role}. {remedy}.")
+                raise self.refusal(f"{listed(filled)} could each be the {role}. {remedy}.")
             if filled:
                 return filled[0]
-            blank = blank or next(iter(matches), None)
-        return blank
+            blank += matches
+        return next(iter(blank), None)
+
+    def is_filled(self, column: str) -> bool:
+        return any(map(as_text, self.cells[column].head(100))) or any(map(as_text, self.cells[column].unique()))
 
     def few_values(self, column: str) -> set[str]:
         """The `plain` cells, other than blanks, of a column that has only a few. Whatever its header, they may tell."""
         cells = self.cells[column].array
-        if cells.dtype.kind in "fiu" or len(cells[:200].unique()) > 10:
+        if cells.dtype.kind in "fiu" or len(set(map(as_text, cells[:200]))) > 10:
             return set()
-        return {plain(cell) for cell in cells.unique().tolist() if not is_term("blank", cell)}
+        return {plain(cell) for cell in self.text(column).unique() if not is_term("blank", cell)}
 
-    def is_filled(self, column: str) -> bool:
-        """Whether any of a column's cells has something in it."""
-        return bool((self.cells[column].dropna() != "").any())
+    def text(self, column: str | None) -> pd.Series:
+        """A column's cells made `tidy` and `unguarded`. All blank for no column."""
+        if column is None:
+            return pd.Series("", index=self.cells.index, dtype=TEXT)
+        return each(self.cells[column], lambda cell: unguarded(tidy(as_text(cell))))
 
     def use(self, column: str | None, meaning: str) -> pd.Series:
         """Like `text`, and record what the column was read as."""
@@ -145,14 +131,12 @@ class Table:
             self.uses[column] = meaning
         return self.text(column)
 
-    def text(self, column: str | None) -> pd.Series:
-        """A column's cells made `tidy`, and without `write_table`'s guard. All blank for no column."""
-        if column is None:
-            return pd.Series("", index=self.cells.index, dtype=TEXT)
-        return each(self.cells[column], lambda cell: unguarded(tidy(as_text(cell))))
+    def refusal(self, problem: str) -> ChlaError:
+        """An error about the whole table. `problem` ends with the remedy."""
+        return ChlaError(f"{self.source}: {problem}")
 
     def error(self, column: str, line: int | str, problem: str) -> ChlaError:
-        """An error about one cell. `problem` follows the cell's text and ends with the remedy."""
+        """An error about one cell. `problem` follows the cell's text."""
         row = f"line {line}" if self.frame_index is None else f"row {self.frame_index[line]}"
         return ChlaError(f"{self.source}, {row}, column \"{column}\": '{as_text(self.cells[column][line])}' {problem}")
 
@@ -171,10 +155,15 @@ def as_text(value: object) -> str:
     return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
+def unguarded(cell: str) -> str:
+    """A cell without the apostrophe that `write_table`, or a spreadsheet, puts before what looks like a formula."""
+    return re.sub(r"^'(?=\s*[=+\-@])", "", cell) if cell.startswith("'") else cell
+
+
 def each(text: pd.Series, convert: Callable[[str], object], dtype: type = TEXT) -> pd.Series:
     """`convert` applied to every cell, at the cost of the distinct ones."""
     codes, distinct = pd.factorize(text, use_na_sentinel=False)
-    converted: np.ndarray = np.array([convert(cell) for cell in distinct.tolist()], dtype)
+    converted: np.ndarray = np.array([convert(cell) for cell in distinct.to_numpy(TEXT)], dtype)
     return pd.Series(converted[codes], text.index, dtype)
 
 
@@ -185,10 +174,8 @@ def says(term: str, text: pd.Series) -> pd.Series:
 
 def first_reason(cases: Sequence[tuple[pd.Series, str | pd.Series]]) -> pd.Series:
     """For each row, the reason of the first case that applies to it, or ''."""
-    reason = pd.Series("", cases[0][0].index, TEXT)
-    for applies, cause in reversed(cases):
-        reason = reason.mask(applies, cause)
-    return reason
+    reasons = [np.asarray(reason, TEXT) for _, reason in cases]
+    return pd.Series(np.select([applies for applies, _ in cases], reasons, ""), cases[0][0].index, TEXT)
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
@@ -210,62 +197,57 @@ def left_out_notes(reason: pd.Series) -> list[str]:
 def numbers(table: Table, column: str, text: pd.Series | None = None, is_small: bool = False) -> pd.Series:
     """A column as float64, NaN where a cell is blank, a missing-value code of the settings, or not a finite number.
 
-    A value such as 1,234 is read by the decimal mark that the rest of the file uses.
-
     Args:
         text: Stands in for the column's cells, once signs such as < have been taken off them.
         is_small: Whether the quantity is seldom in the thousands, so that a whole column of those is in doubt.
     """
     cells = table.cells[column]
-    if cells.dtype.kind not in "fiu":
-        values = _parsed(table, column, cells if text is None else text, is_small)
-    else:
+    if cells.dtype.kind in "fiu":
         values = cells.astype(float) if text is None else cells.astype(float).where(text != "")
+    else:
+        text = (cells if cells.dtype.kind == "U" else table.text(column)) if text is None else text
+        values = pd.Series(_plain_numbers(text, table.decimal_mark), cells.index)
+        unread = text[values.isna()]
+        has_digit = np.array(pc.match_substring_regex(pa.array(unread, pa.string()), r"\p{Nd}"), bool)
+        if has_digit.any():
+            values = values.fillna(_odd_numbers(table, column, text, unread[has_digit].astype(TEXT), is_small))
     codes = _plain_numbers([code.replace(",", ".") for code in table.settings.missing], ".")
     return values.where(np.isfinite(values) & ~np.isin(values, codes))
 
 
-def _parsed(table: Table, column: str, cells: pd.Series, is_small: bool) -> pd.Series:
-    stated_mark = {"point": ".", "comma": ",", None: None}[table.settings.decimal_mark]
-    mark = stated_mark or ("." if table.typed else _usual_mark(table.first_cells))
-    values = pd.Series(_plain_numbers(cells, mark or "."), cells.index)
-    unread = cells[values.isna()]
-    has_digit = pc.match_substring_regex(pa.array(unread, pa.string()), r"\p{Nd}")
-    odd = unread[has_digit.to_numpy(zero_copy_only=False)].astype(TEXT)
-    if odd.empty:
-        return values
-    odd = odd.str.normalize("NFKC").str.strip().str.replace("[\u2212\u2013]", "-", regex=True)
-    if not is_small:  # Laboratories put brackets around an uncertain concentration.
-        odd = with_leading_minus(odd)
-    if not stated_mark:
-        mark = _settled_mark(table, column, odd, mark or _usual_mark(cells), is_small and values.isna().all())
-    for decimal, thousands in (".,", ",."):
-        grouped = odd.str.fullmatch(_GROUPED.format(mark=thousands, decimal=decimal))
-        grouped &= (mark == decimal) | ~odd.str.fullmatch(_DOUBTFUL.format(mark=thousands))
-        odd = odd.mask(grouped, odd[grouped].str.replace(f"[{thousands} '\u2019]", "", regex=True))
-    values.loc[odd.index] = _plain_numbers(odd.str.replace(",", "."), ".")
-    return values
-
-
-def with_leading_minus(text: pd.Series) -> pd.Series:
-    """Cells with a spreadsheet's other ways to write a negative number, (1.5) and 1.5-, as -1.5."""
-    return text.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)
-
-
-def _plain_numbers(cells: Iterable[str], mark: str) -> np.ndarray:
+def _plain_numbers(cells: Iterable[str], mark: str | None) -> np.ndarray:
     """Cells that are digits with this decimal mark, and NaN for the rest."""
     text = pa.array(cells, pa.string())
-    text = pc.if_else(pc.equal(text, ""), None, text)
     if mark == ",":
         if pc.any(pc.match_substring(text, ".")).as_py():  # What a point means takes the whole column to tell.
             return np.full(len(text), np.nan)
         text = pc.replace_substring(text, ",", ".")
     try:
-        values = text.cast(pa.float64())
+        return np.array(pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64()))
     except pa.ArrowInvalid:  # Arrow converts all of a column or none.
         text = pc.utf8_trim_whitespace(text)
-        values = pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None).cast(pa.float64())
-    return np.array(values)
+        return np.array(pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None).cast(pa.float64()))
+
+
+def _odd_numbers(table: Table, column: str, cells: pd.Series, odd: pd.Series, is_small: bool) -> pd.Series:
+    """Those of a column's cells that have thousands, the other decimal mark, or another minus sign."""
+    odd = odd.str.normalize("NFKC").str.strip().str.replace("[\u2212\u2013]", "-", regex=True)
+    if not is_small:  # Laboratories put brackets around an uncertain concentration.
+        odd = with_leading_minus(odd)
+    mark = table.decimal_mark or _usual_mark(cells)
+    if not table.settings.decimal_mark:
+        is_suspect = is_small and np.isnan(_plain_numbers(cells, table.decimal_mark)).all()
+        mark = _settled_mark(table, column, odd, mark, is_suspect)
+    for decimal, thousands in (".,", ",."):
+        grouped = odd.str.fullmatch(_GROUPED.format(mark=thousands, decimal=decimal))
+        grouped &= (mark == decimal) | ~odd.str.fullmatch(_DOUBTFUL.format(mark=thousands))
+        odd = odd.mask(grouped, odd[grouped].str.replace(f"[{thousands} '\u2019]", "", regex=True))
+    return pd.Series(_plain_numbers(odd.str.replace(",", "."), "."), odd.index)
+
+
+def with_leading_minus(text: pd.Series) -> pd.Series:
+    """Cells with a spreadsheet's other ways to write a negative number, (1.5) and 1.5-, as -1.5."""
+    return text.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)
 
 
 def _settled_mark(table: Table, column: str, cells: pd.Series, mark: str | None, is_suspect: bool) -> str | None:
@@ -277,15 +259,13 @@ def _settled_mark(table: Table, column: str, cells: pd.Series, mark: str | None,
         return ","  # A workbook leaves as text the numbers that were typed with the other mark.
     doubtful = cells.str.fullmatch(_DOUBTFUL.format(mark="." if mark == "," else ","))
     if doubtful.any() and (mark != "." or own == "," or table.typed or (is_suspect and own is None)):
-        raise table.error(
-            column, doubtful.idxmax(), "could have decimals or thousands. Say which with --decimal-mark comma or point."
-        )
+        remedy = "Say which with --decimal-mark comma or point."
+        raise table.error(column, doubtful.idxmax(), f"could have decimals or thousands. {remedy}")
     return mark
 
 
 def _usual_mark(cells: Iterable[str]) -> str | None:
     """The mark that most of the first unmistakable decimals have, or None if there are none."""
-    decimals = (_DECIMAL.fullmatch(cell.strip()) for cell in cells)
-    unmistakable = (match[1] for match in decimals if match and not _ANY_DOUBTFUL.fullmatch(match[0]))
-    marks = list(islice(unmistakable, 1000))
+    decimals = filter(None, (_SURE_DECIMAL.fullmatch(cell.strip()) for cell in cells))
+    marks = [match[1] for match in islice(decimals, 1000)]
     return max(".,", key=marks.count) if marks else None

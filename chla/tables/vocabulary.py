@@ -17,6 +17,7 @@ _CONCENTRATION = re.compile(
     r"|(?P<ml>ml(?:[\^._-]*1)?)|(?P<m3>m[\^.*_-]*3|cubic met(?:er|re)))(?![a-z0-9])"
     r"|(?<![a-z])pp(?P<parts>[bm])(?![a-z])"
 )
+_CAPITAL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 _UNACCENTED = str.maketrans("\u03bc\u03b1\u03b2øł", "uabol")  # Letters that Unicode does not take apart.
 
 
@@ -81,8 +82,8 @@ def normalised(name: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """The runs of letters and of digits in a text."""
-    return re.findall(r"[a-z]+|\d+", plain(text))
+    """The runs of letters and of digits in a text, parted at capitals too: 'SampleDepth_m' has three."""
+    return re.findall(r"[a-z]+|\d+", plain(_CAPITAL.sub(" ", text)))
 
 
 def concentration_unit(text: str) -> float | None:
@@ -95,5 +96,15 @@ def concentration_unit(text: str) -> float | None:
     return _MASS_MG[match["mass"]] * next(factor for volume, factor in _PER_M3.items() if match[volume])
 
 
-def without_concentration_unit(text: str) -> str:
+def without_unit(text: str) -> str:
     return _CONCENTRATION.sub(" ", plain(text))
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a measurement's name, other than its unit of concentration."""
+    unitless = without_unit(_CAPITAL.sub(" ", name[:200]))
+    return words(re.sub(r"chlor[\W_]a(?![a-z])", "chla", unitless))
+
+
+def mentions_chlorophyll(name: str) -> bool:
+    return any(is_term("chlorophyll", word) for word in name_words(name))

@@ -22,7 +22,7 @@ from chla.scenes.product import Product
 from chla.scenes.search import existing, read_in_time
 from chla.settings import CalibrationSettings, SceneSettings, TableSettings
 from chla.spectra import IN_SITU, UNKNOWN_PROCESSOR, UNNAMED, processors_of, read_spectra
-from chla.tables.reading import is_table
+from chla.tables.formats import is_table
 from chla.training.adapt import adapt
 from chla.training.calibrate import derived_card
 from chla.training.unlabelled import scene_pixels, table_pixels

@@ -23,7 +23,7 @@ from chla.scenes.scene import bands_of
 from chla.scenes.windows import Window, blocks, read, read_patch
 from chla.settings import SceneSettings, SheetSettings
 from chla.summaries.places import describe_lakes
-from chla.tables.reading import has_outlines, is_table, is_vector
+from chla.tables.formats import has_outlines, is_table, is_vector
 from chla.tables.table import listed
 from chla.workflows.table_description import describe_table
 

@@ -37,8 +37,10 @@ def predict_table(
     ESTIMATES.check(out, table, model)
     model = resolve_model(model, device)
     spectra = read_spectra(table, sheet, "table")
-    spectra = replace(spectra, table=spectra.table.with_empty_rows())
     cells = spectra.table.cells
+    if spectra.table.empty_lines:  # They keep their places, so that results line up with the file.
+        cells = cells.reindex(cells.index.union(spectra.table.empty_lines), fill_value="")
+        spectra = replace(spectra, table=replace(spectra.table, cells=cells))
     if cells.empty:
         raise ChlaError(f"{spectra.table.source}: has a header but no spectra. Add a row for each.")
     # An empty row names no processor, and should not be reported as another one's.

@@ -20,7 +20,8 @@ from chla.outcome import Outcome, counted
 from chla.report import verdict
 from chla.report.calibration import Judgement, estimated_rows, write_report
 from chla.settings import LayerSettings, TableSettings, ValidationSettings
-from chla.tables.writing import unguarded, write_table
+from chla.tables.table import unguarded
+from chla.tables.writing import write_table
 from chla.training.label_checks import agreement_of, check_units
 from chla.training.labels import Labels, labels_of
 from chla.training.rivals import rival_errors

@@ -5,7 +5,8 @@ import pytest
 
 import chla
 from chla import ChlaError
-from chla.samples.terms import LOWER_LIMITS, measurement_named
+from chla.samples.chlorophyll import measurement_named
+from chla.samples.results import CODES
 from chla.tables.vocabulary import concentration_unit
 
 
@@ -243,6 +244,58 @@ def test_a_profile_under_an_unknown_header_is_not_averaged(read, header):
     assert results(read(text, column=f"depth={header}")) == ["4"]
 
 
+LONG = "site,date,lat,lon,sample_id,Parameter,Value,Unit\n"
+
+
+def long_sheet(*rows):
+    """Rows are a day of April, a sample, a parameter, its value and its unit."""
+    return LONG + "".join(f"A,2021-04-0{day},47,8,{rest}\n" for day, rest in (row.split(",", 1) for row in rows))
+
+
+@pytest.mark.parametrize("name", ["Depth", "Sample depth", "Tiefe", "Upper depth"])
+def test_a_depth_in_a_row_of_its_own_is_its_samples(read, name):
+    text = long_sheet(
+        *(f"1,a,{name},0.5,m", "1,a,Chlorophyll a,4,ug/L", "1,b,Chlorophyll a,9,ug/L", f"1,b,{name},12,m"),
+        *(f"2,field,{name},3,ft", "2,lab,Chlorophyll a,5,ug/L", "2,lab,Secchi depth,6,m"),
+        *(f"3,,{name},20,m", "3,,Chlorophyll a,8,ug/L", "4,,Chlorophyll a,7,ug/L", "4,,Water depth,30,m"),
+    )
+
+    samples = read(text)
+
+    assert results(samples) == ["4", "5", "7"]
+    assert samples["depth"].tolist() == pytest.approx([0.5, 0.9144, float("nan")], nan_ok=True)
+    assert "deeper" in samples.attrs["left_out"][4]
+    assert results(read(text, column="depth=")) == ["6.5", "5", "8", "7"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("Depth", 'several rows of "Depth".*sample_id'), ("Niskin depth", "Niskin depth.*own depth")],
+)
+def test_rows_of_depth_that_cannot_be_paired_are_not_guessed(read, name, message):
+    text = long_sheet(f"1,,{name},0.5,m", "1,,Chlorophyll a,4,ug/L", f"1,,{name},12,m", "1,,Chlorophyll a,9,ug/L")
+
+    with pytest.raises(ChlaError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["Height above bed", "Height (m above bottom)", "HeightAboveSeabed_m", "Distance from bottom", "m off bed"],
+)
+def test_a_height_over_the_bed_is_not_near_surface_water_without_a_depth(read, header):
+    with pytest.raises(ChlaError, match=r"height over the bed.*settings.column depth="):
+        read(sheet(f"chla,{header}", "9,0.5"))
+    with pytest.raises(ChlaError, match="height over the bed"):
+        read(long_sheet(f"1,a,{header},0.5,m", "1,a,Chlorophyll a,9,ug/L"))
+    assert results(read(sheet(f"chla,{header},Depth", "4,20,1", "9,0.5,", "8,1,20", "5,,"))) == ["4", "5"]
+    assert results(read(sheet(f"chla,{header}", "9,0.5"), column="depth=")) == ["9"]
+
+
+def test_the_height_of_another_measurement_is_not_the_samples(read):
+    assert results(read(sheet("chla,Oxygen 1 m above bottom,Wave height", "4,8,0.3"))) == ["4"]
+
+
 def test_each_unusable_row_has_its_reason(read):
     rows = ["2021-04-03,47,8,ND", "2021-04-03,47,8,-999", "April,47,8,2", "2021-04-03,,8,2", "2021-04-03,5200000,8,2"]
 
@@ -303,7 +356,8 @@ def test_every_code_is_read_as_the_epa_classes_it(real_data, domain):
 def test_the_lower_limits_are_the_epas(real_data):
     table = pd.read_csv(real_data / "wqp" / "WQXDetectionQuantitationLimitTypeRef.csv")
 
-    assert set(table.loc[table["TADA.Limit_Type"] == "Non-Detect", "Name"].str.lower()) == LOWER_LIMITS
+    lower = table.loc[table["TADA.Limit_Type"] == "Non-Detect", "Name"].str.lower()
+    assert set(lower) == set(CODES["wqx"]["limit_types"]["lower"])
 
 
 def test_a_column_of_value_types_leaves_out_a_maximum(tmp_path):
