@@ -161,10 +161,14 @@ _DEVICE_HELP = "Where to compute: cpu, cuda or cuda:N for an NVIDIA GPU, or auto
 _DATE = click.DateTime(["%Y-%m-%d"])
 _scenes = click.argument("scenes", nargs=-1, required=True, type=PATH)
 _maps = click.argument("maps", nargs=-1, required=True, type=PATH)
-_lakes = click.option("--lakes", type=PATH, help="A file of lake outlines: GeoPackage, shapefile or GeoJSON.")
 _lake_names = click.option("--lake-names", metavar="COLUMN", help="The column of the outlines that names each lake.")
 _model = click.option("--model", type=PATH, help="A model from `chla calibrate`. Default: chla's global model.")
 _device = click.option("--device", default="auto", show_default=True, help=_DEVICE_HELP)
+
+
+def _lakes(command: Callable) -> Callable:
+    outlines = click.option("--lakes", type=PATH, help="A file of lake outlines: GeoPackage, shapefile or GeoJSON.")
+    return outlines(_lake_names(command))
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -181,7 +185,6 @@ def main() -> None:
 @main.command(settings={"settings": "FetchSettings"})
 @click.option("--lake", metavar="NAME", help="A lake to look up in OpenStreetMap, if you have no outlines.")
 @_lakes
-@_lake_names
 @click.option("--start", type=_DATE, metavar="DATE", required=True, help="The first day, as 2024-07-25.")
 @click.option("--end", type=_DATE, metavar="DATE", help="The last day. Default: today.")
 @_out_folder("The folder for the scenes.")
@@ -210,7 +213,6 @@ def inspect(paths: tuple, **arguments: Any) -> object:
 @_scenes
 @_model
 @_lakes
-@_lake_names
 @_out_folder("The folder for the maps.")
 @_device
 @click.option("--workers", type=click.IntRange(1), metavar="INTEGER", help="Use this many cores. Default: all.")
@@ -227,7 +229,6 @@ def map_(**arguments: Any) -> object:
 @click.argument("samples", type=PATH)
 @_scenes
 @_lakes
-@_lake_names
 @_out_file("The CSV file of pairs (matchups) to write, for `chla calibrate`.")
 def match(**arguments: Any) -> object:
     """Pair your water samples with what the satellite saw.
@@ -242,7 +243,6 @@ def match(**arguments: Any) -> object:
 @click.argument("table", nargs=-1, type=PATH)
 @click.option("--unlabelled", type=PATH, multiple=True, help="Scenes or spectra that have no samples. May be repeated.")
 @_lakes
-@_lake_names
 @_out_file("The model to write, as NAME.safetensors.")
 @_device
 def calibrate(**arguments: Any) -> object:
@@ -259,7 +259,6 @@ def calibrate(**arguments: Any) -> object:
 @click.argument("table", nargs=-1, required=True, type=PATH)
 @click.option("--model", type=PATH, multiple=True, help="A model file, or global (the default). Repeat it to compare.")
 @_lakes
-@_lake_names
 @_out_file("The page to write, as NAME.html. Its rows go beside it, in NAME.csv.")
 @_device
 def validate(**arguments: Any) -> object:
@@ -274,7 +273,6 @@ def validate(**arguments: Any) -> object:
 @main.command(settings={"settings": "SeriesSettings", "sheet": "SheetSettings"})
 @_maps
 @_lakes
-@_lake_names
 @click.option("--samples", type=PATH, help="A sample sheet. Each year's row then also gives the mean of its samples.")
 @_out_file("The CSV file to write.")
 def series(**arguments: Any) -> object:
@@ -300,7 +298,6 @@ def trends(**arguments: Any) -> object:
 @main.command(settings={"settings": "PageSettings", "sheet": "SheetSettings"})
 @_maps
 @_lakes
-@_lake_names
 @click.option("--samples", type=PATH, help="A sample sheet, to draw beside the satellite's estimates.")
 @_out_folder("The folder for the pages. Open index.html in it.")
 def page(**arguments: Any) -> object:

@@ -62,20 +62,32 @@ class Output:
             return Ownership.ABSENT
         if not path.is_file():
             return Ownership.FOREIGN
-        receipt = _read_receipt(path)
-        if receipt.get("kind") == self.name:
-            return Ownership.UNTOUCHED if checksum(path) in receipt.get("sha256", []) else Ownership.EDITED
+        with suppress(OSError, ValueError, LookupError, TypeError):  # It has no receipt, or a damaged one.
+            receipt = json.loads(_receipt_path(path).read_bytes())
+            if receipt["kind"] == self.name:
+                return Ownership.UNTOUCHED if checksum(path) in receipt["sha256"] else Ownership.EDITED
         signature = self.signature and self.signature.replace(b"{name}", text_digest(path.name, 16).encode())
         return Ownership.NO_RECEIPT if signature and starts_like(path, signature) else Ownership.FOREIGN
 
     def check(self, path: Path, *inputs: object) -> None:
         """Raise, before any work, unless `path` can be written, and is free or an untouched file of this kind.
 
-        Args:
-            inputs: The job's arguments. Those that are paths must not be overwritten.
+        `inputs` are the job's arguments. Those that are paths must not be overwritten.
         """
-        input_files = [str(each).partition("|")[0] for each in inputs if isinstance(each, str | Path)]
-        _check_path(path, input_files)
+        with writing_to(path):
+            nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
+            if nearest != path and not nearest.is_dir():
+                raise NotADirectoryError
+            if not os.access(nearest, os.W_OK):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        if path.exists() and not path.is_file():
+            kind = "a folder" if path.is_dir() else "a device or a pipe"
+            raise ChlaError(f"{path}: is {kind}. Give the name of a file to write.")
+        files = [str(each).partition("|")[0] for each in inputs if isinstance(each, str | Path)]
+        if path.exists() and any(os.path.exists(file) and path.samefile(file) for file in files):
+            raise ChlaError(f"{path}: is an input, and would be overwritten. Choose another --out.")
+        if path.suffix.lower() in _OTHER_FORMATS:
+            raise ChlaError(f"{path}: chla does not write this format. Name a table .csv, and a model .safetensors.")
         self.check_replaceable(path)
 
     def check_replaceable(self, path: Path) -> Ownership:
@@ -102,7 +114,9 @@ class Output:
         new = checksum(finished)
         old = checksum(path) if ownership is Ownership.UNTOUCHED else new
         if ownership is Ownership.NO_RECEIPT and self.is_table and checksum(path) != new:
-            _keep_under_another_name(path)
+            names = (path.with_stem(f"{path.stem}.earlier{number}") for number in count(1))
+            kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+            logging.getLogger("chla").warning("%s: may have been edited, so chla has kept it as %s.", path, kept)
         # The receipt comes first and allows both files, so that a kill between the two steps disowns neither.
         receipt = finished.with_name(uuid4().hex)
         receipt.write_text(json.dumps({"kind": self.name, "sha256": [new, old]}), encoding="utf-8")
@@ -154,39 +168,6 @@ def _followed(path: Path) -> Path:
 def _receipt_path(path: Path) -> Path:
     is_long = len(os.fsencode(path.name)) > 240  # File systems allow 255 bytes.
     return path.with_name(f".{text_digest(path.name, 32) if is_long else path.name}.chla")
-
-
-def _read_receipt(path: Path) -> dict:
-    try:
-        return dict(json.loads(_receipt_path(path).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
-
-
-def _keep_under_another_name(path: Path) -> None:
-    names = (path.with_stem(f"{path.stem}.earlier{number}") for number in count(1))
-    kept = next(name for name in names if not os.path.lexists(name))
-    path.rename(kept)
-    logging.getLogger("chla").warning("%s: chla cannot tell whether it was edited, and has kept it as %s.", path, kept)
-
-
-def _check_path(output: Path, inputs: Iterable[str]) -> None:
-    with writing_to(output):
-        nearest = next(path for path in (output, *output.absolute().parents) if path.exists())
-        if nearest != output and not nearest.is_dir():
-            raise NotADirectoryError
-        if not os.access(nearest, os.W_OK):
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-    if output.exists() and not output.is_file():
-        kind = "a folder" if output.is_dir() else "a device or a pipe"
-        raise ChlaError(f"{output}: is {kind}. Give the name of a file to write.")
-    if output.exists() and any(os.path.exists(path) and output.samefile(path) for path in inputs):
-        raise ChlaError(f"{output}: is an input, and would be overwritten. Choose another --out.")
-    if output.suffix.lower() in _OTHER_FORMATS:
-        raise ChlaError(
-            f"{output}: is named for a format that this command does not write. "
-            "Name a table .csv, and a model .safetensors."
-        )
 
 
 @contextmanager

@@ -109,9 +109,7 @@ class SceneSettings(Settings):
     scene_bands: str | None = Field(
         default=None, description="The bands of a GeoTIFF stack that does not name them, in order, as 1-12,16-18,21."
     )
-    scene_sensor: Literal["olci"] | None = Field(
-        default=None, description="Confirm the sensor of a scene that does not name it."
-    )
+    scene_sensor: Literal["olci"] | None = Field(default=None, description="The sensor, if a scene names none.")
     scene_processor: str | None = Field(
         default=None, pattern=r"^[\w-]{1,30}$", description="The atmospheric correction of a scene that names none."
     )
@@ -168,7 +166,7 @@ class TableSettings(FileSettings):
         default=None, gt=0, description="The limit in ug/L, for zeros and non-detects that state none."
     )
     accept_code: Several[_Code] = Field(default=(), description="Keep results with this qualifier or other code.")
-    max_depth: float = Field(default=2, ge=0, description="Deepest sample to use, in m.")
+    max_depth: float = Field(default=2, ge=0, description="Skip samples that are deeper, in m.")
 
     def headers_for(self, role: str) -> list[str]:
         """The headers that `column` gives for a role. '' means that no column has it."""
@@ -217,11 +215,9 @@ class MatchSettings(SheetSettings):
     window: Literal[1, 3, 5, 7] = Field(default=3, description="Use a square this many pixels wide around a sample.")
     min_valid: float = Field(default=0.5, gt=0, le=1, description="The share of that square that must be seen.")
     max_cv: float = Field(
-        default=0.3,
-        gt=0,
-        description="Leave out a square whose green light varies more (SD over mean), but for blooms.",
+        default=0.3, gt=0, description="The most that green light may vary in it (SD over mean). Blooms are exempt."
     )
-    min_shore_distance: float = Field(default=300, ge=0, le=5000, description="Least distance from shore, in m.")
+    min_shore_distance: float = Field(default=300, ge=0, le=5000, description="Skip samples nearer the shore, in m.")
 
 
 class SourceSettings(Settings):
@@ -290,9 +286,7 @@ class SummarySettings(LayerSettings):
 
 
 class _LocalSettings(SummarySettings):
-    timezone: _Zone = Field(
-        default=None, description="The local time zone: UTC+12 or Europe/Zurich. Default: by longitude."
-    )
+    timezone: _Zone = Field(default=None, description="Such as UTC+12 or Europe/Zurich. Default: by longitude.")
 
 
 class PlaceSettings(SummarySettings):
@@ -328,10 +322,7 @@ class PageSettings(PlaceSettings):
         default=0.2, gt=0, le=1, description="Advise sampling from this chance of exceeding the lowest threshold."
     )
     stale_days: int = Field(
-        default=10,
-        ge=1,
-        le=366,
-        description="Give no advice on a lake unseen for this many days before the newest map.",
+        default=10, ge=1, le=366, description="A lake counts as unknown after this many days unseen."
     )
 
 
@@ -378,26 +369,9 @@ class SimulationSettings(Settings):
         return self
 
 
-MethodName = Literal[
-    "wmdn",
-    "mdn",
-    "wmdn-paper",
-    "mdn-paper",
-    "umal-paper",
-    "coreg",
-    "mean-teacher",
-    "umal",
-    "umal-wlr",
-    "histogram",
-    "histogram-wlr",
-    "flow",
-    "flow-wlr",
-    "linear",
-    "kde",
-    "kde-silverman",
-    "gp",
-    "ngboost",
-]
+_Network = Literal["wmdn", "mdn", "umal", "umal-wlr", "histogram", "histogram-wlr", "flow", "flow-wlr"]
+_AsInThePaper = Literal["wmdn-paper", "mdn-paper", "umal-paper", "coreg", "mean-teacher"]
+MethodName = Literal[_Network, _AsInThePaper, "linear", "kde", "kde-silverman", "gp", "ngboost"]
 StudyName = Literal["main", "no-validation", "shift", "dimension", "unlabelled", "gamma"]
 
 
@@ -416,10 +390,7 @@ class BenchmarkSettings(Settings):
     study: Several[StudyName] = Field(default=("main",), min_length=1, description="What to vary.")
     seeds: int = Field(default=3, ge=1, le=1000, description="Repeats with other rows and weights. The paper has 50.")
     baseline_seeds: int | None = Field(
-        default=None,
-        ge=1,
-        le=1000,
-        description="Fewer seeds, for all methods but wmdn and mdn, and for the paper's studies.",
+        default=None, ge=1, le=1000, description="Fewer seeds for the rivals of wmdn and mdn, and the paper's studies."
     )
     tuning_seeds: int = Field(default=1, ge=1, le=1000, description="Seeds on which the paper's methods are tuned.")
     full_grid: bool = Field(default=False, description="Tune the paper's methods on its whole grid, not a coarse one.")

@@ -13,7 +13,7 @@ import pytest
 import rasterio
 
 import chla
-from chla.config import read_config
+from chla.workflows.job import read_config
 
 STORED = Path(__file__).parent / "stored"
 

@@ -10,7 +10,6 @@ import numpy as np
 import xarray as xr
 
 from chla.bands import CONDITIONS, MODEL_BANDS, TOA_BANDS, rrs_names
-from chla.config import read_config
 from chla.errors import ChlaError
 from chla.files import MODEL_SIGNATURE, starts_like
 from chla.flags import Flag, count_values, has, is_clear, tally
@@ -25,6 +24,7 @@ from chla.settings import SceneSettings, SheetSettings
 from chla.summaries.places import describe_lakes
 from chla.tables.formats import has_outlines, is_table, is_vector
 from chla.tables.table import listed
+from chla.workflows.job import read_config
 from chla.workflows.table_description import describe_table
 
 _CONDITION_FORMATS = {

@@ -13,10 +13,10 @@ from chla.benchmark.datasets import simulated
 from chla.benchmark.methods import METHODS
 from chla.benchmark.protocol import METRICS, plan_trials
 from chla.benchmark.summary import findings, summarise
-from chla.config import read_config
 from chla.density import LinearGaussian
 from chla.report.benchmark import write_benchmark_page
 from chla.settings import BenchmarkSettings
+from chla.workflows.job import read_config
 
 QUICK = ["--method", "linear", "--labels", 50, "--workers", 1]
 

@@ -10,7 +10,7 @@ import rasterio
 
 import chla
 from benchmarks.coverage import cells_with_truth, summary
-from chla.config import read_config
+from chla.workflows.job import read_config
 
 
 def test_quickstart_intervals_hold_the_true_field(quickstart, simulated):

@@ -15,7 +15,7 @@ import pytest
 
 import chla
 from chla.cli import main
-from chla.config import Job
+from chla.workflows.job import Job
 
 STORED = Path(__file__).parents[1] / "stored/job_format_1"
 FUNCTIONS = {

@@ -7,7 +7,7 @@ import pytest
 import rasterio
 
 import chla
-from chla.config import read_config
+from chla.workflows.job import read_config
 
 
 @pytest.fixture
