@@ -16,8 +16,8 @@ import pandas as pd
 import chla
 from chla.layers import SPREADS
 from chla.lognormal import PiecewiseLognormal
-from chla.summaries.error_model import SAMPLE_NOISE, PeriodMean, WaterEstimate
-from chla.summaries.periods import span_of
+from chla.summaries.error_model import SAMPLE_NOISE, WaterEstimate
+from chla.summaries.periods import PeriodMean, span_of
 
 FOLDS = 4
 

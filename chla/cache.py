@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from chla.files import digest, staged, text_digest
+from chla.files import Output, digest, staged, text_digest
 from chla.version import __version__
 
 
@@ -24,40 +24,31 @@ class Cache:
         self._earlier: dict[str, str] = {}
         self._used: dict[str, str] = {}
         if self._path:
-            with (
-                suppress(OSError, EOFError, ValueError, zlib.error),
-                gzip.open(self._path, "rt", encoding="ascii") as file,
-            ):
+            with suppress(OSError, EOFError, ValueError, zlib.error), gzip.open(self._path, "rt") as file:
                 self._earlier = {line[:32]: line[32:] for line in file}
 
     def key(self, *inputs: str) -> str:
         """32 hexadecimal digits."""
         return text_digest(repr((self._shared, inputs)), 32)
 
-    def value(self, key: str, compute: Callable[[], Any]) -> Any:
-        """The last run's value, or else a new one. Tuples may come back as lists."""
+    def value(self, inputs: str, compute: Callable[[], Any], *files: Path) -> Any:
+        """The last run's value for these inputs, or else a new one. Tuples may come back as lists.
+
+        Args:
+            files: Those that `compute` may write. It runs again if any has been changed or deleted since.
+        """
+        key = self.key(inputs, *map(file_state, files))
         if key in self._earlier:
             self._used[key] = self._earlier[key]
             return json.loads(self._used[key])
         value = compute()
         if self._path:
-            self._used[key] = json.dumps(value) + "\n"
+            self._used[self.key(inputs, *map(file_state, files))] = json.dumps(value) + "\n"
         return value
-
-    def is_current(self, path: Path, *inputs: str) -> bool:
-        """Whether the last run wrote this file from the same inputs, and nothing has touched it since."""
-        key = self.key(file_state(path), *inputs)
-        if key in self._earlier:
-            self._used[key] = "\n"
-        return key in self._earlier
-
-    def record(self, path: Path, *inputs: str) -> None:
-        """Note that a file has been written from these inputs."""
-        self._used[self.key(file_state(path), *inputs)] = "\n"
 
     def save(self) -> None:
         assert self._path
-        with staged(self._path) as scratch, gzip.open(scratch, "wt", 1, encoding="ascii") as file:
+        with staged(self._path) as scratch, gzip.open(scratch, "wt", compresslevel=1) as file:
             file.writelines(key + text for key, text in self._used.items())
 
 
@@ -68,3 +59,12 @@ def file_state(path: Path) -> str:
     except OSError:
         return ""
     return f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def update_text(path: Path, kind: Output, text: str, scratch: Path) -> None:
+    """Write a file, unless it holds this text already. Many share one `scratch_beside`, which is slow to make."""
+    content = text.encode()
+    if not (path.is_file() and path.read_bytes() == content):
+        path.parent.mkdir(exist_ok=True)
+        (scratch / "text").write_bytes(content)
+        kind.put(scratch / "text", path)

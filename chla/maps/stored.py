@@ -1,4 +1,7 @@
-"""Finding the maps and composites on disk, and what each says about itself."""
+"""Finding the maps and composites on disk, and what each says about itself.
+
+rasterio and netCDF4 are called directly, as an archive has thousands of small maps: see benchmarks/map_libraries.py.
+"""
 
 import json
 import math
@@ -9,19 +12,16 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from stat import S_ISDIR
 from typing import Any
 
 import netCDF4
 import numpy as np
 import pyproj
 import rasterio
-import rasterio.windows
-from PIL import Image
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from chla.cache import Cache, file_state
@@ -29,7 +29,6 @@ from chla.errors import ChlaError
 from chla.flags import Flag
 from chla.geography import WGS84, transformer
 from chla.layers import SPREADS
-from chla.maps import TRUE_COLOUR
 from chla.maps.grid import FORMAT_VERSION, Grid
 from chla.progress import track
 from chla.scenes.netcdf import NETCDF_LOCK
@@ -41,11 +40,6 @@ DISTRIBUTION_LAYERS = ("chla_median", *SPREADS, "flag")
 VERSIONS = ("platform", "processor", "collection", "timeliness", "model")
 _MAP_NAME = re.compile(r"\d{8}T\d{6}Z_S3")
 _RASTER_SUFFIXES = (".tif", ".tiff", ".nc")
-_GDAL = {
-    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",  # Listing the folder at each opening would make time quadratic.
-    "GTIFF_SRS_SOURCE": "GEOKEYS",  # Checking the file's CRS against the EPSG registry is a third of an opening.
-    "GDAL_CACHEMAX": 128 << 20,
-}
 
 
 class DamagedMapError(ChlaError):
@@ -87,55 +81,42 @@ def find_maps(
     paths: Sequence[Path], with_composites: bool = False, cache: Cache | None = None
 ) -> tuple[list[StoredMap], list[str]]:
     """The maps among files and at any depth of folders, in time order, and notes on what was passed over."""
-    found = []
-    foreign = []
+    visited: set[Path] = set()
+    try:
+        files = [file for path in paths for file in ([path] if path.is_file() else _rasters_in(path, visited))]
+    except OSError as error:
+        raise ChlaError(f"{error.filename}: cannot be read ({error.strerror}). Check the path of the maps.") from error
+    rasters = {path for path in files if path.suffix.lower() in _RASTER_SUFFIXES}
     with gdal_settings():
-        for path in track(list(_raster_files(paths)), "Finding maps"):
-            stored = header_of(path, cache)
-            if not stored:
-                foreign.append(path)
-            elif with_composites or not stored.is_composite:
-                found.append(stored)
+        headers = {path: header_of(path, cache) for path in track(sorted(rasters, key=str), "Finding maps")}
+    found = [stored for stored in headers.values() if stored and (with_composites or not stored.is_composite)]
     if not found:
-        raise ChlaError(
-            f"{paths[0] if paths else 'MAPS'}: holds no map made by chla. Give the --out folder of `chla map`, not "
-            "scenes or composites."
-        )
+        subject = paths[0] if paths else "MAPS"
+        raise ChlaError(f"{subject}: holds no map made by chla. Give the --out folder of `chla map`.")
+    foreign = [path for path, stored in headers.items() if not stored]
     others = f", and {len(foreign) - 1:,} more" if len(foreign) > 1 else ""
     notes = [f"Passed over, as not a map by chla: {foreign[0]}{others}."] if foreign else []
-    return sorted(found, key=lambda stored: (stored.time, stored.path)), notes
+    return sorted(found, key=lambda stored: stored.time), notes
 
 
-def _raster_files(paths: Sequence[Path]) -> Iterator[Path]:
-    """Each file once, however many arguments or links lead to it."""
-    visited: set[Path] = set()
-
-    def walk(path: Path, real: Path, is_folder: bool) -> Iterator[Path]:
-        if real in visited:
-            return
-        visited.add(real)
-        if not is_folder and path.name.lower().endswith(_RASTER_SUFFIXES):
-            yield path
-        elif is_folder and path.suffix.upper() != ".SEN3":
-            for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
-                is_wanted = entry.is_dir() or entry.name.lower().endswith(_RASTER_SUFFIXES)
-                if is_wanted and not entry.name.startswith("."):  # Unfinished files wait in hidden folders.
-                    inner = Path(os.path.realpath(entry)) if entry.is_symlink() else real / entry.name
-                    yield from walk(path / entry.name, inner, entry.is_dir())
-
-    for path in paths:
-        try:
-            yield from walk(path, Path(os.path.realpath(path)), S_ISDIR(path.stat().st_mode))
-        except OSError as error:
-            raise ChlaError(
-                f"{error.filename}: cannot be read ({error.strerror}). Check the path of the maps."
-            ) from error
+def _rasters_in(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """At any depth. Folders are `visited` once, however many arguments or links lead to them."""
+    if folder.resolve() in visited or folder.suffix.upper() == ".SEN3":
+        return
+    visited.add(folder.resolve())
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.startswith("."):  # Unfinished files wait in hidden folders.
+            continue
+        if entry.is_dir():
+            yield from _rasters_in(folder / entry.name, visited)
+        elif entry.name.lower().endswith(_RASTER_SUFFIXES):
+            yield folder / entry.name
 
 
 def header_of(path: Path, cache: Cache | None = None) -> StoredMap | None:
     """What a file says about itself. None if it is absent or not chla's, or has been changed into something else."""
     state = file_state(path)
-    header = cache.value(cache.key(state), lambda: _read_header(path)) if cache and state else _read_header(path)
+    header = cache.value(state, lambda: _read_header(path)) if cache and state else _read_header(path)
     if not header:
         return None
     (crs, west, north, cell, shape), layers, attributes, written = header
@@ -146,12 +127,18 @@ def header_of(path: Path, cache: Cache | None = None) -> StoredMap | None:
     return StoredMap(path, grid, time, _interned(tuple(layers)), attributes, written, state)
 
 
+@lru_cache(maxsize=4096)
+def _interned(value: Any) -> Any:
+    """One object for all equal values."""
+    return value
+
+
 def _read_header(path: Path) -> tuple | None:
     """The grid's fields, the layers, the attributes and the time of writing, as JSON can hold them."""
     if not path.is_file() and not path.is_symlink():
         return None
+    quietly = warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
     try:
-        quietly = warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
         with quietly, reading(path), closing(open_map(path)) as file:
             version = file.attributes.get("chla_format_version")
             if version and version != str(FORMAT_VERSION):
@@ -163,9 +150,12 @@ def _read_header(path: Path) -> tuple | None:
             if not (grid and set(DISTRIBUTION_LAYERS) <= set(file.layers)):
                 return None
             datetime.fromisoformat(file.attributes.get("time_coverage_start", ""))
-            attributes = _facts_of_an_older_map(path, file, grid) | file.attributes
+            attributes = file.attributes
+            if "simulated" not in attributes:
+                attributes = _facts_of_an_older_map(path, file, grid) | attributes
             attributes.pop("sampled_sites", None)  # Headers are cached among pages, which may be published.
-            return astuple(grid), file.layers, attributes, path.stat().st_mtime
+            fields = (grid.crs, grid.west, grid.north, grid.cell, grid.shape)
+            return fields, file.layers, attributes, path.stat().st_mtime
     except DamagedMapError:
         if _MAP_NAME.search(path.name):  # Leaving a map out could hide a bloom.
             raise
@@ -177,35 +167,21 @@ def _read_header(path: Path) -> tuple | None:
 def _facts_of_an_older_map(path: Path, file: "OpenMap", grid: Grid) -> dict[str, str]:
     """The attributes that chla 0.1 and 0.2 did not write, from the wording and names that they used instead."""
     old = defaultdict(str, file.attributes)
-    if old["simulated"]:
-        return {}
-    is_true = {
+    dates = 0
+    for longitude, latitude, count in json.loads((old["lake"] and old["sampled_sites"]) or "[]"):
+        position = transformer(WGS84, grid.crs).transform(longitude, latitude)
+        row, column = rasterio.transform.rowcol(grid.transform, *position)
+        is_on_map = 0 <= row < grid.shape[0] and 0 <= column < grid.shape[1]
+        # The map's rectangle may also hold a neighbour's samples.
+        if is_on_map and count > dates and file.read(["flag"], grid.whole)[0, row, column] != Flag.OUTSIDE_LAKE:
+            dates = int(count)
+    facts = {
         "simulated": old["title"].startswith(("Simulated data.", "Model of simulated data.")),
         "reduced_resolution": "_RR" in path.stem[len(old["lake"]) :] or "_WRR_" in old["source"],
         "time_is_guessed": "a date without a time" in old["comment"],
+        "sampled_dates": dates,
     }
-    dates = [0]
-    for longitude, latitude, count in json.loads((old["lake"] and old["sampled_sites"]) or "[]"):
-        position = transformer(WGS84, grid.crs).transform(longitude, latitude)
-        row, column = (int(index) for index in rasterio.transform.rowcol(grid.transform, *position))
-        if count > max(dates) and 0 <= row < grid.shape[0] and 0 <= column < grid.shape[1]:
-            flag = file.read(["flag"], Window(slice(row, row + 1), slice(column, column + 1)))
-            if flag.item() != Flag.OUTSIDE_LAKE:  # The map's rectangle may also hold a neighbour's samples.
-                dates.append(count)
-    return {name: json.dumps(value) for name, value in (is_true | {"sampled_dates": int(max(dates))}).items()}
-
-
-def true_colour(stored: StoredMap) -> np.ndarray | None:
-    """The picture beside a map, as uint8 of shape (rows, columns, 3). A large map's has only every nth cell.
-
-    None if there is none, as beside the maps of chla 0.2 and composites.
-    """
-    try:
-        with Image.open(stored.path.with_suffix(TRUE_COLOUR)) as picture:
-            zoom = max(1, picture.height // stored.grid.shape[0])
-            return np.asarray(picture.convert("RGB").reduce(zoom))
-    except OSError:
-        return None
+    return {name: json.dumps(value) for name, value in facts.items()}
 
 
 @contextmanager
@@ -214,9 +190,8 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, RuntimeError, RasterioError) as error:
-        raise DamagedMapError(
-            f"{path}: cannot be read ({error.__cause__ or error}). Delete it, and run `chla map` again."
-        ) from error
+        cause = error.__cause__ or error
+        raise DamagedMapError(f"{path}: cannot be read ({cause}). Delete it, and run `chla map` again.") from error
 
 
 @lru_cache(maxsize=4096)
@@ -225,7 +200,7 @@ def circle_around(grid: Grid) -> tuple[float, float, float]:
     rows, columns = grid.shape
     x = grid.west + columns * grid.cell / 2
     y = grid.north - rows * grid.cell / 2
-    return *transformer(grid.crs, WGS84).transform(x, y), grid.cell_metres * float(np.hypot(rows, columns)) / 2
+    return *transformer(grid.crs, WGS84).transform(x, y), grid.cell_metres * math.hypot(rows, columns) / 2
 
 
 def simulated_label(maps: Iterable[StoredMap]) -> str:
@@ -233,20 +208,21 @@ def simulated_label(maps: Iterable[StoredMap]) -> str:
     return "Simulated data. " if any(stored.is_simulated for stored in maps) else ""
 
 
+def distinct_words(texts: Iterable[str]) -> str:
+    return " ".join(sorted(set(" ".join(texts).split())))
+
+
 def listed_attribute(maps: Iterable[StoredMap], name: str) -> str:
-    """The distinct words of an attribute."""
-    return " ".join(sorted({word for stored in maps for word in stored[name].split()}))
-
-
-@lru_cache(maxsize=4096)
-def _interned(value: Any) -> Any:
-    """One object for all equal values."""
-    return value
+    return distinct_words(stored[name] for stored in maps)
 
 
 def gdal_settings() -> rasterio.Env:
     """Files are to be opened and read inside this."""
-    return rasterio.Env(**_GDAL)
+    return rasterio.Env(
+        GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR",  # Listing the folder at each opening would make time quadratic.
+        GTIFF_SRS_SOURCE="GEOKEYS",  # Checking the file's CRS against the EPSG registry is a third of an opening.
+        GDAL_CACHEMAX=128 << 20,
+    )
 
 
 class _GeoTiffMap:
@@ -266,7 +242,7 @@ class _GeoTiffMap:
     def read(self, names: Sequence[str], window: Window) -> np.ndarray:
         """As float32 of shape (layers, rows, columns)."""
         bands = [self.layers.index(name) + 1 for name in names]
-        return self._file.read(bands, window=rasterio.windows.Window.from_slices(*window), out_dtype="float32")
+        return self._file.read(bands, window=[(part.start, part.stop) for part in window], out_dtype="float32")
 
     def describe(self, name: str) -> dict[str, str]:
         return self._file.tags(self.layers.index(name) + 1)
@@ -281,9 +257,9 @@ class _NetcdfMap:
             self.layers = tuple(name for name, layer in file.variables.items() if layer.ndim == 3 and len(layer) == 1)
 
     def grid(self) -> Grid | None:
+        if not {"x", "y", "crs"} <= set(self._file.variables):
+            return None
         with NETCDF_LOCK:
-            if not {"x", "y", "crs"} <= set(self._file.variables):
-                return None
             x, y = (self._file[axis][:] for axis in "xy")
         wkt = self.describe("crs").get("crs_wkt")
         steps = np.concatenate([np.diff(x), -np.diff(y)])
@@ -320,6 +296,7 @@ def _grid(wkt: str, west: float, north: float, cell: float, shape: tuple[int, in
 
 @lru_cache(maxsize=256)
 def _crs_name(wkt: str) -> str | None:
+    """Its code if it has one. None unless it is projected."""
     crs = pyproj.CRS.from_wkt(wkt)
     if not crs.is_projected:
         return None

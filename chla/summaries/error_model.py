@@ -1,39 +1,99 @@
-"""The distribution of a mean of cells or of dates, whose errors are largely shared.
+"""Which of a map's cells count, and the distribution of their mean, whose errors are largely shared.
 
 A cell's error, as a normal score, has a part that its lake keeps over all dates, a part that lasts for a spell of
 weather and water, and a part that is new on each date. Of the last two, some is the cell's own and the rest the lake's.
 
 If errors were wholly shared, each quantile of a mean would be the mean of the quantiles. That sum is the starting
 point. It is then narrowed to the share that is really common, keeping its expected value, and widened for the part
-that was not seen.
+that was not seen. `periods.py` does the same over dates.
 """
 
 import math
-from collections.abc import Sequence
-from datetime import date, datetime
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from chla.flags import Flag, has
+from chla.flags import Flag, has, is_clear
 from chla.lognormal import PiecewiseLognormal
-from chla.summaries.periods import Span
 
+#: Each scheme's classes, and the mg m^-3 at which all but the last end.
+TROPHIC_CLASSES = {
+    "carlson": (("oligotrophic", "mesotrophic", "eutrophic", "hypereutrophic"), (2.6, 7.2, 55.5)),
+    "oecd": (("ultraoligotrophic", "oligotrophic", "mesotrophic", "eutrophic", "hypereutrophic"), (1, 2.5, 8, 25)),
+    "tli": (
+        ("microtrophic", "oligotrophic", "mesotrophic", "eutrophic", "supertrophic", "hypertrophic"),
+        (0.82, 2, 5, 12, 31),
+    ),
+}
+# Of GLORIA's 87 bloom-like spectra, 95% are above the first, and 84% above the second. mg m^-3.
+_LEAST_BLOOM = 22.0
+_USUAL_BLOOM = 100.0
+_BLOOM_SPREADS = (1.2, 1.2, 0.9, 0.9)  # Wide below, because the flag also spreads into real cloud.
+_BLOOM_REACH = 4  # Cells.
+_MOST_ABOVE_OTHERS = 2.0
+# Factors between the ends of a 90% interval.
+_VAGUE = 5.0  # Times that of the place's typical cell.
+_WIDEST_WITH_CLASS = 100.0  # Wider than all of a scheme's limits together.
 # Shares of the variance. On New Zealand's matchups (benchmarks/shared_errors.py), errors months apart correlate by 0.2
 # to 0.4, and errors weeks apart by 0.6. Each lake there has one site, so _LAKE_WIDE is from simulation alone.
 _LASTING = 0.6  # Of the whole, at a lake that the model has no samples of.
 _LASTING_FLOOR = 0.2  # No number of samples removes this much.
 _LAKE_WIDE = 0.6  # Of the part that does not last.
 _SPELL = 0.5  # Of the part that does not last, between two overpasses on one day.
-_SPELL_DAYS = 60.0
+SPELL_DAYS = 60.0
 _PATCH_KM2 = 5.0  # A cell's own error is shared over about this much water.
 # Standard deviations of ln(chl).
 SAMPLE_NOISE = 0.2  # Between a sample and its pixel's water.
 _UNSEEN_PART = 0.3  # Between the means of the seen and unseen parts of a lake.
 _PER_KM = 0.3  # Between a site and the water that stands for it, for each km between them.
-_BETWEEN_DATES = 0.4
-_BETWEEN_SEASONS = 0.6
-_PRIOR_DATES = 3  # The weight of _BETWEEN_DATES beside a period's own scatter.
+
+
+def with_scum(
+    layers: np.ndarray, flag: np.ndarray, bloom: np.ndarray, chosen: np.ndarray
+) -> tuple[PiecewiseLognormal, np.ndarray]:
+    """The estimates of the chosen cells, each clear or in a bloom, shape (cells,); and which of them are guessed.
+
+    Leaving out scum that is masked, or believing a low estimate of it, would make a lake's worst day look clean.
+    Such cells take what field spectra of blooms hold, or the third highest estimate nearby if that is more.
+
+    Args:
+        layers: The median and the four spreads, shape (5, rows, columns). The masks and `flag` have one's shape.
+    """
+    median = layers[0][chosen]
+    spreads = layers[1:, chosen]
+    is_guessed = bloom[chosen] & ~(median >= _LEAST_BLOOM)
+    if is_guessed.any():
+        side = 2 * _BLOOM_REACH + 1
+        padded = np.pad(np.where(is_clear(flag) & (layers[0] > 0), layers[0], 0), _BLOOM_REACH)
+        rows, columns = np.argwhere(chosen)[is_guessed].T
+        nearby = sliding_window_view(padded, (side, side))[rows, columns].reshape(-1, side**2)
+        median[is_guessed] = np.maximum(np.partition(nearby, -3)[:, -3], _USUAL_BLOOM)
+        spreads[:, is_guessed] = np.reshape(_BLOOM_SPREADS, (4, 1))
+    return PiecewiseLognormal(np.log(median), spreads), is_guessed
+
+
+def without_wild_ones(
+    cells: PiecewiseLognormal, bloom: np.ndarray, least: int
+) -> tuple[PiecewiseLognormal, np.ndarray]:
+    """The estimates that may go into a mean of these cells, and which of the cells gave them.
+
+    A few long upper tails would be most of a mean. Outside a bloom, a cell is therefore left out if it is far vaguer
+    than the typical one and might as well hold its water. And none counts for more than twice what `least` cells
+    reach, so that only a real patch keeps its value.
+    """
+    knots = cells.knots()
+    lower, _, median, _, upper = knots
+    middle = len(median) // 2
+    width = upper - lower
+    is_vague = width > np.partition(width, middle)[middle] + math.log(_VAGUE)
+    may_be_typical = lower < np.partition(median, middle)[middle]
+    is_kept = bloom | ~(is_vague & may_be_typical)
+    knots = knots[:, is_kept]
+    rank = min(least, knots.shape[1] // 2 + 1)
+    ceiling = np.partition(knots, -rank)[:, -rank, None] + math.log(_MOST_ABOVE_OTHERS)
+    return PiecewiseLognormal.through(np.minimum(knots, ceiling)), is_kept
 
 
 class WaterEstimate(NamedTuple):
@@ -66,25 +126,22 @@ class WaterEstimate(NamedTuple):
         return cls(water, lasting, _SPELL * (1 - lasting))
 
     @classmethod
-    def unpacked(cls, means: Sequence[Sequence[float] | None]) -> "WaterEstimate":
+    def unpacked(cls, means: Iterable[Sequence[float] | None]) -> "WaterEstimate":
         """Several packed means as one estimate of shape (means,). None stands for a blank."""
         numbers = np.array([mean or [np.nan] * 7 for mean in means]).T
         return cls(PiecewiseLognormal(numbers[0], numbers[1:5]), numbers[5], numbers[6])
 
     def packed(self) -> list[float]:
-        """A single mean as seven plain numbers."""
-        return np.concatenate(
-            [self.estimates.log_median, self.estimates.spreads[:, 0], self.lasting, self.spell]
-        ).tolist()
+        """A single mean as seven plain numbers, for a table or a cache."""
+        parts = [self.estimates.log_median, self.estimates.spreads[:, 0], self.lasting, self.spell]
+        return np.concatenate(parts).tolist()
 
-    def change_score(self, earlier: "WaterEstimate", days: float) -> float:
-        """The change in a single mean's ln(chl), in standard deviations of the errors that the dates do not share."""
-        now = self.estimates.deviation()
-        then = earlier.estimates.deviation()
-        in_spell = np.sqrt(self.spell * earlier.spell) * math.exp(-days / _SPELL_DAYS)
-        correlation = np.sqrt(self.lasting * earlier.lasting) + in_spell
+    def change_score(self, days: float) -> float:
+        """From the first of two means to the second, in standard deviations of the errors that they do not share."""
+        then, now = self.estimates.deviation()
+        correlation = np.sqrt(self.lasting.prod()) + np.sqrt(self.spell.prod()) * math.exp(-days / SPELL_DAYS)
         variance = now**2 + then**2 - 2 * correlation * now * then
-        return ((self.estimates.log_median - earlier.estimates.log_median) / np.sqrt(variance + 1e-9)).item()
+        return np.diff(self.estimates.log_median).item() / math.sqrt(variance + 1e-9)
 
     def area_mean(self, guessed: np.ndarray, area_km2: float, share_seen: float, distance_m: float) -> "WaterEstimate":
         """The mean over a lake or site, shape (1,). These cells are the seen part of it, or of water some way off."""
@@ -93,149 +150,35 @@ class WaterEstimate(NamedTuple):
         common = 1 - own + own / min(len(guessed), 1 + area_km2 / _PATCH_KM2)
         quantiles = np.exp(self.estimates.knots(), dtype=np.float64)
         # A guess at hidden scum errs independently of the retrieval.
-        width = _width(quantiles)
-        guess = width[guessed].sum() / width.sum()
+        weights = error_weights(quantiles)
+        guess = weights[guessed].sum() / weights.sum()
         unseen_variance = ((1 - share_seen) * _UNSEEN_PART) ** 2 + (_PER_KM * distance_m / 1000) ** 2
         remaining = common * (guess**2 + (1 - guess) ** 2)
-        mean = _narrowed(quantiles.mean(1, keepdims=True), remaining, unseen_variance)
+        mean = narrowed(quantiles.mean(1, keepdims=True), remaining, unseen_variance)
         # Cloud and patches of algae move, so no other date shares that error.
         of_retrieval = 1 - unseen_variance / mean.spreads[1:3].mean(0) ** 2
         return WaterEstimate(mean, of_retrieval * lasting / common, of_retrieval * _SPELL * (1 - lasting / common))
 
 
-class PeriodMean:
-    """The mean over a period, for each of some cells. Its overpasses, seen or not, are added in time order.
-
-    Cloud comes with the season, and so does chlorophyll. What was seen in a month therefore stands for that month's
-    overpasses alone, as in stratified sampling.
-    """
-
-    def __init__(self, size: int, span: Span) -> None:
-        self.overpasses = np.zeros(size, np.float32)
-        self.observations = np.zeros(size, np.float32)
-        self.peak = np.full(size, np.nan, np.float32)
-        self._span = span
-        self._mapped_parts = np.zeros(size, np.uint16)  # A bit for each part of the span.
-        self._seen_parts = np.zeros(size, np.uint16)
-        self._total = _Sums(size)
-        self._month = _Sums(size)
-        # Over the finished months:
-        self._scatter = np.zeros(size, np.float32)  # Squares about each one's mean ln(chl).
-        self._freedom = np.zeros(size, np.float32)  # Their degrees of freedom.
-        self._sampling = np.zeros(size, np.float32)  # Sampling variance of the summed medians, per unit of ln(chl)'s.
-        self._with_earlier = np.zeros(size, np.float32)  # Twice this month's covariance with them.
-        self._day = -np.inf
-        self._part = 0
-
-    @property
-    def share_mapped(self) -> np.ndarray:
-        """The share of the span's parts that have an overpass."""
-        return np.bitwise_count(self._mapped_parts) / np.float32(self._span.parts)
-
-    @property
-    def share_seen(self) -> np.ndarray:
-        """The share of the span's parts that have an observation."""
-        return np.bitwise_count(self._seen_parts) / np.float32(self._span.parts)
-
-    @property
-    def is_well_seen(self) -> np.ndarray:
-        """Whether the observations are spread widely enough to class the whole period."""
-        return self.share_seen >= 0.5
-
-    def cover(self, day: date, covered: np.ndarray | bool = True) -> None:
-        """Count an overpass on a local day, before adding what it saw."""
-        part = self._span.part_of(day)
-        is_new_month = part != self._part and self._span.days > 31
-        if is_new_month and self._month.overpasses.any():
-            self._finish_month()
-        self._part = part
-        self._mapped_parts |= np.uint16(1 << part) * covered
-        self._month.overpasses += covered
-        self.overpasses += covered
-
-    def add(self, time: datetime, at: np.ndarray, water: WaterEstimate) -> None:
-        """Add an observation of the cells with the numbers `at`."""
-        month = self._month
-        day = time.timestamp() / 86400
-        for sums in month, self._total:
-            sums.spell *= math.exp((self._day - day) / _SPELL_DAYS)
-        self._day = day
-        quantiles = np.exp(water.estimates.knots())
-        logs = water.estimates.log_median
-        width = _width(quantiles)
-        lasting = width * np.sqrt(water.lasting)
-        spell = width * np.sqrt(water.spell)
-        self.observations[at] += 1
-        self._seen_parts[at] |= 1 << self._part
-        self.peak[at] = np.fmax(self.peak[at], quantiles[2])
-        self._with_earlier[at] += 2 * spell * self._total.spell[at]
-        month.passing[at] += width**2 - lasting**2 + 2 * spell * month.spell[at]
-        month.linear[:, at] += np.vstack([quantiles, np.ones_like(width), logs, logs**2, width, lasting, spell])
-
-    def estimates(self) -> PiecewiseLognormal:
-        """At the cells that have an observation. No overpass may be added afterwards."""
-        self._finish_month()
-        at = self.observations > 0
-        total = self._total
-        count = total.count[at]
-        common = (total.lasting[at] ** 2 + total.passing[at]) / total.width[at] ** 2
-        within = (self._scatter[at] + _PRIOR_DATES * _BETWEEN_DATES**2) / (self._freedom[at] + _PRIOR_DATES)
-        sampling = within * self._sampling[at] / total.quantiles[2, at] ** 2
-        # What was always hidden, or never mapped, may all lie at one end of the period's range.
-        overall = np.maximum(np.sqrt(total.scatter()[at] / count), _BETWEEN_DATES)
-        mapped = self.share_mapped[at]
-        hidden = mapped * (1 - total.overpasses[at] / self.overpasses[at])
-        beyond = np.maximum(overall, _BETWEEN_SEASONS) if self._span.parts == 12 else overall
-        unseen = hidden * overall + (1 - mapped) * beyond
-        return _narrowed(total.quantiles[:, at] / count, common, sampling + unseen**2)
-
-    def _finish_month(self) -> None:
-        month = self._month
-        total = self._total
-        is_seen = month.count > 0
-        count = np.maximum(month.count, 1)
-        weight = is_seen * month.overpasses / count
-        total.overpasses += is_seen * month.overpasses
-        total.linear += weight * month.linear
-        total.passing += weight**2 * month.passing + weight * self._with_earlier
-        self._scatter += month.scatter()
-        self._freedom += count - 1
-        self._sampling += weight * (weight - 1) * month.quantiles[2] ** 2 / count
-        self._month = _Sums(len(count))
-        self._with_earlier[:] = 0
-
-
-class _Sums:
-    """Sums over observations, for each cell. Errors are scaled by their `_width`.
-
-    Attributes:
-        linear: The rows that a weight multiplies, which the next few attributes are views of.
-        lasting: The part of the summed error that all dates share, as a standard deviation.
-        spell: Likewise, the part that is still in the present spell.
-        passing: The variance of all but the lasting part.
-    """
-
-    def __init__(self, size: int) -> None:
-        self.linear = np.zeros((11, size), np.float32)
-        self.quantiles = self.linear[:5]
-        self.count, self.logs, self.log_squares, self.width, self.lasting, self.spell = self.linear[5:]
-        self.overpasses = np.zeros(size, np.float32)
-        self.passing = np.zeros(size, np.float32)
-
-    def scatter(self) -> np.ndarray:
-        """The sum of the squares of ln(median) about its mean."""
-        return np.maximum(self.log_squares - self.logs**2 / np.maximum(self.count, 1), 0)
-
-
-def _width(quantiles: np.ndarray) -> np.ndarray:
-    """Of the 68% interval in mg m^-3: the weight of each error in a mean."""
+def error_weights(quantiles: np.ndarray) -> np.ndarray:
+    """How much each error counts in a mean: the width of its 68% interval in mg m^-3."""
     return quantiles[3] - quantiles[1] + 1e-9
 
 
-def _narrowed(sums: np.ndarray, common: np.ndarray | float, unseen_variance: np.ndarray | float) -> PiecewiseLognormal:
+def narrowed(means: np.ndarray, common: np.ndarray | float, unseen_variance: np.ndarray | float) -> PiecewiseLognormal:
     """From the means of the five quantiles, shape (5, ...), and the share of the variance that averaging leaves."""
-    shared = PiecewiseLognormal.through(np.log(sums))
+    shared = PiecewiseLognormal.through(np.log(means))
     deviation = shared.spreads[1:3].mean(0)
     # The mean of many independent log-normals tends to their expected value, which lies above their median.
     log_median = shared.log_median + (1 - common) * deviation**2 / 2
     return PiecewiseLognormal(log_median, np.sqrt(common * shared.spreads**2 + unseen_variance))
+
+
+def trophic_classes(estimates: PiecewiseLognormal, scheme: str, is_supported: np.ndarray) -> dict[str, np.ndarray]:
+    """The likeliest `trophic_class`, counted from 1, and each `p_<class>`. NaN where unsupported, or too vague."""
+    names, limits = TROPHIC_CLASSES[scheme]
+    has_class = is_supported & (estimates.quantile(0.95) <= _WIDEST_WITH_CLASS * estimates.quantile(0.05))
+    probabilities = -np.diff(estimates.exceedance(limits), axis=0, prepend=np.float32(1), append=np.float32(0))
+    likeliest = np.where(has_class, probabilities.argmax(axis=0) + 1, np.nan)
+    probabilities[:, ~has_class] = np.nan
+    return {"trophic_class": likeliest} | {f"p_{name}": row for name, row in zip(names, probabilities, strict=True)}

@@ -1,197 +1,179 @@
-"""Each place as each overpass saw it: from the maps' cells to what is known of the place as a whole."""
+"""Each place as each overpass saw it: from the maps' cells to figures and pictures of the place as a whole."""
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from PIL import Image
 from scipy import ndimage
-from scipy.spatial import KDTree
 
 from chla.cache import Cache
 from chla.errors import ChlaError
 from chla.flags import Flag, has, is_clear
-from chla.geography import on_sphere
 from chla.layers import CYANOBACTERIA_INDEX, named_thresholds
-from chla.maps.read import MapReader, flags_of
-from chla.maps.stacks import Repeats
-from chla.maps.stored import DISTRIBUTION_LAYERS, StoredMap, circle_around
+from chla.lognormal import PiecewiseLognormal
+from chla.maps import TRUE_COLOUR, colours
+from chla.maps.grid import Grid, Tile
+from chla.maps.read import MapReader, Repeats
+from chla.maps.stored import DISTRIBUTION_LAYERS, VERSIONS, StoredMap, circle_around, distinct_words, listed_attribute
 from chla.progress import track
-from chla.settings import SeriesSettings
-from chla.summaries.error_model import WaterEstimate
-from chla.summaries.evidence import WITH_DIAGONALS, Cells, bloom_patches, least_cells
+from chla.settings import PlaceSettings
+from chla.summaries.error_model import TROPHIC_CLASSES, WaterEstimate, trophic_classes, with_scum, without_wild_ones
 from chla.summaries.periods import local_zones
-from chla.summaries.places import SEARCH_M, Area, Place
+from chla.summaries.places import SEARCH_M, Area, Place, circles_near, least_cells
 from chla.tables.table import listed
 
 BLOOM = "possible surface bloom"
 SEEN = "seen"
-ALL_SHORE = "too near the shore"
 BARELY_SEEN = "barely seen"
+ALL_SHORE = "too near the shore"
 NOT_SEEN = "not seen"
 STATUSES = (BLOOM, SEEN, BARELY_SEEN, ALL_SHORE, NOT_SEEN)  # The most telling comes first.
+#: The columns of `observe` that are not written to a series.
+WORKING_COLUMNS = (
+    "place",
+    "area",
+    "day",  # The local one, as a date.
+    "key",  # A digest of the place, the maps and the settings.
+    "best_map",
+    "repeats",  # How many other maps of the overpass were at hand.
+    "water",  # The mean as a packed `WaterEstimate`, or None if too little was seen.
+    "shares_above",  # The expected share of the seen area above each threshold.
+    "area_km2",  # That seen area.
+    "is_shore_free",
+    "pictures",  # Addresses in the pages' folder: any of the estimates, then any in true colour.
+)
 
 _CAUTIONS = {bit.value: bit.label for bit in Flag if bit < Flag.MASKED_BY_USER and bit != Flag.POSSIBLE_SURFACE_BLOOM}
 _CAUTION_SHARE = 0.25  # Of the cells in a mean.
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class Observation:
-    """A place in one overpass.
-
-    Attributes:
-        key: A digest of the place, the maps and the settings.
-        day: The local day.
-        maps: Those that gave cells, best first.
-        repeats: How many other maps of the overpass were at hand.
-        packed_mean: `mean`, packed. An archive may have a million observations.
-        shares_above: The expected share of the seen area above each threshold.
-        area_km2: That seen area.
-        distance_m: From a site to the middle of the water that stands for it.
-        hidden_by: The commonest reason for a blank cell.
-    """
-
-    place: Place
-    area: Area
-    key: str
-    day: date
-    maps: list[StoredMap]
-    repeats: int
-    status: str
-    packed_mean: list[float] | None
-    shares_above: list[float]
-    area_km2: float
-    is_shore_free: bool
-    distance_m: float
-    bloom_area_km2: float
-    cyanobacteria_index: float
-    share_seen: float
-    cells: int
-    hidden_by: str
-    caution: str
-
-    @property
-    def time(self) -> datetime:
-        return self.maps[0].time
-
-    @property
-    def is_calibrated(self) -> bool:
-        return self.maps[0]["model_origin"] == "calibrated"
-
-    @property
-    def mean(self) -> WaterEstimate | None:
-        """Of the place's water, unless too little was seen."""
-        return WaterEstimate.unpacked([self.packed_mean]) if self.packed_mean else None
-
-
-@dataclass
-class Visit:
-    """The maps of one overpass at a place, best first. They are read only if a cached result will not do."""
-
-    place: Place
-    maps: list[StoredMap]
-    reader: MapReader
-
-    @property
-    def area(self) -> Area:
-        return self.place.area_on(self.maps[0].grid.crs, self.maps[0].grid.cell_metres)
-
-    @cached_property
-    def layers(self) -> tuple[np.ndarray, list[StoredMap]]:
-        """The cyanobacteria index and the distribution layers, shape (7, rows, columns), and the maps used."""
-        area = self.area
-        return self.reader.overpass(self.maps, area.grid, area.own, (CYANOBACTERIA_INDEX, *DISTRIBUTION_LAYERS))
+_WITH_DIAGONALS = np.ones((3, 3), bool)
+_MOST_CELLS = 160  # A side. Pictures of larger lakes show every nth cell.
 
 
 def observe(
     places: Sequence[Place],
     maps: Sequence[StoredMap],
-    settings: SeriesSettings,
+    settings: PlaceSettings,
     cache: Cache,
-    draw: Callable[[Observation, Visit], None] = lambda one, visit: None,
-) -> list[Observation]:
-    """Each place in each overpass that covers some of it, by place and then by time. Raises if there is none."""
-    by_place: dict[Place, list[Observation]] = {place: [] for place in places}
-    repeats = Repeats(maps)
+    timezone: str | None = None,
+    pages: Path | None = None,
+) -> pd.DataFrame:
+    """A row for each place and overpass that covers some of it, by place and then by time. Raises if there is none.
+
+    With the folder of `pages`, pictures are drawn while the cells are at hand.
+    """
+    rows: dict[Place, list[dict]] = {place: [] for place in places}
     positions = [(place.longitude, place.latitude) for place in places]
-    zones = dict(zip(places, local_zones(positions, settings.timezone), strict=True))
+    zones = dict(zip(places, local_zones(positions, timezone), strict=True))
     with MapReader() as reader:
-        maps_of = _maps_by_place(places, maps, reader)
-        groups = [(group, place) for place in places for group in repeats.overpasses(maps_of[place])]
+        overpasses = list(_overpasses_of(places, maps, reader))
         # The lakes of one file, and of one block of it, are read together.
-        groups.sort(key=lambda pair: (pair[0][0].state, round(pair[1].latitude), pair[1].longitude))
-        for group, place in track(groups, "Summarising"):
-            visit = Visit(place, group, reader)
+        overpasses.sort(key=lambda pair: (pair[1][0].state, round(pair[0].latitude), pair[0].longitude))
+        for place, group in track(overpasses, "Summarising"):
+            area = place.area_on(group[0].grid.crs, group[0].grid.cell_metres)
             key = cache.key(place.digest, *(stored.state for stored in group))
-            if facts := cache.value(key, partial(_facts, visit, settings)):
-                used = [group[number] for number in facts.pop("used")]
-                day = used[0].time.astimezone(zones[place]).date()
-                by_place[place].append(Observation(place, visit.area, key, day, used, len(group) - len(used), **facts))
-                draw(by_place[place][-1], visit)
-    if not any(by_place.values()):
+            folder = f"pictures/{group[0].time.year}"
+            pictures = [pages / f"{folder}/{key}.{suffix}" for suffix in ("png", "jpg")] if pages else []
+            facts = cache.value(key, partial(_read, place, area, group, reader, settings, pictures), *pictures)
+            if not facts:
+                continue
+            used = [group[number] for number in facts.pop("used")]
+            day = used[0].time.astimezone(zones[place]).date()
+            row = {"lake": place.lake_name, "site": place.site, "date": day.isoformat(), "time": used[0].time}
+            row |= facts | {"map": used[0].path.name} | {name: listed_attribute(used, name) for name in VERSIONS}
+            row["chla_version"] = distinct_words(stored["history"].split(" ")[-1] for stored in used)
+            row["simulated"] = any(stored.is_simulated for stored in used)
+            row |= {"place": place, "area": area, "day": day, "key": key, "best_map": used[0]}
+            rows[place].append(row | {"repeats": len(group) - len(used)})
+    if not any(rows.values()):
         names = listed(place.name for place in places)
         raise ChlaError(f"{names}: no map covers any of these places. Give the maps of their region.")
-    return [one for own in by_place.values() for one in sorted(own, key=lambda one: one.time)]
+    table = pd.DataFrame([row for own in rows.values() for row in sorted(own, key=lambda row: row["time"])])
+    return with_estimates(table, table["is_shore_free"], settings)
 
 
-def _maps_by_place(
+def with_estimates(table: pd.DataFrame, may_have_class: pd.Series, settings: PlaceSettings) -> pd.DataFrame:
+    """With the columns that follow from each row's `water` and `shares_above`, after its `status`."""
+    means = WaterEstimate.unpacked(table["water"]).estimates
+    shares = zip(named_thresholds(settings), np.transpose(table["shares_above"].tolist()), strict=True)
+    columns = means.figures(settings) | {f"share_{name}": share for name, share in shares}
+    columns |= trophic_classes(means, settings.trophic, may_have_class.to_numpy())
+    class_names = np.array(["", *TROPHIC_CLASSES[settings.trophic][0]])
+    columns["trophic_class"] = class_names[np.nan_to_num(columns["trophic_class"]).astype(int)]
+    cut = list(table).index("status") + 1
+    return pd.concat([table.iloc[:, :cut], pd.DataFrame(columns), table.iloc[:, cut:]], axis=1)
+
+
+def _overpasses_of(
     places: Sequence[Place], maps: Sequence[StoredMap], reader: MapReader
-) -> dict[Place, list[StoredMap]]:
-    """The maps that may cover each place. Position decides, so outlines may be renamed or split after mapping."""
-    centres = KDTree(on_sphere([place.longitude for place in places], [place.latitude for place in places]))
-    radii = np.array([place.radius for place in places])
-    largest = radii.max()
-    alike = defaultdict(list)
+) -> Iterator[tuple[Place, list[StoredMap]]]:
+    """Each place with each overpass that may cover it. Position decides, so outlines may be renamed or split."""
+    by_outline = defaultdict(list)
     for stored in maps:
-        alike[stored.grid, stored["lake"]].append(stored)
-    maps_of: dict[Place, list[StoredMap]] = defaultdict(list)
-    for (grid, lake), members in alike.items():
-        longitude, latitude, radius = circle_around(grid)
-        centre = on_sphere(longitude, latitude)
-        near = np.array(centres.query_ball_point(centre, 1.1 * (radius + largest)), int)
-        apart = np.linalg.norm(centres.data[near] - centre, axis=1)
-        for number in near[apart < 1.1 * (radius + radii[near])]:
-            place = places[number]
-            if lake in ("", place.lake_name) or _shares_water(place, members[0], reader):
-                maps_of[place] += members
-    return maps_of
+        by_outline[stored.grid, stored["lake"]].append(stored)
+    outlines = list(by_outline)
+    repeats = Repeats(maps)
+    for place, near in circles_near(places, *np.transpose([circle_around(grid) for grid, _ in outlines])):
+        own = []
+        for grid, lake in (outlines[number] for number in near):
+            if lake not in ("", place.lake_name):  # The place must have cells within that outline.
+                area = place.area_on(grid.crs, grid.cell_metres)
+                tile = reader.read(by_outline[grid, lake][0], area.grid, ["flag"])
+                if not tile or has(tile.flag[area.own], Flag.OUTSIDE_LAKE).all():
+                    continue
+            own += by_outline[grid, lake]
+        yield from ((place, group) for group in repeats.overpasses(own))
 
 
-def _shares_water(place: Place, lake_map: StoredMap, reader: MapReader) -> bool:
-    """Whether a place has cells inside the outline that a map was clipped to."""
-    area = place.area_on(lake_map.grid.crs, lake_map.grid.cell_metres)
-    values = reader.read(lake_map, area.grid, ["flag"])
-    return values is not None and bool((area.own & ~has(flags_of(values), Flag.OUTSIDE_LAKE)).any())
-
-
-def _facts(visit: Visit, settings: SeriesSettings) -> dict[str, Any] | None:
-    """The fields of an `Observation` that come from cells, and the numbers of the maps `used`. None if none is."""
-    place = visit.place
-    area = visit.area
-    layers, maps = visit.layers
-    if not maps:
+def _read(
+    place: Place, area: Area, maps: list[StoredMap], reader: MapReader, settings: PlaceSettings, pictures: list[Path]
+) -> dict[str, Any] | None:
+    """The columns that come from cells, and the numbers of the maps `used`. None if none is."""
+    tile, used = reader.overpass(maps, area.grid, area.own, (CYANOBACTERIA_INDEX, *DISTRIBUTION_LAYERS))
+    if not used:
         return None
-    index = layers[0]
-    values = layers[1:]
+    facts = _figures(place, area, tile, min(stored.sampled_dates for stored in used), settings)
+    drawn = []
+    if pictures and (facts["cells"] or facts["bloom_area_km2"]):
+        images = _draw_estimates(tile, area.water, settings.interval), _cut_true_colour(used[0], area.grid)
+        for path, image in zip(pictures, images, strict=True):
+            if image:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                image.save(path, quality=90, subsampling=0)
+                drawn.append("/".join(path.parts[-3:]))
+    return facts | {"pictures": drawn, "used": [maps.index(stored) for stored in used]}
+
+
+def _figures(place: Place, area: Area, tile: Tile, sampled_dates: int, settings: PlaceSettings) -> dict[str, Any]:
+    index = tile.values[0]
+    layers = tile.values[1:]
     least = least_cells(area.grid.cell_metres)
     cell_km2 = (area.grid.cell_metres / 1000) ** 2
-    flag = values[-1].astype(np.uint32) | ~area.offshore * Flag.NEAR_SHORE.bits  # A whole scene knows no outline.
+    flag = tile.flag | ~area.offshore * Flag.NEAR_SHORE.bits  # A whole scene knows no outline.
+    offshore = ~has(flag, Flag.NEAR_SHORE)
     wet = area.water & ~has(flag, Flag.LAND | Flag.OUTSIDE_LAKE)
-    counted = _cells_for_site(place, area, flag, wet) if place.site else area.own & ~has(flag, Flag.NEAR_SHORE)
+    counted = _cells_for_site(place, area, flag, wet) if place.site else area.own & offshore
     is_shore_free = _count(counted) >= least
     if not is_shore_free:
         counted = area.own & wet if (area.own & wet).any() else area.own
+    distance = np.nan
+    if place.site and is_shore_free:
+        rows, columns = np.nonzero(counted)
+        distance = math.hypot(area.east[0, columns].mean(), area.north[rows, 0].mean())
 
-    flagged = area.water & has(flag, Flag.POSSIBLE_SURFACE_BLOOM)
-    bloom = bloom_patches(flagged, least)
+    bloom = flagged = area.water & has(flag, Flag.POSSIBLE_SURFACE_BLOOM)
+    if flagged.any():  # It takes a patch, as one pixel may be a reed bed, a boat or a fault.
+        patch, _ = ndimage.label(flagged, _WITH_DIAGONALS)
+        bloom = flagged & (np.bincount(patch.ravel())[patch] >= least)
     watched = area.own | counted  # With the shore, where scum gathers.
-    cells = Cells.of(values, flag, bloom)
-    known = counted & cells.known
     seen = counted & is_clear(flag)
-    distance = _distance_to_middle(area, counted) if place.site and is_shore_free else np.nan
+    known = counted & (bloom | (seen & (layers[0] > 0)))
+    cells, is_guessed = with_scum(layers, flag, bloom, known)
     if not (is_shore_free or settings.shore_cells):
         status = ALL_SHORE
     elif not known.any():
@@ -203,30 +185,29 @@ def _facts(visit: Visit, settings: SeriesSettings) -> dict[str, Any] | None:
     shares_above = [np.nan] * len(thresholds)
     mean = None
     if status == SEEN:
-        estimates, known = cells.without_wild_ones(known, least)
-        shares_above = [float(estimates.exceedance(threshold).mean()) for threshold in thresholds]
+        cells, is_kept = without_wild_ones(cells, bloom[known], least)
+        known[known.nonzero()] = is_kept
+        is_guessed = is_guessed[is_kept]
+        shares_above = [float(cells.exceedance(threshold).mean()) for threshold in thresholds]
         # In so small a lake, light from the land reaches every cell, and averaging does not remove it.
-        is_small = np.count_nonzero(area.water & ~has(flag, Flag.NEAR_SHORE)) < 3 * least
-        sampled_dates = min(stored.sampled_dates for stored in maps)
-        water = WaterEstimate.at_cells(estimates, flag[known] | is_small * Flag.NEAR_SHORE.bits, sampled_dates)
-        share_known = _count(known) / _count(counted)
-        offset = 0 if np.isnan(distance) else distance
-        mean = water.area_mean(cells.guessed[known], _count(known) * cell_km2, share_known, offset)
+        is_small = _count(area.water & offshore) < 3 * least
+        water = WaterEstimate.at_cells(cells, flag[known] | is_small * Flag.NEAR_SHORE.bits, sampled_dates)
+        offset = 0 if math.isnan(distance) else distance
+        mean = water.area_mean(is_guessed, _count(known) * cell_km2, _count(known) / _count(counted), offset)
     indices = index[known & np.isfinite(index)]
     return {
-        "used": [visit.maps.index(stored) for stored in maps],
         "status": BLOOM if (bloom & watched).any() else status,
-        "packed_mean": mean.packed() if mean else None,
-        "shares_above": shares_above,
-        "area_km2": _count(known) * cell_km2,
-        "is_shore_free": is_shore_free,
-        "distance_m": round(distance, -1),
         "bloom_area_km2": _count(flagged & watched) * cell_km2,
-        "cyanobacteria_index": float(indices.mean()) if mean and 2 * len(indices) > _count(known) else np.nan,
+        CYANOBACTERIA_INDEX: float(indices.mean()) if mean and 2 * len(indices) > _count(known) else np.nan,
         "share_seen": _count(seen) / _count(counted),
         "cells": _count(seen),
         "hidden_by": _commonest_reason(flag[counted & ~seen]),
-        "caution": _cautions(flag[known], cells.guessed[known]),
+        "caution": _cautions(flag[known], is_guessed),
+        "distance_m": round(distance, -1),
+        "water": mean.packed() if mean else None,
+        "shares_above": shares_above,
+        "area_km2": _count(known) * cell_km2,
+        "is_shore_free": is_shore_free,
     }
 
 
@@ -240,7 +221,7 @@ def _cells_for_site(place: Place, area: Area, flag: np.ndarray, wet: np.ndarray)
     They are chosen whether seen or not, so that cloud does not move a beach across its lake.
     """
     if not place.lake:  # The nearest open water may be another lake's.
-        body, _ = ndimage.label(wet & ~has(flag, Flag.OUTSIDE_SWATH), WITH_DIAGONALS)
+        body, _ = ndimage.label(wet & ~has(flag, Flag.OUTSIDE_SWATH), _WITH_DIAGONALS)
         wet = (body > 0) & np.isin(body, body[area.own])
     distance = np.hypot(area.east, area.north)
     shore_free = wet & ~has(flag, Flag.NEAR_SHORE)
@@ -252,16 +233,10 @@ def _cells_for_site(place: Place, area: Area, flag: np.ndarray, wet: np.ndarray)
     return candidates & (distance <= nearest.max(initial=place.radius))
 
 
-def _distance_to_middle(area: Area, cells: np.ndarray) -> float:
-    rows, columns = np.nonzero(cells)
-    return float(np.hypot(area.east[0, columns].mean(), area.north[rows, 0].mean()))
-
-
-def _cautions(flag: np.ndarray, guessed: np.ndarray) -> str:
+def _cautions(flag: np.ndarray, is_guessed: np.ndarray) -> str:
     """The labels that apply to a good share of these cells."""
-    present = int(np.bitwise_or.reduce(flag))
-    applies = {"scum_guessed": guessed} | {label: flag & bit for bit, label in _CAUTIONS.items() if bit & present}
-    return " ".join(label for label, cells in applies.items() if np.count_nonzero(cells) > _CAUTION_SHARE * len(flag))
+    applies = {"scum_guessed": is_guessed} | {label: flag & bit for bit, label in _CAUTIONS.items()}
+    return " ".join(label for label, cells in applies.items() if _count(cells) > _CAUTION_SHARE * len(flag))
 
 
 def _commonest_reason(flag: np.ndarray) -> str:
@@ -270,3 +245,49 @@ def _commonest_reason(flag: np.ndarray) -> str:
     reasons = flag & (2 * Flag.OUTSIDE_LAKE.bits - 1)  # Higher bits only say more of a reason.
     highest_bits = np.frexp(reasons.astype(np.float32))[1] - 1
     return Flag(1 << int(np.bincount(highest_bits).argmax())).label
+
+
+def _draw_estimates(tile: Tile, water: np.ndarray, interval: float) -> Image.Image:
+    """The median, the lower and the upper bound side by side. Each cell is four dots."""
+    step = math.ceil(max(water.shape) / _MOST_CELLS)
+    blooms = water & has(tile.flag, Flag.POSSIBLE_SURFACE_BLOOM)
+    for axis, size in enumerate(blooms.shape):  # Thinning must not lose a small bloom.
+        blooms = np.logical_or.reduceat(blooms, np.arange(0, size, step), axis)
+    layers = tile.values[1:, ::step, ::step]
+    flag = tile.flag[::step, ::step]
+    dots = _doubled(blooms)
+    if blooms.any():  # A bloom is filled where it hides the water, and outlined where it has an estimate.
+        dots &= _doubled(~is_clear(flag)) | ~ndimage.binary_erosion(dots)
+    panels = PiecewiseLognormal(np.log(layers[0]), layers[1:]).quantile([0.5, (1 - interval) / 2, (1 + interval) / 2])
+    shades = np.where(water[::step, ::step], colours.colour_indices(panels, flag), colours.LAND)
+    image = Image.fromarray(np.hstack(np.where(dots, colours.BLOOM, _doubled(shades))).astype(np.uint8))
+    image.putpalette(colours.palette())
+    return image
+
+
+def _doubled(cells: np.ndarray) -> np.ndarray:
+    return cells.repeat(2, -2).repeat(2, -1)
+
+
+def _cut_true_colour(stored: StoredMap, grid: Grid) -> Image.Image | None:
+    """The part of a map's picture that lies on a grid. It is black beyond the map."""
+    whole = true_colour(stored)
+    if not whole or stored.grid.crs != grid.crs:
+        return None
+    rows, columns = grid.shape
+    per_unit = whole.width / (stored.grid.shape[1] * stored.grid.cell)
+    left = (grid.west - stored.grid.west) * per_unit
+    top = (stored.grid.north - grid.north) * per_unit
+    box = (left, top, left + columns * grid.cell * per_unit, top + rows * grid.cell * per_unit)
+    step = math.ceil(max(grid.shape) / (2 * _MOST_CELLS))
+    return whole.transform((math.ceil(columns / step), math.ceil(rows / step)), Image.Transform.EXTENT, box)
+
+
+@lru_cache(maxsize=1)  # The lakes of a whole scene come one after another.
+def true_colour(stored: StoredMap) -> Image.Image | None:
+    """The picture beside a map, with at most a dot for each cell. The maps of chla 0.2 have none."""
+    try:
+        with Image.open(stored.path.with_suffix(TRUE_COLOUR)) as picture:
+            return picture.convert("RGB").reduce(max(1, picture.height // stored.grid.shape[0]))
+    except OSError:
+        return None

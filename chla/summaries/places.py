@@ -1,14 +1,14 @@
 """What a series is about: a lake, or the water at a site such as a beach."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from chla.errors import ChlaError
@@ -16,13 +16,11 @@ from chla.files import digest
 from chla.geography import WGS84, metres_per_unit, on_sphere, position_label, transformer
 from chla.lakes import Lake
 from chla.maps.grid import Grid
-from chla.maps.read import MapReader
-from chla.maps.stacks import stacks_of
+from chla.maps.read import MapReader, check_one_lake, stacks_of
 from chla.maps.stored import StoredMap
 from chla.outcome import counted
 from chla.samples.positions import has_positions, read_positions
 from chla.settings import SheetSettings, SiteSettings
-from chla.summaries.evidence import least_cells
 from chla.summaries.periods import local_zones
 from chla.tables.reading import TableSource, read_table
 from chla.tables.table import left_out_notes, listed
@@ -35,45 +33,30 @@ _NAME = (*ROLES["site"], "name|beach(?:name)?|intake(?:name)?", "id|code")
 _POSITIONS = ("lat", "lon", "easting", "northing", "position")
 
 
-class Sample(NamedTuple):
-    """A water sample on a local day. `chla` is in mg m^-3, and is the detection limit if the sample is below it."""
-
-    day: date
-    chla: float
-    is_below_limit: bool
-    site: str
-
-
-@dataclass(frozen=True)
-class Area:
-    """A place and its surroundings on a grid. The masks have the grid's shape.
-
-    Attributes:
-        water: The cells of the place's lake. Without an outline, all cells.
-        offshore: Those of them that are away from the outline.
-        own: The place's own cells: all of a lake's, or those within a site's radius.
-        east: How far east of the place each column is, in m, shape (1, columns).
-        north: Likewise for each row, shape (rows, 1).
-    """
+class Area(NamedTuple):
+    """A place and its surroundings on a grid. The masks have the grid's shape."""
 
     grid: Grid
-    water: np.ndarray
-    offshore: np.ndarray
-    own: np.ndarray
-    east: np.ndarray
-    north: np.ndarray
+    water: np.ndarray  # The cells of the place's lake. Without an outline, all cells.
+    offshore: np.ndarray  # Those of them that are away from the outline.
+    own: np.ndarray  # The place's own cells: all of a lake's, or those within a site's radius.
+    east: np.ndarray  # How far east of the place each column is, in m, shape (1, columns).
+    north: np.ndarray  # Likewise for each row, shape (rows, 1).
 
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """A lake, or a site with the lake that it is in, if that is known. It lies within `radius` m of its position."""
+    """A lake, or a site with the lake that it is in, if that is known. It lies within `radius` m of its position.
+
+    Its `samples` are rows of a sample sheet, each with its local `day`, in time order.
+    """
 
     lake: Lake | None
     site: str
     longitude: float
     latitude: float
     radius: float
-    samples: list[Sample] = field(default_factory=list)
+    samples: list[Any] = field(default_factory=list)
     _areas: dict[tuple[str, float], Area] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -109,8 +92,7 @@ class Place:
         grid = Grid.covering(bounds, crs, cell_metres, f"'{self.name}'")
         if np.prod(grid.shape) > _MAX_CELLS:
             raise ChlaError(f"'{self.name}': has over {_MAX_CELLS:,} cells. Map it with a coarser --resolution.")
-        x = grid.x(np.arange(grid.shape[1]))
-        y = grid.y(np.arange(grid.shape[0]))
+        x, y = grid.centres()
         east = unit * (x[None] - x0)
         north = unit * (y[:, None] - y0)
         water = offshore = np.ones(grid.shape, bool)
@@ -130,62 +112,73 @@ class Place:
         return np.maximum(np.linalg.norm(offsets, axis=-1) - self.radius, 0)
 
 
-def _points_near(
-    places: Sequence[Place], longitude: np.ndarray, latitude: np.ndarray, margin: float
-) -> Iterator[tuple[Place, int, float]]:
-    """Each place, point's number and distance in m, where the point is within `margin` m of the place."""
-    points = KDTree(on_sphere(longitude, latitude))
+def circles_near(
+    places: Sequence[Place], longitude: ArrayLike, latitude: ArrayLike, radius: np.ndarray | float
+) -> Iterator[tuple[Place, np.ndarray]]:
+    """Each place that some of these circles may touch, with their numbers. Radii are in m."""
+    centres = KDTree(on_sphere(longitude, latitude))
+    radius = np.broadcast_to(radius, centres.n)
+    largest = radius.max()
     for place in places:
-        # Far from its zone a projection gives nonsense, so the globe is asked first.
-        centre = on_sphere(place.longitude, place.latitude)
-        near = points.query_ball_point(centre, 1.1 * place.radius + margin, return_sorted=True)
-        if near:
-            distances = place.distance_to(longitude[near], latitude[near])
-            for number, distance in zip(near, distances, strict=True):
-                if distance <= margin:
-                    yield place, number, distance
+        middle = on_sphere(place.longitude, place.latitude)
+        near = np.array(centres.query_ball_point(middle, 1.1 * (place.radius + largest), return_sorted=True), int)
+        near = near[np.linalg.norm(centres.data[near] - middle, axis=1) < 1.1 * (place.radius + radius[near])]
+        if len(near):
+            yield place, near
+
+
+def _points_near(places: Sequence[Place], points: pd.DataFrame, margin: float) -> Iterator[tuple[float, Place, int]]:
+    """The distance in m, the place and the point's number, wherever a point is within `margin` m of a place."""
+    longitude, latitude = points[["lon", "lat"]].to_numpy(float).T
+    # Far from its zone a projection gives nonsense, so the globe is asked first.
+    for place, near in circles_near(places, longitude, latitude, margin):
+        distances = place.distance_to(longitude[near], latitude[near])
+        yield from ((far, place, number) for far, number in zip(distances, near, strict=True) if far <= margin)
 
 
 def add_samples(places: Sequence[Place], source: TableSource, settings: SheetSettings) -> tuple[int, list[str]]:
-    """Give each place its water samples, in time order. Returns how many lie in no place, and notes."""
+    """Give each place its water samples. Returns how many lie in no place, and notes."""
     from chla.samples.sheet import read_sheet  # A series without samples starts sooner.
 
     sheet = read_sheet(source, settings)
     sheet.require_samples()
-    rows = list(sheet.usable.sort_values("time").itertuples())
-    positions = np.array([(row.lon, row.lat) for row in rows])
-    zones = local_zones(positions.tolist(), None)
+    table = sheet.usable.sort_values("time")[["time", "lon", "lat", "site", "chla", "chla_below_limit"]]
+    zones = local_zones(table[["lon", "lat"]].to_numpy().tolist(), None)
+    days = [time.astimezone(zone).date() for time, zone in zip(table["time"], zones, strict=True)]
+    rows = list(table.assign(day=days).itertuples(index=False))
     astray = {number: row.site or position_label(row.lon, row.lat) for number, row in enumerate(rows)}
-    for place, number, _ in _points_near(places, positions[:, 0], positions[:, 1], _ON_THE_BANK_M):
-        row = rows[number]
-        place.samples.append(
-            Sample(row.time.astimezone(zones[number]).date(), row.chla, row.chla_below_limit, row.site)
-        )
+    for _, place, number in _points_near(places, table, _ON_THE_BANK_M):
+        place.samples.append(rows[number])
         astray.pop(number, None)
-    note = (
-        f"{counted(len(astray), 'sample')} in no lake or site, and so left out: {listed(sorted({*astray.values()}))}."
-    )
+    names = listed(sorted(set(astray.values())))
+    note = f"{counted(len(astray), 'sample')} in no lake or site, and so left out: {names}."
     return len(astray), [*sheet.notes, note] if astray else sheet.notes
+
+
+def least_cells(cell_metres: float) -> int:
+    """The fewest cells that must come from more than one pixel. Gridding may put a 300 m pixel in two 300 m cells."""
+    return max(3, int(np.ceil((500 / cell_metres) ** 2)))
 
 
 def describe_lakes(lakes: Sequence[Lake]) -> list[str]:
     """A line on each lake, which says whether OLCI's 300 m cells can estimate it."""
+    least = least_cells(300)
     lines = []
     small = 0
     for lake in lakes:
         cells = int(Place.of_lake(lake).area_on(lake.crs, 300).offshore.sum())
         area_km2 = lake.outline.area / 1e6
         line = f"{lake.name}: {area_km2:,.2f} km², mapped in {lake.crs}, {counted(cells, 'shore-free cell')}"
-        if cells < least_cells(300):
+        if cells < least:
             line += ": too small or narrow"
             small += 1
-        elif cells < 3 * least_cells(300):  # Each overpass also sets aside the pixels that it finds next to land.
+        elif cells < 3 * least:  # Each overpass also sets aside the pixels that it finds next to land.
             line += ": may be too small in some overpasses"
         lines.append(line)
     if small:
         lines.append(
-            f"Too small or narrow: {small:,} of {len(lakes):,}. A lake needs {least_cells(300)} cells over 300 m from "
-            "any shore. With fewer it is mapped and watched for scum, but gets no mean and no class."
+            f"Too small or narrow: {small:,} of {len(lakes):,}. A lake needs {least} cells over 300 m from any shore. "
+            "With fewer it is mapped and watched for scum, but gets no mean and no class."
         )
     return lines
 
@@ -193,9 +186,9 @@ def describe_lakes(lakes: Sequence[Lake]) -> list[str]:
 def mapped_lakes(maps: Sequence[StoredMap]) -> list[Lake]:
     """The lakes of the maps that were made with outlines, traced around the cells of each one's newest map."""
     newest_maps = []
-    for stack in stacks_of([stored for stored in maps if stored["lake"]]):
-        stack.check_one_lake()
-        newest_maps.append(max(stack.maps, key=lambda stored: stored.written))
+    for stack in stacks_of(stored for stored in maps if stored["lake"]).values():
+        check_one_lake(stack)
+        newest_maps.append(max(stack, key=lambda stored: stored.written))
     lakes = {}
     with MapReader() as reader:
         for newest in sorted(newest_maps, key=lambda stored: stored.written):
@@ -220,10 +213,9 @@ def read_places(
     for_sites = set(SiteSettings.model_fields) - ({"worksheet", "column"} if has_samples else set())
     rows, notes = _read_sites(sites, SheetSettings.model_validate(sheet.model_dump(include=for_sites)))
     rows = _distinct(rows, radius)
-    pairs = _points_near(places, rows["lon"].to_numpy(), rows["lat"].to_numpy(), radius)
     # The nearest lake comes last, and so stands. Of a lake and its basin, the basin does.
-    nearest_last = sorted(pairs, key=lambda pair: (pair[2], pair[0].radius), reverse=True)
-    lake_at = {number: place.lake for place, number, _ in nearest_last}
+    pairs = sorted(_points_near(places, rows, radius), key=lambda pair: (pair[0], pair[1].radius), reverse=True)
+    lake_at = {number: place.lake for _, place, number in pairs}
     points = [Place(lake_at.get(row.Index), row.name, row.lon, row.lat, radius) for row in rows.itertuples()]
     astray = [point.name for point in points if not point.lake]
     if places and astray:
@@ -247,12 +239,11 @@ def _read_sites(sites: TableSource, settings: SheetSettings) -> tuple[pd.DataFra
     rows = rows[rows["reason"] == ""]
     if rows.empty:
         raise ChlaError(f"{table.source}: has no site with a position. Give each a latitude and a longitude.")
-    return rows[["name", "lon", "lat"]], notes
+    return rows[["name", "lon", "lat"]].drop_duplicates(), notes
 
 
 def _distinct(rows: pd.DataFrame, radius: float) -> pd.DataFrame:
     """Each site once, though a sample sheet repeats it. Unnamed sites and namesakes are named by their position."""
-    rows = rows.drop_duplicates()
     kept = []
     points_by_name: dict[str, list[np.ndarray]] = defaultdict(list)
     for row, point in zip(rows.itertuples(index=False), on_sphere(rows["lon"], rows["lat"]), strict=True):
@@ -260,10 +251,8 @@ def _distinct(rows: pd.DataFrame, radius: float) -> pd.DataFrame:
         if all(np.linalg.norm(point - other) >= radius for other in namesakes):
             namesakes.append(point)
             kept.append(row)
-    uses = Counter(row.name for row in kept)
-    rows = pd.DataFrame(kept)
-    rows["name"] = [
-        name if name and uses[name] == 1 else f"{name or 'site'} at {position_label(lon, lat)}"
+    names = [
+        name if len(points_by_name[name]) == 1 else f"{name or 'site'} at {position_label(lon, lat)}"
         for name, lon, lat in kept
     ]
-    return rows.drop_duplicates("name", ignore_index=True)
+    return pd.DataFrame(kept).assign(name=names).drop_duplicates("name", ignore_index=True)

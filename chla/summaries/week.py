@@ -1,20 +1,18 @@
 """This week: what to do at each place, how it has changed, and how it compares with its normal season."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from chla.layers import CYANOBACTERIA_INDEX, named_thresholds
 from chla.settings import PageSettings
+from chla.summaries.error_model import WaterEstimate
 from chla.summaries.observations import BLOOM
 from chla.summaries.places import Place
+from chla.summaries.series import Row
 
-#: A row of a series by overpass, with its `observation` and that one's `day`.
-Row = Mapping[str, Any]
 ACTIONS = ("warn", "sample", "unknown", "none")  # The most pressing comes first.
 
 _CLEARING_SHARE = 0.75  # A look at less of a lake may have missed the scum that an earlier one saw.
@@ -26,140 +24,122 @@ _LEAST_YEARS = 3
 _LEAST_VALUES = 10
 
 
-class NormalSeason:
-    """What earlier years gave at each time of year, with the processor and model of the last row."""
-
-    def __init__(self, rows: Sequence[Row]) -> None:
-        estimated = [row for row in rows if row["chla_median"] > 0]
-        alike = [row for row in estimated if _are_comparable(row, estimated[-1])]
-        self._days = np.array([row["day"].toordinal() for row in alike])
-        self._medians = np.array([row["chla_median"] for row in alike])
-
-    def around(self, day: date) -> np.ndarray:
-        """The estimates of earlier years near this date, in mg m^-3. It is empty if they are too few."""
-        before = day.toordinal() - self._days
-        years = np.rint(before / _YEAR_DAYS)
-        is_near = (years >= 1) & (np.abs(before - years * _YEAR_DAYS) <= _SEASON_DAYS)
-        is_enough = len(set(years[is_near])) >= _LEAST_YEARS and is_near.sum() >= _LEAST_VALUES
-        return self._medians[is_near & is_enough]
-
-
-@dataclass(frozen=True)
 class Standing:
-    """Where a place stands on the day of the newest map of all.
+    """Where a place stands on the day of the `newest` map of all, from its rows in time order.
 
     Attributes:
         latest: The last row with an estimate. Of two on one day, it is the one that saw more.
         is_sound: Whether that one is recent, and can carry a class. Only then does it decide anything.
         hidden_since: The overpasses after that.
         scum: The last row with a possible surface bloom, if it is recent.
-        comparisons: The columns `change`, `change_percent`, `season` and `season_percentile`.
+        comparisons: The columns `change`, `change_percent`, `season` and `season_percentile`, where they are known.
     """
 
-    place: Place
-    action: str
-    reason: str
-    latest: Row | None
-    is_sound: bool
-    hidden_since: Sequence[Row]
-    scum: Row | None
-    comparisons: dict[str, Any]
-
-    @classmethod
-    def of(cls, place: Place, rows: Sequence[Row], newest: date, settings: PageSettings) -> "Standing":
-        """From the place's rows, in time order."""
-        recent = [row for row in rows if (newest - row["day"]).days <= settings.stale_days]
-        estimated = [row for row in rows if row["chla_median"] > 0]
-        latest = max(estimated, key=lambda row: (row["day"], row["share_seen"]), default=None)
+    def __init__(self, place: Place, rows: Sequence[Row], newest: date, settings: PageSettings) -> None:
+        recent = [row for row in rows if (newest - row.day).days <= settings.stale_days]
+        latest = max((row for row in rows if row.water), key=lambda row: (row.day, row.share_seen), default=None)
         is_current = any(row is latest for row in recent)
-        sound = latest if latest and is_current and latest["trophic_class"] else None
+        self.place = place
+        self.latest: Row = latest
+        self.is_sound = is_current and bool(self.latest.trophic_class)
+        self.hidden_since = [row for row in rows if not latest or row.day > latest.day]
+        self.comparisons = _change(latest, rows) | _season(latest, rows) if self.is_sound else {}
+        self.action = "unknown"
+        if self.is_sound:
+            self.action, self.reason = _by_chance(latest, settings)
+        elif latest:
+            self.reason = "the estimate is too doubtful" if is_current else f"not seen since {latest.day}"
+        elif rows:
+            self.reason = "never seen well enough" if any(row.is_shore_free for row in rows) else "too near the shore"
+        else:
+            self.reason = "no map covers it"
+
         # A cell or two give no bloom status, but they are still a reason to look.
-        flagged = [row for row in recent if row["bloom_area_km2"]]
-        scum = max(flagged, key=lambda row: (row["status"] == BLOOM, row["time"]), default=None)
-
-        action, reason = _by_chance(sound, settings) if sound else ("unknown", _why_unknown(rows, latest, is_current))
+        flagged = [row for row in recent if row.bloom_area_km2]
+        scum = self.scum = max(flagged, key=lambda row: (row.status == BLOOM, row.time), default=None)
         if scum:
-            is_gone = any(row["day"] > scum["day"] and row["share_seen"] >= _CLEARING_SHARE for row in recent)
-            finding = f"{BLOOM if scum['status'] == BLOOM else 'a speck of possible scum'} on {scum['day']}"
-            reason = f"{finding}{', not found on a later day' * is_gone}; {reason}"
-            action = "warn" if action == "warn" else "sample"
-        hidden_since = [row for row in rows if not latest or row["day"] > latest["day"]]
-        comparisons = _change(sound, estimated) | _season(sound, rows) if sound else {}
-        return cls(place, action, reason, latest, bool(sound), hidden_since, scum, comparisons)
+            finding = f"{BLOOM if scum.status == BLOOM else 'a speck of possible scum'} on {scum.day}"
+            if any(row.day > scum.day and row.share_seen >= _CLEARING_SHARE for row in recent):
+                finding += ", not found on a later day"
+            self.reason = f"{finding}; {self.reason}"
+            self.action = "warn" if self.action == "warn" else "sample"
 
-    def order(self, thresholds: Sequence[str]) -> tuple:
+    def order(self, thresholds: Iterable[str]) -> tuple:
         """By action. Within one, possible scum comes first, then the chance of each threshold decides."""
-        row = self.latest or {}
         # Whole percentages, as shown, so that the next threshold decides between lakes that are sure to exceed one.
-        chances = [-round(100 * row[f"p_{name}"]) for name in thresholds if self.is_sound]
-        median = row["chla_median"] if row.get("trophic_class") else 0
+        chances = [-round(100 * getattr(self.latest, f"p_{name}")) for name in thresholds if self.is_sound]
+        median = self.latest.chla_median if self.latest and self.latest.trophic_class else 0
         return ACTIONS.index(self.action), not self.scum, not self.is_sound, chances, -median, self.place.name
 
-
-def week_table(standings: Sequence[Standing], newest: date, settings: PageSettings, simulated: bool) -> pd.DataFrame:
-    """A row for each place. It has figures only where they are sound."""
-    chances = [f"p_{name}" for name in named_thresholds(settings)]
-    figures = ["chla_median", "chla_lower", "chla_upper", *chances, CYANOBACTERIA_INDEX, "share_seen", "caution"]
-    comparisons = ["change", "change_percent", "season", "season_percentile"]
-    return pd.DataFrame(
-        {
-            "lake": one.place.lake_name,
-            "site": one.place.site,
-            "action": one.action,
-            "reason": one.reason,
+    def as_row(self, newest: date, settings: PageSettings) -> dict[str, Any]:
+        """For this week's list. It has figures only if they are sound."""
+        chances = [f"p_{name}" for name in named_thresholds(settings)]
+        figures = ["chla_median", "chla_lower", "chla_upper", *chances, CYANOBACTERIA_INDEX, "share_seen", "caution"]
+        comparisons = ["change", "change_percent", "season", "season_percentile"]
+        return {
+            "lake": self.place.lake_name,
+            "site": self.place.site,
+            "action": self.action,
+            "reason": self.reason,
             "as_of": newest.isoformat(),
-            "last_seen": one.latest and one.latest["date"],
-            **{name: one.latest[name] if one.latest and one.is_sound else np.nan for name in figures},
-            **{name: one.comparisons.get(name, np.nan) for name in comparisons},
-            "bloom_area_km2": one.scum["bloom_area_km2"] if one.scum else np.nan,
-            "lat": one.place.latitude,
-            "lon": one.place.longitude,
-            "simulated": simulated,
+            "last_seen": self.latest and self.latest.date,
+            **{name: getattr(self.latest, name) if self.is_sound else np.nan for name in figures},
+            **{name: self.comparisons.get(name, np.nan) for name in comparisons},
+            "bloom_area_km2": self.scum.bloom_area_km2 if self.scum else np.nan,
+            "lat": self.place.latitude,
+            "lon": self.place.longitude,
         }
-        for one in standings
-    )
 
 
 def _by_chance(row: Row, settings: PageSettings) -> tuple[str, str]:
     """An action and its reason."""
-    limits = {threshold: f"p_{name}" for name, threshold in named_thresholds(settings).items()}
-    if not limits:
+    chances = {limit: getattr(row, f"p_{name}") for name, limit in named_thresholds(settings).items()}
+    if not chances:
         return "unknown", "no threshold is set"
-    for action, limit, chance in ("warn", max(limits), settings.warn_at), ("sample", min(limits), settings.sample_at):
-        if row[limits[limit]] >= chance:
-            return action, f"at least {100 * chance:g}% likely to be above {limit:g}"
-    return "none", f"under {100 * settings.sample_at:g}% likely to be above {min(limits):g}"
+    if chances[max(chances)] >= settings.warn_at:
+        return "warn", f"at least {100 * settings.warn_at:g}% likely to be above {max(chances):g}"
+    if chances[min(chances)] >= settings.sample_at:
+        return "sample", f"at least {100 * settings.sample_at:g}% likely to be above {min(chances):g}"
+    return "none", f"under {100 * settings.sample_at:g}% likely to be above {min(chances):g}"
 
 
-def _why_unknown(rows: Sequence[Row], latest: Row | None, is_current: bool) -> str:
-    if latest:
-        return "the estimate is too doubtful" if is_current else f"not seen since {latest['day']}"
-    if not rows:
-        return "no map covers it"
-    return "never seen well enough" if any(row["observation"].is_shore_free for row in rows) else "too near the shore"
+def _comparable(rows: Sequence[Row], latest: Row) -> list[Row]:
+    """Those with an estimate by the same processor and model."""
+    return [row for row in rows if row.water and row.processor == latest.processor and row.model == latest.model]
 
 
-def _are_comparable(row: Row, other: Row) -> bool:
-    return row["processor"] == other["processor"] and row["model"] == other["model"]
-
-
-def _change(latest: Row, estimated: Sequence[Row]) -> dict[str, Any]:
+def _change(latest: Row, rows: Sequence[Row]) -> dict[str, Any]:
     """Against the estimate that is nearest to a week earlier."""
-    gaps = [((latest["day"] - row["day"]).days, row) for row in estimated]
-    earlier = [(days, row) for days, row in gaps if days in _LAST_WEEK and row["trophic_class"]]
-    earlier = [(days, row) for days, row in earlier if _are_comparable(row, latest)]
+    earlier = [
+        row for row in _comparable(rows, latest) if row.trophic_class and (latest.day - row.day).days in _LAST_WEEK
+    ]
     if not earlier:
         return {}
-    days, row = min(earlier, key=lambda pair: (abs(pair[0] - 7), -pair[1]["share_seen"]))
-    score = latest["observation"].mean.change_score(row["observation"].mean, days)
+    before = min(earlier, key=lambda row: (abs((latest.day - row.day).days - 7), -row.share_seen))
+    score = WaterEstimate.unpacked([before.water, latest.water]).change_score((latest.day - before.day).days)
     change = "up" if score > _CLEAR_SCORE else "down" if score < -_CLEAR_SCORE else "no clear change"
-    return {"change": change, "change_percent": round(100 * (latest["chla_median"] / row["chla_median"] - 1))}
+    return {"change": change, "change_percent": round(100 * (latest.chla_median / before.chla_median - 1))}
 
 
 def _season(latest: Row, rows: Sequence[Row]) -> dict[str, Any]:
-    usual = NormalSeason(rows).around(latest["day"])
-    if not len(usual):
+    usual = normal_season(rows, latest, [latest.day]).get(latest.day)
+    if usual is None:
         return {}
-    percentile = round(50 * np.mean(np.sign(latest["chla_median"] - usual) + 1))
+    percentile = round(50 * np.mean(np.sign(latest.chla_median - usual) + 1))
     season = "unusually high" if percentile > 90 else "unusually low" if percentile < 10 else "usual"
     return {"season": season, "season_percentile": percentile}
+
+
+def normal_season(rows: Sequence[Row], latest: Row, days: Iterable[date]) -> dict[date, np.ndarray]:
+    """Earlier years' estimates in mg m^-3 near each of the days that has enough of them, made as the `latest` was."""
+    alike = _comparable(rows, latest)
+    ordinals = np.array([row.day.toordinal() for row in alike])
+    medians = np.array([row.chla_median for row in alike])
+    usual = {}
+    for day in days:
+        before = day.toordinal() - ordinals
+        years = np.rint(before / _YEAR_DAYS)
+        is_near = (years >= 1) & (np.abs(before - years * _YEAR_DAYS) <= _SEASON_DAYS)
+        if len(set(years[is_near])) >= _LEAST_YEARS and is_near.sum() >= _LEAST_VALUES:
+            usual[day] = medians[is_near]
+    return usual

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from chla.cache import Cache
 from chla.errors import ChlaError
 from chla.files import SERIES, TRENDS, writing_to
 from chla.lakes import Outlines, read_lakes
-from chla.maps.stacks import Repeats, stacks_of, time_cube
+from chla.maps.read import stacks_of, time_cube
 from chla.maps.stored import StoredMap, find_maps, gdal_settings
 from chla.outcome import Outcome, Paths, as_paths, counted
 from chla.progress import track
@@ -23,9 +25,9 @@ from chla.settings import (
     SiteSettings,
 )
 from chla.summaries.composites import composites_of, outdated_composites
-from chla.summaries.observations import Observation, observe
+from chla.summaries.observations import observe
 from chla.summaries.places import Place, add_samples, mapped_lakes, read_places
-from chla.summaries.series import overpass_table, period_table, write_rounded
+from chla.summaries.series import period_table, write_rounded
 from chla.summaries.trends import LEAST_YEARS, TOO_FEW_YEARS, read_series, trend_table
 from chla.tables.reading import TableSource
 from chla.tables.table import listed
@@ -73,11 +75,12 @@ def series(
     places, reading_notes = read_places(outlines, sites, settings.site_radius, sheet, samples is not None)
     if samples is not None:
         reading_notes += add_samples(places, samples, sheet)[1]
-    observations = observe(places, found, settings, cache)
-    table = period_table(observations, settings, cache) if settings.period else overpass_table(observations, settings)
+    table = observe(places, found, settings, cache, settings.timezone)
+    notes += reading_notes + _observation_notes(table, places)
+    if settings.period:
+        table = period_table(table, settings.period, settings, cache)
     write_rounded(table, out)
     cache.save()
-    notes += reading_notes + _observation_notes(observations, places)
     return Outcome([out], [*notes, f"{out}: {counted(len(table), 'row')}: {_tally(table['status'])}."])
 
 
@@ -107,8 +110,7 @@ def composite(maps: Paths, out: str | Path, settings: CompositeSettings | None =
     """
     settings = settings or CompositeSettings()
     found, notes = find_maps(as_paths(maps))
-    repeats = Repeats(found)
-    composites = [one for stack in stacks_of(found) for one in composites_of(stack, repeats, settings)]
+    composites = list(composites_of(found, settings))
     notes += _version_notes([group[0] for one in composites for _, group in one.overpasses])
     with gdal_settings():
         written = [one.update(Path(out)) for one in track(composites, "Compositing")]
@@ -124,7 +126,7 @@ def open_maps(maps: Paths, lake: str | None = None) -> "xarray.Dataset":
     Each overpass is there once. `lake` chooses among several lakes.
     """
     paths = as_paths(maps)
-    stacks = {stack.lake or stack.name: stack for stack in stacks_of(find_maps(paths)[0])}
+    stacks = {stack[0]["lake"] or name: stack for name, stack in stacks_of(find_maps(paths)[0]).items()}
     if lake is None and len(stacks) == 1:
         (lake,) = stacks
     if lake not in stacks:
@@ -153,8 +155,8 @@ def make_page(
         sites: Points that get pages of their own. By default, the `sites` of `sheet`.
     """
     # A series starts sooner without these.
-    from chla.maps.stac import Catalogue
-    from chla.report.lake_pages import LakePages
+    from chla.maps.stac import write_catalogue
+    from chla.report.lake_pages import MAIN_FILES, write_pages
 
     out = Path(out)
     settings = settings or PageSettings()
@@ -169,28 +171,28 @@ def make_page(
     outlines = outlines or mapped_lakes(found)
     places, reading_notes = read_places(outlines, sites, settings.site_radius, sheet, samples is not None)
     astray, sample_notes = (0, []) if samples is None else add_samples(places, samples, sheet)
-    SERIES.check(out / "series.csv", samples, sites)
-    pages = LakePages(out, places, settings, cache)
-    catalogue = Catalogue(out / "stac", outputs, cache)
+    for name, kind in MAIN_FILES.items():
+        kind.check(out / name, samples, sites)
+    files = [out / name for name in MAIN_FILES]
+    catalogue = out / "stac/catalog.json"
 
     with writing_to(out):
-        observations = observe(places, found, pages.series_settings, cache, pages.pictures.add)
-        pages.write(observations, [stored for stored in outputs if stored.is_composite], astray)
-    catalogue.write(related=[pages.index, *pages.tables])
+        table = observe(places, found, settings, cache, pages=out)
+        write_pages(out, places, table, [stored for stored in outputs if stored.is_composite], astray, settings, cache)
+    write_catalogue(catalogue, outputs, cache, related=files)
     cache.save()
-    notes += reading_notes + sample_notes + _observation_notes(observations, places)
-    files = [pages.index, *pages.tables, catalogue.path]
-    return Outcome(files, [*dict.fromkeys(notes), f"Open {pages.index} in a browser."])
+    notes += reading_notes + sample_notes + _observation_notes(table, places)
+    return Outcome([*files, catalogue], [*dict.fromkeys(notes), f"Open {files[0]} in a browser."])
 
 
 def make_catalogue(maps: Paths, out: str | Path) -> Outcome:
     """Write a STAC catalogue of maps, and of the composites that are up to date, into the folder `out`."""
-    from chla.maps.stac import Catalogue
+    from chla.maps.stac import write_catalogue
 
     outputs, notes = _current_outputs(maps)
-    catalogue = Catalogue(Path(out), outputs)
-    catalogue.write()
-    return Outcome([catalogue.path], [*notes, f"{catalogue.path}: lists {counted(len(catalogue), 'item')}."])
+    path = Path(out, "catalog.json")
+    count = write_catalogue(path, outputs, Cache())
+    return Outcome([path], [*notes, f"{path}: lists {counted(count, 'item')}."])
 
 
 def _cache_beside(output: Path, settings: PlaceSettings) -> Cache:
@@ -213,13 +215,13 @@ def _current_outputs(maps: Paths, cache: Cache | None = None) -> tuple[list[Stor
     return [stored for stored in outputs if stored not in outdated], notes
 
 
-def _observation_notes(observations: Sequence[Observation], places: Sequence[Place]) -> list[str]:
+def _observation_notes(table: pd.DataFrame, places: Sequence[Place]) -> list[str]:
     """What a reader of the results should know."""
-    covered = {one.place for one in observations}
-    shore_free = {one.place for one in observations if one.is_shore_free}
+    covered = set(table["place"])
+    shore_free = set(table["place"][table["is_shore_free"]])
     uncovered = [place.name for place in places if place not in covered]
     all_shore = [place.name for place in places if place in covered and place not in shore_free]
-    repeated = [one for one in observations if one.repeats]
+    repeated = table["best_map"][table["repeats"] > 0].tolist()
     notes = []
     if uncovered:
         notes.append(f"No map covers: {listed(uncovered)}.")
@@ -231,9 +233,9 @@ def _observation_notes(observations: Sequence[Observation], places: Sequence[Pla
     if repeated:
         notes.append(
             f"Maps of the same overpass count once, in {counted(len(repeated), 'observation')}. The first is taken "
-            f"from {repeated[0].maps[0].path}."
+            f"from {repeated[0].path}."
         )
-    return notes + _version_notes([one.maps[0] for one in observations])
+    return notes + _version_notes(table["best_map"].tolist())
 
 
 def _version_notes(maps: Sequence[StoredMap]) -> list[str]:

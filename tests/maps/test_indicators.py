@@ -13,7 +13,8 @@ import chla
 from chla import Flag
 from chla.atmosphere import Air
 from chla.flags import has
-from chla.maps.stored import find_maps, true_colour
+from chla.maps.stored import find_maps
+from chla.summaries.observations import true_colour
 from tests.scenes import formats as f
 from tests.scenes.granules import ROW_TIME
 
@@ -103,7 +104,7 @@ def test_the_picture_lies_on_the_maps_grid_with_white_cloud_and_dark_water(level
     with rasterio.open(tif) as raster:
         flag = raster.read(raster.count)
 
-    picture = true_colour(find_maps([tif])[0][0]).astype(int)
+    picture = np.asarray(true_colour(find_maps([tif])[0][0]), int)
 
     assert picture.shape == (*flag.shape, 3)
     assert np.mean(picture[flag == Flag.OUTSIDE_SWATH].max(-1) < 12) > 0.99

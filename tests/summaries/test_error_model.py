@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from chla.lognormal import PiecewiseLognormal
-from chla.summaries.error_model import PeriodMean, WaterEstimate
-from chla.summaries.periods import Span, span_of
+from chla.summaries.error_model import WaterEstimate
+from chla.summaries.periods import PeriodMean, Span, span_of
 
 LEVELS = (0.05, 0.5, 0.95)
 
