@@ -242,7 +242,7 @@ class _GeoTiffMap:
     def read(self, names: Sequence[str], window: Window) -> np.ndarray:
         """As float32 of shape (layers, rows, columns)."""
         bands = [self.layers.index(name) + 1 for name in names]
-        return self._file.read(bands, window=[(part.start, part.stop) for part in window], out_dtype="float32")
+        return self._file.read(bands, window=rasterio.windows.Window.from_slices(*window), out_dtype="float32")
 
     def describe(self, name: str) -> dict[str, str]:
         return self._file.tags(self.layers.index(name) + 1)
