@@ -188,9 +188,10 @@ class RemoteFile(io.RawIOBase):
 
         def attempt() -> list[xr.Variable]:
             try:
-                # The chunks come first, or each new start would unpack the earlier ones again.
-                for chunk in self._with_variable(name, partial(_chunks_under, cutouts)):
-                    self._load(self._lacking_in(chunk.byte_offset, chunk.size))
+                self._load(self._lacking_in(0, 1))
+                if not self._has_block.all():  # The chunks come first, or each new start would unpack some again.
+                    for chunk in self._with_variable(name, partial(_chunks_under, cutouts)):
+                        self._load(self._lacking_in(chunk.byte_offset, chunk.size))
                 return self._with_variable(name, read)
             except (OSError, KeyError, RuntimeError):  # All that HDF5 raises for a damaged file.
                 self._has_block[:] = False
