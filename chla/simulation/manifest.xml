@@ -58,17 +58,17 @@
        <sentinel3:columns>{{ product.swath.columns }}</sentinel3:columns>
       </olci:imageSize>
       <olci:samplingParameters>
-{% for name, step in sampling.items() %}
+{% for name, step in {"alTimeSampling": orbit.ROW_MICROSECONDS, "alSpatialSampling": orbit.ALONG_M, "acSpatialSampling": orbit.ACROSS_M}.items() %}
        <olci:{{ name }}>{{ step * product.swath.binning }}</olci:{{ name }}>
 {% endfor %}
        <olci:rowsPerTiePoint>1</olci:rowsPerTiePoint>
        <olci:columnsPerTiePoint>{{ product.swath.tie_step }}</olci:columnsPerTiePoint>
       </olci:samplingParameters>
-      <olci:bandDescriptions bands="{{ bands | length }}">
-{% for number, band in bands.items() %}
+      <olci:bandDescriptions bands="{{ product.bands | length }}">
+{% for number in product.bands %}
        <sentinel3:band name="Oa{{ '%02d' % number }}">
-        <sentinel3:centralWavelength>{{ band.centre_nm }}</sentinel3:centralWavelength>
-        <sentinel3:bandwidth>{{ band.width_nm }}</sentinel3:bandwidth>
+        <sentinel3:centralWavelength>{{ '%g' % olci.centre_nm[number - 1][0] }}</sentinel3:centralWavelength>
+        <sentinel3:bandwidth>{{ '%g' % olci.width_nm[number - 1][0] }}</sentinel3:bandwidth>
        </sentinel3:band>
 {% endfor %}
       </olci:bandDescriptions>

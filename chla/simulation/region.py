@@ -1,10 +1,15 @@
-"""The simulated region, which stays put while the swath moves: its shores and its water. Lengths are in km."""
+"""The simulated region, which stays put while the swath moves: its shores and its water. Lengths are in km.
 
-from functools import partial
+Scenes, samples and the truth all read the same smooth random patterns, so they agree without sharing a grid.
+"""
+
+from functools import cache
 from string import ascii_uppercase
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
+from scipy.ndimage import map_coordinates
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 from scipy.special import expit
@@ -14,81 +19,97 @@ from chla.errors import ChlaError
 from chla.settings import SimulationSettings
 from chla.simulation.optics import Water
 from chla.simulation.orbit import Plane, SimulatedSwath, midsummer
-from chla.simulation.patterns import Pattern
 
 #: Surface codes. Lakes count from 1.
 SEA = -1
 LAND = 0
-_YEAR_DAYS = 365.25
 # In a full frame or a whole pass, lakes stay this close to the centre and so share its season.
 _LAKE_DISTRICT_KM = 600.0
+_TILE_CELLS = 512
+_CELLS_PER_PATCH = 24
+# Size and weight of a pattern's two layers. The squared weights sum to 1, and the sizes' uneven ratio
+# hides the tile's period.
+_LAYERS = ((1.0, 0.92), (0.37, 0.392))
 
 
-class _Quantity:
-    """A lognormal quantity. Its spreads by lake, date and place are those of the natural logarithm."""
+@cache
+def _tile() -> np.ndarray:
+    """A periodic Gaussian field with mean 0, variance 1 and a power-law spectrum."""
+    white = np.random.default_rng(0).standard_normal((_TILE_CELLS, _TILE_CELLS))
+    frequency = np.hypot(np.fft.fftfreq(_TILE_CELLS)[:, None], np.fft.rfftfreq(_TILE_CELLS))
+    amplitude = (1 + (2 * _CELLS_PER_PATCH * frequency) ** 2) ** -1.25 * np.exp(-((4 * frequency) ** 2))
+    tile = np.fft.irfft2(np.fft.rfft2(white) * amplitude)
+    return ((tile - tile.mean()) / tile.std()).astype(np.float32)
 
-    def __init__(
-        self, rng: np.random.Generator, patch_km: float, level: float, by_lake: float, by_date: float, by_place: float
-    ) -> None:
-        self.level = level * float(np.exp(by_lake * rng.uniform(-1.7, 1.7)))
-        self.date_spread = by_date
-        self.place_spread = by_place
-        self.patches = Pattern(rng, patch_km, drift_km_per_day=1.2)
-        self.spells = Pattern(rng, 14, drift_km_per_day=1.0)  # Read at one place, it has spells of 14 days.
 
-    def at(self, x: np.ndarray, y: np.ndarray, day: np.ndarray) -> np.ndarray:
-        anomaly = self.date_spread * self.spells(0, 0, day)
-        if self.place_spread:
-            anomaly = anomaly + self.place_spread * self.patches(x, y, day)
-        return self.level * np.exp(anomaly)
+class Pattern:
+    """A standard normal field with patches about `patch_km` wide. Its two layers drift apart, so it changes shape."""
+
+    def __init__(self, rng: np.random.Generator, patch_km: float, drift_km_per_day: float = 0.0) -> None:
+        self.patch_km = patch_km
+        self.drift_km_per_day = drift_km_per_day
+        self.origins = rng.uniform(0, _TILE_CELLS, (len(_LAYERS), 2))
+        self.angles = rng.uniform(0, 2 * np.pi, len(_LAYERS))
+
+    def __call__(self, x: ArrayLike, y: ArrayLike, day: ArrayLike = 0.0) -> np.ndarray:
+        """Values at places in km and times in days, broadcast together; at least one-dimensional."""
+        x, y, day = np.atleast_1d(x, y, day)
+        total = np.zeros(np.broadcast_shapes(x.shape, y.shape, day.shape), np.float32)
+        travel = self.drift_km_per_day * day
+        for (size, weight), origin, angle in zip(_LAYERS, self.origins, self.angles, strict=True):
+            cells = _CELLS_PER_PATCH / (size * self.patch_km)
+            cos = cells * np.cos(angle)
+            sin = cells * np.sin(angle)
+            # Drifting askew to the tile's axes keeps a pattern from coming back.
+            u = cos * x + (sin * y + (origin[0] + 0.851 * cells * travel))
+            v = cos * y - (sin * x - (origin[1] + 0.526 * cells * travel))
+            total += weight * map_coordinates(_tile(), [u, v], order=1, mode="grid-wrap")
+        return total
 
 
 class Ecology:
     """The contents, at any place and time, of a lake or sea whose typical chlorophyll-a is `chla` mg/m3."""
 
     def __init__(self, rng: np.random.Generator, chla: float, patch_km: float, midsummer: float, sea: bool) -> None:
-        quantity = partial(_Quantity, rng, patch_km)
-        self.quantities = {
-            "chla": quantity(chla, 0, 0.3, float(np.interp(np.log10(chla), [0, 2], [0.3, 0.55]))),
-            "cyanobacteria": quantity(1, 0.3, 0.3, 0),
-            "cdom": quantity(0.06 if sea else 0.25 * chla**0.35, 0.35, 0.25, 0.15),
-            "cdom_slope": quantity(0.016, 0.08, 0.04, 0),
-            "minerals": quantity(0.9 if sea else 1.1 * chla**0.33, 0.3, 0.4, 0.3),
-            "absorption": quantity(1, 0.1, 0.18, 0.14),
-            "backscattering": quantity(1, 0.15, 0.25, 0),
-            "fluorescence": quantity(1, 0.2, 0.35, 0),
+        # Each is lognormal: its typical value, then the spread of its logarithm by lake, by date and by place.
+        quantities = {
+            "chla": (chla, 0, 0.3, float(np.interp(np.log10(chla), [0, 2], [0.3, 0.55]))),
+            "cyanobacteria": (1, 0.3, 0.3, 0),
+            "cdom": (0.06 if sea else 0.25 * chla**0.35, 0.35, 0.25, 0.15),
+            "cdom_slope": (0.016, 0.08, 0.04, 0),
+            "minerals": (0.9 if sea else 1.1 * chla**0.33, 0.3, 0.4, 0.3),
+            "absorption": (1, 0.1, 0.18, 0.14),
+            "backscattering": (1, 0.15, 0.25, 0),
+            "fluorescence": (1, 0.2, 0.35, 0),
         }
-        self.streaks = Pattern(rng, patch_km / 2, drift_km_per_day=2.0)
-        self.peak_day = midsummer + rng.uniform(0, 30)  # Of the summer bloom.
-        self.calm = Pattern(rng, 3, drift_km_per_day=1.0)
+        self._quantities = {}
+        for name, (typical, by_lake, by_date, by_place) in quantities.items():
+            level = typical * float(np.exp(by_lake * rng.uniform(-1.7, 1.7)))
+            patches = Pattern(rng, patch_km, drift_km_per_day=1.2)
+            spells = Pattern(rng, 14, drift_km_per_day=1.0)  # Read at one place, it has spells of 14 days.
+            self._quantities[name] = level, by_date, spells, by_place, patches
+        self._streaks = Pattern(rng, patch_km / 2, drift_km_per_day=2.0)
+        self._peak_day = midsummer + rng.uniform(0, 30)  # Of the summer bloom.
+        self._calm = Pattern(rng, 3, drift_km_per_day=1.0)
 
     def water(self, x: np.ndarray, y: np.ndarray, day: np.ndarray, offshore_km: np.ndarray) -> Water:
         """The water at places in km, shape (places,), on days since the epoch, shape (places,) or (1,)."""
-        value = {name: quantity.at(x, y, day) for name, quantity in self.quantities.items()}
-        season = np.cos(2 * np.pi * (day - self.peak_day) / _YEAR_DAYS).astype(np.float32)
+        value = {}
+        for name, (level, by_date, spells, by_place, patches) in self._quantities.items():
+            local = by_place * patches(x, y, day) if by_place else 0
+            value[name] = level * np.exp(by_date * spells(0, 0, day) + local)
+        season = np.cos(2 * np.pi * (day - self._peak_day) / 365.25).astype(np.float32)
         shallows = np.exp(-offshore_km).astype(np.float32)
-        chla = value["chla"] * np.exp(0.9 * (season - 0.7) + 0.2 * shallows)
-        # Cyanobacteria take over in rich water. They carry phycocyanin, hardly fluoresce, and float.
+        chla = value.pop("chla") * np.exp(0.9 * (season - 0.7) + 0.2 * shallows)
+        value["minerals"] *= 1 + 0.5 * shallows
+        # Cyanobacteria take over in rich water. They carry phycocyanin, hardly fluoresce, and float in calm weather.
         dominance = chla / (chla + 40)
-        scum = self._scum(x, y, day, chla)
-        return Water(
-            chla=chla * (1 + 2 * scum),
-            phycocyanin=0.8 * chla * dominance * value["cyanobacteria"],
-            cdom=value["cdom"],
-            cdom_slope=value["cdom_slope"],
-            minerals=value["minerals"] * (1 + 0.5 * shallows),
-            absorption=value["absorption"],
-            backscattering=value["backscattering"],
-            fluorescence=value["fluorescence"] * (1 - dominance),
-            scum=scum,
-        )
-
-    def _scum(self, x: np.ndarray, y: np.ndarray, day: np.ndarray, chla: np.ndarray) -> np.ndarray:
-        """Cover from 0 to 1, where a dense bloom meets calm weather."""
-        cover = np.clip(np.log(chla / 90), 0, 1) * np.clip(2 * self.calm(0, 0, day) + 0.5, 0, 1)
-        if not cover.any():
-            return cover
-        return np.minimum(1.6 * cover * expit(2.5 * self.streaks(x, y, day) - 1), 1)
+        phycocyanin = 0.8 * chla * dominance * value.pop("cyanobacteria")
+        value["fluorescence"] = value["fluorescence"] * (1 - dominance)
+        scum = np.clip(np.log(chla / 90), 0, 1) * np.clip(2 * self._calm(0, 0, day) + 0.5, 0, 1)
+        if scum.any():
+            scum = np.minimum(1.6 * scum * expit(2.5 * self._streaks(x, y, day) - 1), 1)
+        return Water(chla=chla * (1 + 2 * scum), phycocyanin=phycocyanin, scum=scum, **value)
 
 
 class Coast:
@@ -117,7 +138,6 @@ class SimulatedLake:
         self._shore = KDTree(shapely.get_coordinates(polygon.segmentize(max(0.02, polygon.length / 20_000))))
 
     def contains(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Which places are in the water."""
         west, south, east, north = self.polygon.bounds
         inside = (x > west) & (x < east) & (y > south) & (y < north)
         inside[inside] = shapely.contains_xy(self.polygon, x[inside], y[inside])
@@ -164,13 +184,11 @@ def _draw_shape(rng: np.random.Generator, island: bool) -> shapely.Polygon:
     """A lake of length 1 around the origin."""
     shape = _blob(rng, 160)
     if island:
-        middle = shapely.maximum_inscribed_circle(shape)
-        x, y = middle.coords[0]
-        radius = middle.length
-        rock = _with_length(_blob(rng, 40), 0.55 * radius)
-        shape = shape - affinity.translate(rock, x + 0.35 * radius, y)
-    shape = affinity.scale(shape, 1, rng.uniform(0.55, 0.85), origin=(0, 0))
-    return _with_length(shape, 1)
+        radius = shapely.maximum_inscribed_circle(shape)  # A line from the middle of the lake to its shore.
+        x, y = radius.coords[0]
+        rock = _with_length(_blob(rng, 40), 0.55 * radius.length)
+        shape = shape - affinity.translate(rock, x + 0.35 * radius.length, y)
+    return _with_length(affinity.scale(shape, 1, rng.uniform(0.55, 0.85), origin=(0, 0)), 1)
 
 
 def _with_length(polygon: shapely.Polygon, length: float) -> shapely.Polygon:
@@ -198,9 +216,8 @@ def _place(
     for spot in spots[shapely.contains_xy(room, spots)]:
         turn = length * np.exp(2j * np.pi * rng.random())
         lake = affinity.affine_transform(shape, [turn.real, -turn.imag, turn.imag, turn.real, *spot])
-        if not room.contains(lake):
-            continue
-        if coast is None or coast.offshore_km(*shapely.get_coordinates(lake).T).max() < -0.1 * length:
+        is_inland = coast is None or coast.offshore_km(*shapely.get_coordinates(lake).T).max() < -0.1 * length
+        if is_inland and room.contains(lake):
             return lake
     return None
 

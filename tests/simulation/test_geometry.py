@@ -41,7 +41,7 @@ def test_a_full_frame_has_the_footprint_and_time_of_a_real_one(real_data, collec
     start = (np.datetime64(root.findtext(".//{*}startTime")[:-1]) - np.datetime64("2000")) / np.timedelta64(1, "D")
     centre = real.centroid
 
-    swath = SimulatedSwath.over(centre.y, centre.x, int(start + centre.x / 360), 2432, (4091, 4865), 1)
+    swath = SimulatedSwath(centre.y, centre.x, int(start + centre.x / 360), 2432, (4091, 4865), 1)
 
     ours = shapely.Polygon(np.column_stack(to_degrees(swath.rim())[::-1]))
     assert (ours & real).area / (ours | real).area > 0.97

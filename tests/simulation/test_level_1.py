@@ -8,7 +8,7 @@ from chla import Flag
 from chla.bands import LEVEL1_BANDS
 from chla.flags import has, is_clear
 from chla.scenes.screen import screen
-from chla.simulation.atmosphere import Sunlight, rayleigh_reflectance
+from chla.simulation.level_1 import rayleigh_reflectance
 
 
 def test_both_levels_share_their_lakes_samples_and_truth(small_run):
@@ -37,7 +37,7 @@ def test_the_airs_reflectance_is_that_of_polarised_transfer(azimuth, expected):
     sun, view = np.radians([45, 15])
     scattering = -np.cos(sun) * np.cos(view) - np.sin(sun) * np.sin(view) * np.cos(np.radians(azimuth))
 
-    reflectance = rayleigh_reflectance(0.236, Sunlight(np.cos(sun), np.cos(view), scattering, 0, 0, 0))
+    reflectance = rayleigh_reflectance(0.236, np.cos(sun), np.cos(view), scattering)
 
     assert reflectance == pytest.approx(expected, rel=0.02)
 

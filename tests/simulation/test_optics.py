@@ -59,7 +59,9 @@ def test_constants_are_band_averages_of_the_published_tables(real_data):
         ]
 
     water, bricaud = numbers(read("purewater_abs_wopp_v3.txt")), numbers(read("aph_bricaud_1998.txt"))
-    assert_allclose(optics.WATER_ABSORPTION[:, 0], averages(water, 1), rtol=0.005)
-    assert_allclose(2 * optics.WATER_BACKSCATTERING[:, 0], averages(numbers(read("water_coef.txt")), 2), rtol=0.01)
-    assert_allclose(optics.BRICAUD_A[:10, 0], averages(bricaud, 3)[:10], rtol=0.005)
-    assert_allclose(optics.BRICAUD_E[:10, 0], averages(bricaud, 4)[:10], rtol=0.005)
+    assert_allclose(optics.SPECTRA["water_absorption"][:, 0], averages(water, 1), rtol=0.005)
+    assert_allclose(
+        2 * optics.SPECTRA["water_backscattering"][:, 0], averages(numbers(read("water_coef.txt")), 2), rtol=0.01
+    )
+    assert_allclose(optics.SPECTRA["bricaud_a"][:10, 0], averages(bricaud, 3)[:10], rtol=0.005)
+    assert_allclose(optics.SPECTRA["bricaud_e"][:10, 0], averages(bricaud, 4)[:10], rtol=0.005)
