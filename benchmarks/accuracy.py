@@ -21,15 +21,14 @@ from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from sklearn.linear_model import RidgeCV
 
 import chla
-from chla.density.base import grouped_folds
+from chla.arrays import grouped_folds
 from chla.model.features import as_columns
 from chla.spectra import read_spectra
-from chla.training.adapt import Adaptation, adapt
 from chla.training.calibrate import calibrate_model
+from chla.training.finetune import adapt
 from chla.training.labels import Labels, labels_of
-from chla.training.rivals import GLOBAL_MODEL, rival_errors
-from chla.training.scores import standard_errors_ahead
-from chla.training.unlabelled import table_pixels
+from chla.training.scores import GLOBAL_MODEL, rival_errors, standard_errors_ahead
+from chla.training.unlabelled import Adaptation, table_pixels
 
 FOLDS = 5
 SAMPLE_COUNTS = (5, 10, 30, 100)
@@ -138,7 +137,7 @@ def splits(groups: np.ndarray, repeats: int) -> Iterator[tuple[int, np.ndarray, 
 
 def own_pixels(trials: Trials) -> Adaptation:
     """The table's spectra without their labels, for want of scenes. They include those of the rows that are scored."""
-    rows = table_pixels(read_spectra(trials.table.drop(columns="chla")), len(trials.table))
+    rows = table_pixels(read_spectra(trials.table.drop(columns="chla")), len(trials.table), chla.SourceSettings())
     adaptation = adapt(trials.start.networks, rows)
     print(*adaptation.statements)
     return adaptation

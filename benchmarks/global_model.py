@@ -10,14 +10,13 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import chla
+from chla.arrays import grouped_folds
 from chla.atmosphere import Air
 from chla.bands import CONDITIONS, TOA_BANDS, rhot_names, rrs_names
-from chla.density.base import grouped_folds
 from chla.spectra import read_spectra
-from chla.training.augment import Waters, with_atmosphere
+from chla.training.augment import completed, drawn_waters, with_atmosphere
 from chla.training.labels import labels_of
-from chla.training.pretrain import held_out_matchups, train_field_network, training_rows
-from chla.workflows.pretraining import field_labels
+from chla.workflows.pretraining import field_labels, held_out_matchups, train_field_network, training_rows
 
 
 def scores(log_chla, median, lower=None, upper=None):
@@ -77,7 +76,7 @@ def field_sites(model, field, water_types):
     """Five folds of sites. Each trains and sizes its networks without the sites that it scores."""
     rows = field.rows
     fold = grouped_folds(rows.lake_groups, 5, np.random.default_rng(1000))
-    whole = Waters(rows.inputs, rows.log_chla, rows.lakes).completed().rrs
+    whole = completed(rows).inputs
     estimates = {"chla --in-situ": np.empty((3, len(rows)))}
     for number in range(5):
         train, test = fold != number, fold == number
@@ -101,7 +100,7 @@ def satellite_matchups(model, field, path):
     held_out = held_out_matchups(model.networks, labels.rows, labels.inputs, seed=0)
     estimates = {f"chla: {kind}": errors.knots[[2, 0, 4]] for kind, errors in held_out.items()}
     rng = np.random.default_rng(0)
-    rrs, log_chla, is_simulated = Waters(field.inputs, field.log_chla, field.lakes).completed().draw(100_000, rng)
+    rrs, log_chla, is_simulated = drawn_waters(completed(field), 100_000, rng)
     rrs, log_chla = rrs[~is_simulated], log_chla[~is_simulated]
     examples = top_indices(pd.DataFrame(with_atmosphere(rrs, rng), columns=[*rhot_names(), *CONDITIONS]))
     for name, index in top_indices(table).items():

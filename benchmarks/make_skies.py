@@ -14,7 +14,7 @@ from scipy.interpolate import CubicSpline
 
 from chla.atmosphere import BAND_CONSTANTS, SEA_LEVEL_PRESSURE
 from chla.bands import TOA_BANDS
-from chla.training.skies import TABLE
+from chla.training.augment import SKIES
 
 ATMOSPHERES, VIEWS, SHORES = 800, 4, 400
 SOLVED_BANDS = (400, 490, 620, 779, 1020)  # Scattering is smooth, so the other bands are interpolated.
@@ -141,4 +141,4 @@ if __name__ == "__main__":
     parts = [random_skies(rng) for _ in range(ATMOSPHERES)]
     table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     table["shores"] = np.array([random_shore(rng) for _ in range(SHORES)])
-    np.savez_compressed(TABLE, **{name: values.astype(np.float16) for name, values in table.items()})
+    np.savez_compressed(SKIES, **{name: values.astype(np.float16) for name, values in table.items()})

@@ -10,7 +10,8 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import torch
 
-from chla.density.base import Check, DensityEstimator, FitArguments, grouped_folds, sample
+from chla.arrays import grouped_folds
+from chla.density.base import Check, DensityEstimator, FitArguments, sample
 from chla.density.batch import Batch, Candidate, Examples, Hyperparameters
 from chla.density.committee import SPREADS, Committee, TrainedCandidate
 from chla.density.device import resolve_device

@@ -1,12 +1,21 @@
-"""What a model says about itself. It is stored as JSON in the model's file."""
+"""What a model holds beside its weights: its card, stored as JSON, and any spectra that it was asked to keep."""
 
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from chla.bands import bands_in, rrs_names
+from chla.bands import MIN_BANDS, bands_in, rhot_names, rrs_names
+from chla.model.features import as_columns, soft_log
+from chla.spectra import MAX_RHOT, MAX_RRS
+from chla.version import __version__
 
-#: Calibration needs this many samples, and nothing in a model stands for fewer.
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: Calibration needs this many samples, and nothing in its regression stands for fewer.
 MIN_SAMPLES = 5
 
 
@@ -56,12 +65,10 @@ class KnownLake(_Record):
     """A lake with samples of its own."""
 
     name: str = ""
-    sites: tuple[tuple[float, float], ...] = Field(
-        default=(), description="Longitude and latitude of a point in its outline, or else of its sampled 1 km cells."
-    )
-    site_error: float = Field(default=0.0, description="How far a site may lie from the lake's water, in m.")
-    dates: int = Field(default=0, description="How many separate dates it was sampled on, or samples if undated.")
-    outline: str = Field(default="", description="WKT in degrees, if calibration was given one.")
+    sites: tuple[tuple[float, float], ...] = ()  # Longitude and latitude: of a point in its outline, or of 1 km cells.
+    site_error: float = 0.0  # How far a site may lie from the lake's water, in m.
+    dates: int = 0  # How many separate dates it was sampled on, or samples if undated.
+    outline: str = ""  # WKT in degrees, if calibration was given one.
 
 
 class ModelCard(_Record):
@@ -79,9 +86,7 @@ class ModelCard(_Record):
     statements: tuple[str, ...] = Field(description="How it was made and what was decided, in sentences.")
     scores: dict[str, Scores] = Field(description="By the question that they answer.")
     lakes: tuple[KnownLake, ...] = ()
-    region_cells: tuple[tuple[int, int], ...] = Field(
-        default=(), description="The samples' longitudes and latitudes in whole degrees. If blank, nowhere is far."
-    )
+    region_cells: tuple[tuple[int, int], ...] = Field(default=(), description="Sampled whole degrees, east and north.")
     months: tuple[str, ...] = Field(default=(), description="The first and the last that were sampled, as 2024-07.")
     sampled_scenes: tuple[str, ...] = Field(default=(), description="In format 1, the products that had samples.")
     row_digests: tuple[int, ...] = Field(default=(), repr=False, description="Of the global model's public rows.")
@@ -101,7 +106,66 @@ class ModelCard(_Record):
     def is_simulated(self) -> bool:
         return self.simulated or self.processor == "simulated"
 
+    def derived(self, **own: Any) -> "ModelCard":
+        """The card of a model that is made from this one, the global model."""
+        inherited = {"bands": self.bands, "chla_range": self.chla_range, "labelled_rows": 0, "scores": {}}
+        credits = f"Credits of the global model. {self.credits}"
+        return ModelCard(**inherited | own, software=f"chla {__version__}", credits=credits)
+
     def summary(self) -> list[str]:
         """The card in sentences."""
         scores = [f"{question}: {scores}" for question, scores in self.scores.items()]
         return [*self.advice, *self.statements, *scores]
+
+
+@dataclass(frozen=True)
+class TrainingSpectra:
+    """Spectra and their measured chlorophyll-a, with nothing on where or when. They play no part in estimates."""
+
+    bands: tuple[int, ...]
+    rrs: np.ndarray  # In 1/sr, shape (rows, bands).
+    chla: np.ndarray  # In mg m^-3.
+    below_limit: np.ndarray  # Where that is a detection limit, which the true value lies under.
+    toa_bands: tuple[int, ...] | None = None
+    rhot: np.ndarray | None = None  # Shape (rows, toa_bands).
+    simulated: np.ndarray | None = None  # Older files do not say.
+
+    @classmethod
+    def of(cls, matchups: "pd.DataFrame", inputs: Sequence[str]) -> "TrainingSpectra":
+        """The rows are sorted, as the table's order would tell lakes and dates apart."""
+        bands = tuple(bands_in(inputs, "Rrs"))
+        toa_bands = tuple(bands_in(inputs, "rhot"))
+        columns = ["chla", "chla_below_limit", *rrs_names(bands), *rhot_names(toa_bands), "simulated"]
+        rows = matchups[columns].astype(np.float32).drop_duplicates().sort_values(columns)
+        return cls(
+            bands=bands,
+            rrs=rows[rrs_names(bands)].to_numpy(np.float32),
+            chla=rows["chla"].to_numpy(),
+            below_limit=rows["chla_below_limit"].to_numpy(bool),
+            toa_bands=toa_bands or None,
+            rhot=rows[rhot_names(toa_bands)].to_numpy() if toa_bands else None,
+            simulated=rows["simulated"].to_numpy(bool),
+        )
+
+    def table(self) -> "pd.DataFrame":
+        """Columns `chla`, `below_limit`, `Rrs_<nm>` and `rhot_<nm>`."""
+        import pandas as pd  # Maps do without it.
+
+        columns = {"chla": self.chla, "below_limit": self.below_limit}
+        columns |= dict(zip(rrs_names(self.bands), self.rrs.T, strict=True))
+        if self.toa_bands and self.rhot is not None:
+            columns |= dict(zip(rhot_names(self.toa_bands), self.rhot.T, strict=True))
+        return pd.DataFrame(columns)
+
+    def nearest(self, spectrum: "pd.Series", count: int) -> "pd.DataFrame":
+        """What `Model.similar_spectra` gives. Rrs is compared if both have enough of it, else `rhot`."""
+        table = self.table()
+        difference = np.full(len(table), np.nan)
+        for prefix, limit in (("rhot_", MAX_RHOT), ("Rrs_", MAX_RRS)):
+            names = [name for name in table if name.startswith(prefix) and abs(spectrum.get(name, np.nan)) <= limit]
+            if len(names) >= MIN_BANDS:
+                own = soft_log(as_columns(spectrum[names].to_numpy()[None]))
+                gaps = soft_log(as_columns(table[names].to_numpy())) - own
+                difference = np.sqrt(np.square(gaps).mean(0))
+        table.insert(2, "difference", difference)
+        return table.dropna(subset="difference").nsmallest(count, "difference").reset_index(drop=True)

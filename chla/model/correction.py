@@ -177,6 +177,12 @@ class Region:
     def knows_lakes(self) -> bool:
         return bool(self.known_lakes or (self.level_1 and self.level_1.known_lakes))
 
+    @property
+    def holds_trained_network(self) -> bool:
+        """Whether a network was trained on the samples, which may then tell of single ones."""
+        corrections = filter(None, [self.known_lakes, self.new_lakes])
+        return any(each.network for each in corrections) or bool(self.level_1 and self.level_1.holds_trained_network)
+
     def __call__(self, values: Array, names: Sequence[str], fallback: Reading, lakes: Array) -> Reading:
         """From inputs (names, rows), the networks' reading of them, and each row's lake number."""
         is_known = lakes >= 0

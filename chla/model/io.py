@@ -12,11 +12,10 @@ import safetensors.numpy
 
 from chla.errors import ChlaError
 from chla.files import MODEL
-from chla.model.card import ModelCard
+from chla.model.card import ModelCard, TrainingSpectra
 from chla.model.correction import Basis, Correction, Posterior, Region
 from chla.model.features import RrsFeatures, ToaFeatures
 from chla.model.network import GlobalNetworks, SpectralNetwork
-from chla.model.training_spectra import TrainingSpectra
 
 FORMAT_VERSION = 2
 #: The file's key for each field of a class, in the fields' order. Stored files depend on these, so they never change.

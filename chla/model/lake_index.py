@@ -2,33 +2,29 @@
 
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import dataclass, field
-from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 import scipy
 import shapely
-import xarray as xr
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 
 from chla.flags import is_clear
-from chla.geography import WGS84, on_sphere, wrapped
+from chla.geography import on_sphere, wrapped
 from chla.lakes import Lake
 from chla.model.card import KnownLake
 from chla.model.correction import FAR_AWAY, NEW_LAKE
 from chla.scenes.positions import SwathLocator
 from chla.scenes.windows import read_patches, window_around
 
+if TYPE_CHECKING:
+    import xarray as xr
+
 #: One name this far apart, in m, is two lakes. It is also how far a correction follows open water from a sample.
 NAMESAKE_M = 50_000.0
 #: Further than this from every sample, in m, other water and air are to be expected, and no calibration applies.
 REGION_REACH_M = 500_000.0
 _SITE_REACH_M = 1000.0
-_CELL_DEGREES = 0.01  # Of latitude: 1.1 km.
-_CELL_RADIUS_M = 800.0
-_SHORE_M = 400.0
 _SAME_PIXEL_M = 50.0
 _DEGREE_M = 111_000.0
 
@@ -41,27 +37,6 @@ def name_key(name: str) -> str:
 def is_everywhere(lakes: tuple[KnownLake, ...]) -> bool:
     """Whether these are the one lake of a table that gave no names and no positions."""
     return len(lakes) == 1 and not lakes[0].name and not lakes[0].sites
-
-
-def lake_by_outline(name: str, lake: Lake) -> KnownLake:
-    """A lake known by its outline: simplified, grown to take in the shore's pixels, and with no seam at 180 degrees."""
-    grown = lake.coarse_outline.simplify(50).buffer(_SHORE_M, 2).simplify(100).segmentize(5000)
-    outline = Lake(name, grown, lake.crs).outline_in(WGS84)
-    start = shapely.get_coordinates(outline)[0, 0]
-    unbroken = shapely.transform(outline, lambda x, y: (start + wrapped(x - start), y), interleaved=False)
-    middle = Lake(name, lake.outline.representative_point(), lake.crs).outline_in(WGS84)
-    sites = shapely.get_coordinates(middle).round(4).tolist()
-    return KnownLake(name=name, sites=sites, outline=shapely.to_wkt(unbroken, rounding_precision=4))
-
-
-def lake_by_cells(name: str, longitude: np.ndarray, latitude: np.ndarray) -> KnownLake:
-    """A lake known by the cells, at least 1 km wide, that hold its samples. Positions may be NaN."""
-    is_placed = np.isfinite(longitude)
-    rows = np.rint(latitude[is_placed] / _CELL_DEGREES) * _CELL_DEGREES
-    widths = _CELL_DEGREES / np.cos(np.radians(rows)).clip(0.01)
-    columns = np.rint(longitude[is_placed] / widths) * widths
-    sites = np.unique(np.column_stack([wrapped(columns), rows]).round(4), axis=0)
-    return KnownLake(name=name, sites=sites.tolist(), site_error=_CELL_RADIUS_M)
 
 
 def region_cells(longitude: ArrayLike, latitude: ArrayLike) -> tuple[tuple[int, int], ...]:
@@ -79,32 +54,38 @@ def is_far(longitude: np.ndarray, latitude: np.ndarray, cells: tuple[tuple[int, 
         # Millions of pixels share a few whole degrees, so only those are measured.
         east = np.rint(longitude[is_placed]).astype(np.int32) % 360
         north = np.rint(latitude[is_placed]).astype(np.int32) + 90
-        degree_of_pixel, degrees = pd.factorize(north * 360 + east)
-        distances, _ = KDTree(on_sphere(*np.transpose(cells))).query(on_sphere(degrees % 360, degrees // 360 - 90))
-        result[is_placed] = (distances > REGION_REACH_M)[degree_of_pixel]
+        degree_of_pixel = north * 360 + east
+        degrees = np.flatnonzero(np.bincount(degree_of_pixel))
+        points = on_sphere(degrees % 360, degrees // 360 - 90)
+        distances = np.min([np.linalg.norm(points - cell, axis=1) for cell in on_sphere(*np.transpose(cells))], axis=0)
+        result[is_placed] = np.isin(degree_of_pixel, degrees[distances > REGION_REACH_M])
     return result
 
 
-@dataclass(frozen=True)
 class LakeIndex:
-    """Finds lake numbers, which index `lakes`. A model whose table told no lakes apart has one, which is everywhere.
+    """Finds lake numbers, which index `lakes`. `cells` are the model's `region_cells`."""
 
-    Attributes:
-        cells: The model's `region_cells`.
-        waters: Rows of (longitude, latitude, lake number) for pixels that `in_scene` has joined to a lake.
-    """
-
-    lakes: tuple[KnownLake, ...]
-    cells: tuple[tuple[int, int], ...] = ()
-    waters: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    def __init__(self, lakes: tuple[KnownLake, ...], cells: tuple[tuple[int, int], ...] = ()) -> None:
+        self.lakes = lakes
+        self.cells = cells
+        self._elsewhere = 0 if is_everywhere(lakes) else NEW_LAKE
+        self._outlines = {number: shapely.from_wkt(lake.outline) for number, lake in enumerate(lakes) if lake.outline}
+        self._by_name: dict[str, list[int]] = {}
+        for number, lake in enumerate(lakes):
+            if key := name_key(lake.name):
+                self._by_name.setdefault(key, []).append(number)
+        # These three have rows of (longitude, latitude, lake number). `in_scene` finds the waters.
+        self._sites = np.reshape([(*site, number) for number, lake in enumerate(lakes) for site in lake.sites], (-1, 3))
+        self._sites_without_outline = self._sites[~np.isin(self._sites[:, 2], list(self._outlines))]
+        self._waters = np.empty((0, 3))
 
     def at(self, longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
         """The lake at each position, of any shape: by outline where there is one, else by nearness to a site."""
         lon = longitude.ravel()
         lat = latitude.ravel()
         numbers = np.where(is_far(lon, lat, self.cells), FAR_AWAY, self._elsewhere)
-        self._mark_near(numbers, lon, lat, self._sites[~self._is_outlined], _SITE_REACH_M)
-        self._mark_near(numbers, lon, lat, self.waters, _SAME_PIXEL_M)
+        _mark_near(numbers, lon, lat, self._sites_without_outline, _SITE_REACH_M)
+        _mark_near(numbers, lon, lat, self._waters, _SAME_PIXEL_M)
         if self._outlines:
             south_first = np.argsort(lat)
             rising = lat[south_first]
@@ -120,6 +101,8 @@ class LakeIndex:
 
     def of_rows(self, names: Iterable[str], longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
         """The lake of each row of a table: by name unless the position contradicts it, else by position."""
+        import pandas as pd  # Maps do without it.
+
         numbers = self.at(longitude, latitude)
         keys = np.array([name_key(name) for name in names], str)
         for key, rows in pd.Series(keys).groupby(keys).indices.items():
@@ -129,9 +112,8 @@ class LakeIndex:
             found = numbers[rows]
             if len(namesakes) == 1:
                 found[~is_placed | (not self.lakes[namesakes[0]].sites)] = namesakes[0]
-            if is_placed.any():
-                sites = self._sites[np.isin(self._sites[:, 2], namesakes)]
-                self._mark_near(found, longitude[rows], latitude[rows], sites, NAMESAKE_M)
+            sites = self._sites[np.isin(self._sites[:, 2], namesakes)]
+            _mark_near(found, longitude[rows], latitude[rows], sites, NAMESAKE_M)
             numbers[rows] = found
         # A pond with a name of its own is not the sampled lake next door.
         known_by_name = [number for number, lake in enumerate(self.lakes) if lake.name and not lake.outline]
@@ -155,9 +137,9 @@ class LakeIndex:
             return None
         return FAR_AWAY if is_far(*lake.footprint, self.cells).all() else self._elsewhere
 
-    def in_scene(self, scene: xr.Dataset) -> "LakeIndex":
+    def in_scene(self, scene: "xr.Dataset") -> "LakeIndex":
         """With the clear water of a scene that joins the sites of lakes that have no outline."""
-        sites = self._sites[~self._is_outlined]
+        sites = self._sites_without_outline
         if not len(sites):
             return self
         locator = SwathLocator.of(scene)
@@ -168,64 +150,39 @@ class LakeIndex:
             own = pixels[sites[:, 2] == number]
             if window := window_around(scene, locator, np.concatenate([own - reach, own + reach])):
                 windows[number] = window
-        waters = [self.waters]
+        waters = [np.empty((0, 4))]  # The last column is the distance from the lake's sites.
         for number, patch in read_patches(scene, [], windows):
             own = sites[sites[:, 2] == number]
             is_water = is_clear(patch.flag)
             bodies = scipy.ndimage.label(is_water)[0][is_water]
-            lon = patch.longitude[is_water]
-            lat = patch.latitude[is_water]
-            near = np.flatnonzero(_near_box(lon, lat, own, _SITE_REACH_M))
+            water = np.column_stack([patch.longitude[is_water], patch.latitude[is_water], np.full(len(bodies), number)])
+            near = np.flatnonzero(_near_box(water[:, 0], water[:, 1], own, _SITE_REACH_M))
             if len(near):
-                distance, nearest = KDTree(on_sphere(lon[near], lat[near])).query(on_sphere(own[:, 0], own[:, 1]))
+                distance, nearest = _nearest(water[near], own[:, 0], own[:, 1])
                 is_touching = distance < 1.5 * locator.pixel_size + self.lakes[int(number)].site_error
-                joined = np.isin(bodies, bodies[near[nearest[is_touching]]])
-                waters.append(np.column_stack([lon[joined], lat[joined], np.full(joined.sum(), number)]))
-        return LakeIndex(self.lakes, self.cells, self._shared_out(np.concatenate(waters), sites))
+                joined = water[np.isin(bodies, bodies[near[nearest[is_touching]]])]
+                waters.append(np.column_stack([joined, _nearest(own, joined[:, 0], joined[:, 1])[0]]))
+        # Water that joins several sampled lakes goes to the one with the nearest site.
+        found = np.concatenate(waters)
+        found = found[found[:, 3] < NAMESAKE_M]
+        found = found[np.argsort(found[:, 3]), :3]
+        index = copy(self)
+        index._waters = found[np.unique(found[:, 0] + 1j * found[:, 1], return_index=True)[1]]
+        return index
 
-    @staticmethod
-    def _shared_out(waters: np.ndarray, sites: np.ndarray) -> np.ndarray:
-        """Water that joins several sampled lakes goes to the one with the nearest site."""
-        distance = np.empty(len(waters))
-        for number in np.unique(waters[:, 2]):
-            own = sites[sites[:, 2] == number]
-            rows = waters[:, 2] == number
-            distance[rows] = KDTree(on_sphere(*own.T[:2])).query(on_sphere(*waters[rows].T[:2]))[0]
-        nearest_first = waters[np.argsort(distance)[: (distance < NAMESAKE_M).sum()]]
-        _, first_of_pixel = np.unique(nearest_first[:, 0] + 1j * nearest_first[:, 1], return_index=True)
-        return nearest_first[first_of_pixel]
 
-    @staticmethod
-    def _mark_near(numbers: np.ndarray, lon: np.ndarray, lat: np.ndarray, points: np.ndarray, reach: float) -> None:
-        """Give positions within `reach` m of one of the points (longitude, latitude, number) its number."""
-        rows = np.flatnonzero(_near_box(lon, lat, points, reach)) if len(points) else np.empty(0, int)
-        if len(rows):
-            tree = KDTree(on_sphere(points[:, 0], points[:, 1]), balanced_tree=False)
-            distance, nearest = tree.query(on_sphere(lon[rows], lat[rows]), distance_upper_bound=reach)
-            numbers[rows[distance <= reach]] = points[nearest[distance <= reach], 2]
+def _nearest(points: np.ndarray, lon: np.ndarray, lat: np.ndarray, reach: float = np.inf) -> tuple[np.ndarray, ...]:
+    """How far in m each position is from the nearest of some points (longitude, latitude, ...), and which that is."""
+    tree = scipy.spatial.KDTree(on_sphere(points[:, 0], points[:, 1]), balanced_tree=False)
+    return tree.query(on_sphere(lon, lat), distance_upper_bound=reach)
 
-    @property
-    def _elsewhere(self) -> int:
-        return 0 if is_everywhere(self.lakes) else NEW_LAKE
 
-    @cached_property
-    def _sites(self) -> np.ndarray:
-        """Rows of (longitude, latitude, lake number)."""
-        rows = [(*site, number) for number, lake in enumerate(self.lakes) for site in lake.sites]
-        return np.array(rows).reshape(-1, 3)
-
-    @cached_property
-    def _is_outlined(self) -> np.ndarray:
-        return np.isin(self._sites[:, 2], list(self._outlines))
-
-    @cached_property
-    def _outlines(self) -> dict[int, shapely.Geometry]:
-        return {number: shapely.from_wkt(lake.outline) for number, lake in enumerate(self.lakes) if lake.outline}
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[int]]:
-        keys = pd.Series([name_key(lake.name) for lake in self.lakes], dtype=str)
-        return {key: numbers.tolist() for key, numbers in keys.groupby(keys).indices.items() if key}
+def _mark_near(numbers: np.ndarray, lon: np.ndarray, lat: np.ndarray, points: np.ndarray, reach: float) -> None:
+    """Give positions within `reach` m of one of the points (longitude, latitude, number) its number."""
+    rows = np.flatnonzero(_near_box(lon, lat, points, reach)) if len(points) else np.empty(0, int)
+    if len(rows):
+        distance, nearest = _nearest(points, lon[rows], lat[rows], reach)
+        numbers[rows[distance <= reach]] = points[nearest[distance <= reach], 2]
 
 
 def _near_box(lon: np.ndarray, lat: np.ndarray, points: np.ndarray, reach: float) -> np.ndarray:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from chla.bands import CONDITIONS, LEVEL_1, MIN_BANDS, MODEL_BANDS, bands_in, describe_bands, rrs_names
 from chla.errors import ChlaError
-from chla.model.card import ModelCard
+from chla.model.card import ModelCard, TrainingSpectra
 from chla.model.correction import NEW_LAKE, Region
 from chla.model.estimator import Estimator
 from chla.model.gpu import device_named
@@ -20,7 +20,6 @@ from chla.model.io import checksum, pack, read_model, stored_card, unpack, write
 from chla.model.lake_index import LakeIndex
 from chla.model.network import GlobalNetworks
 from chla.model.swath import lazy_estimates
-from chla.model.training_spectra import TrainingSpectra
 from chla.samples.chlorophyll import chlorophyll
 from chla.scenes.datasets import in_own_dimensions
 from chla.scenes.find import open_scene, steps_of

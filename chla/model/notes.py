@@ -1,14 +1,31 @@
-"""What a user should know before trusting a model on some spectra."""
+"""What a user should know before trusting a model on some spectra, or sharing it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from chla.bands import LEVEL_1, MODEL_BANDS, bands_in
-from chla.model.card import ModelCard
+from chla.model.card import MIN_SAMPLES, ModelCard
 from chla.model.estimator import Estimator
 from chla.model.model import Model
 from chla.settings import LayerSettings
 from chla.spectra import UNNAMED
+
+
+def what_it_reveals(model: Model) -> str:
+    """What someone who has the file could learn of the samples behind it."""
+    card = model.card
+    if model.training_spectra:
+        held = f"{len(model.training_spectra.chla):,} training spectra with their chlorophyll-a"
+        return f"It holds {held}, from which someone with the scenes could find each sample's place and date."
+    if not card.processor or not card.labelled_rows:
+        return "It holds no training spectra."
+    if not card.inputs:
+        risk = "but was made before chla 0.3, and may give single samples away. Calibrate again before you share it"
+    elif model.region.holds_trained_network:
+        risk = "but its network was trained on the samples, and may tell something of single ones"
+    else:
+        risk = f"and tells the value of no sample, nor of any group of fewer than {MIN_SAMPLES}"
+    return f"It holds no training spectra, {risk}. It names the tables, and names and places the sampled lakes."
 
 
 def model_notes(

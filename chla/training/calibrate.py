@@ -1,43 +1,35 @@
 """From matchups and pixels to a regional model, and the held-out evidence on it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from chla.bands import bands_in
-from chla.density.device import torch_on_one_thread
 from chla.errors import ChlaError
-from chla.model.card import MIN_SAMPLES, ModelCard
+from chla.model.card import MIN_SAMPLES, TrainingSpectra
 from chla.model.correction import Region
 from chla.model.lake_index import REGION_REACH_M, is_everywhere, region_cells
 from chla.model.model import Model
 from chla.model.network import GlobalNetworks
-from chla.model.training_spectra import TrainingSpectra
+from chla.parallel import one_blas_thread
 from chla.settings import CalibrationSettings
-from chla.training.adapt import Adaptation
-from chla.training.fitter import Fitter, Method
-from chla.training.label_checks import Agreement, agreement_of, are_alike, check_units
+from chla.training.label_checks import ALIKE, Agreement, agreement_of, check_units
 from chla.training.labels import Labels
-from chla.training.rivals import GLOBAL_MODEL, rival_errors
-from chla.training.scores import Evidence, HeldOut, standard_errors_ahead
-from chla.training.validation import CLEAR_LEAD, CrossValidation, Trial, questions
-from chla.version import __version__
+from chla.training.scores import GLOBAL_MODEL, Evidence, HeldOut, rival_errors, standard_errors_ahead
+from chla.training.unlabelled import Adaptation
+from chla.training.validation import CLEAR_LEAD, CrossValidation, Fitter, questions
 
-# The names, among the rivals, of this model when it has less to go on.
-_WITHOUT_PIXELS = "This model without the pixels"
-_FROM_LEVEL_1 = "This model from Level 1 alone"
+_FROM_LEVEL_1 = "this model from Level 1 alone"
 _SUBJECTS = {"dates": "New dates at sampled lakes", "samples": "New samples", "lakes": "Lakes without samples"}
 _SAMPLES_TO_PRESUME = 25
 _SAMPLES_FROM_SCRATCH = 30
-_ROUND_NUMBERS = np.outer(10.0 ** np.arange(-9, 10), [1, 2, 5]).ravel()
+_ROUND_NUMBERS = [float(f"{digit}e{power}") for power in range(-9, 10) for digit in (1, 2, 5)]
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """A model, the evidence on each question that the rows can answer, and notes on stray labels."""
-
+class Calibration(NamedTuple):
     model: Model
     evidence: list[Evidence]
     agreement: Agreement
@@ -52,40 +44,39 @@ def calibrate_model(
     device: str = "cpu",
     scored: bool = True,
 ) -> Calibration:
-    """Calibrate the global model, `start`, which is on the CPU, and validate the result.
-
-    Args:
-        device: Where any network is trained. The result is on the CPU.
-        scored: Whether to gather the evidence. That takes most of the time, and does not change the estimates.
-    """
-    adaptation = adaptation or Adaptation()
+    """Calibrate the global model, `start`. Gathering the evidence takes most of the time, unless `scored` is false."""
+    adaptation = adaptation or Adaptation(pd.DataFrame())
     rrs_bands = bands_in(labels.inputs, "Rrs")
-    with torch_on_one_thread():
+    with one_blas_thread():
         fitter = Fitter(start.networks, labels, adaptation.pixels, settings, device)
         is_familiar = fitter.reading.strangeness < 1
         notes = [] if settings.trust_labels else check_units(labels, fitter.uncorrected.distribution, is_familiar)
         plain = _Candidate(fitter)
         best = plain.or_adapted(adaptation.networks)
         region = best.region()
-        variants = {_WITHOUT_PIXELS: plain} if best is not plain else {}
-        uses_pixels = best.uses_pixels
+        variants = {"this model without the pixels": plain} if best is not plain else {}
         if rrs_bands and bands_in(labels.inputs, "rhot") and region.corrects:
             level_1 = _Candidate(replace(fitter, labels=labels.without_rrs())).or_adapted(adaptation.networks)
             variants[_FROM_LEVEL_1] = level_1
-            uses_pixels |= level_1.uses_pixels
             region = replace(region, level_1=level_1.region())
         evidence = best.evidence(fitter.uncorrected, variants) if scored else []
 
-    scores = {f"{each.subject} (held-out {each.held_out_by})": each.held_out.scores() for each in evidence}
+    scores = {f"{each.subject} (held-out {each.held_out_by})": each.held_out.scores.rounded() for each in evidence}
     for each in evidence:
         if _FROM_LEVEL_1 in each.other_models:
-            scores[f"{each.subject}, from Level 1 alone"] = each.other_models[_FROM_LEVEL_1].scores()
+            scores[f"{each.subject}, from Level 1 alone"] = each.other_models[_FROM_LEVEL_1].scores.rounded()
     is_changed = region.corrects or region.networks or region.widening > 1
-    opening = "Trained from scratch on" if settings.from_scratch else "Calibrated on"
+    uses_pixels = best.uses_pixels or variants.get(_FROM_LEVEL_1, best).uses_pixels
     pixel_count = (adaptation.used or len(adaptation.pixels)) if uses_pixels else 0
-    known_lakes = [lake for lake, is_kept in zip(labels.lakes, labels.has_own_offset, strict=True) if is_kept]
-    card = derived_card(
-        start,
+    opening = "Trained from scratch on" if settings.from_scratch else "Calibrated on"
+    statements = [
+        _provenance(labels, pixel_count, opening if is_changed else "Checked against"),
+        *_on_pixels(adaptation, uses_pixels, settings.from_scratch),
+        best.decision(region),
+    ]
+    if overlap := np.isin(labels.digests(), start.card.row_digests).sum():
+        statements.append(f"The global model was trained on {overlap:,} of these rows, which flatters the scores.")
+    card = start.card.derived(
         origin="calibrated" if is_changed else "global",
         bands=rrs_bands if region.corrects and rrs_bands else start.card.bands,
         inputs=labels.inputs,
@@ -94,52 +85,43 @@ def calibrate_model(
         labelled_rows=len(labels.rows),
         unlabelled_rows=pixel_count,
         chla_range=_usual_range(labels) if region.corrects else start.card.chla_range,
-        statements=(
-            _provenance(labels, pixel_count, opening if is_changed else "Checked against"),
-            *_on_pixels(adaptation, uses_pixels, settings.from_scratch),
-            _decision(region, labels, best),
-            *_overlap(start, labels),
-        ),
-        scores={question: each.rounded() for question, each in scores.items()},
-        lakes=known_lakes if region.knows_lakes else (),
+        statements=statements,
+        scores=scores,
+        lakes=[labels.lakes[number] for number in np.flatnonzero(labels.has_own_offset) if region.knows_lakes],
         region_cells=region_cells(labels.matchups["lon"], labels.matchups["lat"]) if is_changed else (),
-        months=labels.months.dropna().agg(["min", "max"]).dropna().tolist(),
+        months=labels.matchups["month"].dropna().agg(["min", "max"]).dropna().tolist(),
         seed=settings.seed,
     )
     spectra = TrainingSpectra.of(labels.matchups, labels.inputs) if settings.keep_spectra else None
     return Calibration(Model(start.networks, region, card, spectra), evidence, best.agreement, notes)
 
 
-def derived_card(start: Model, **own: Any) -> ModelCard:
-    """The card of a model that is made from the global one."""
-    return ModelCard(
-        software=f"chla {__version__}", credits=f"Credits of the global model. {start.card.credits}", **own
-    )
-
-
 class _Candidate:
     """The calibration of one set of networks: a cross-validation for each question, told what lead it needs."""
 
     def __init__(self, fitter: Fitter, is_adapted: bool = False) -> None:
-        rows = fitter.labels.rows
+        labels = fitter.labels
+        settings = fitter.settings
         self.fitter = fitter
         self.is_adapted = is_adapted
-        self.validations = {
-            question: CrossValidation(fitter, question, groups) for question, groups in questions(fitter.labels).items()
-        }
+        self.validations = {name: CrossValidation(fitter, name, groups) for name, groups in questions(labels).items()}
         self.known = self.validations.get("dates") or self.validations.get("samples")
         self.new = self.validations.get("lakes")
         self._first = next(iter(self.validations.values()))
-        if fitter.settings.from_scratch and (rows.sample_count < _SAMPLES_FROM_SCRATCH or not self._first.can_test):
+        if settings.from_scratch and (labels.rows.sample_count < _SAMPLES_FROM_SCRATCH or not self._first.can_test):
             raise ChlaError(
-                f"{fitter.labels.source}: has {rows.sample_count} distinct usable samples, and a new network needs "
+                f"{labels.source}: has {labels.rows.sample_count} distinct usable samples, and a new network needs "
                 f"{_SAMPLES_FROM_SCRATCH}, from several dates or lakes. Leave out --from-scratch."
             )
-        trials = filter(None, (validation.best_trial() for validation in self.validations.values()))
-        self.agreement = agreement_of([fitter.uncorrected, *(trial.held_out for trial in trials)])
-        self._set_leads(Agreement.CLEAR if fitter.settings.trust_labels else self.agreement)
-        if fitter.settings.trust_labels and self.agreement is Agreement.NONE:
-            self.agreement = Agreement.UNSURE
+        self.agreement = agreement_of(fitter.uncorrected)
+        trials = filter(None, [validation.best_trial() for validation in self.validations.values()])
+        if any(agreement_of(trial.held_out) == "clear" for trial in trials):
+            self.agreement = "clear"
+        if settings.trust_labels and self.agreement == "none":
+            self.agreement = "unsure"
+        self._set_leads("clear" if settings.trust_labels else self.agreement)
+        self.trials = list(filter(None, [validation.chosen() for validation in self.validations.values()]))
+        self.uses_pixels = is_adapted or any(trial.method == "training with WLR" for trial in self.trials)
 
     def _set_leads(self, agreement: Agreement) -> None:
         labels = self.fitter.labels
@@ -151,12 +133,12 @@ class _Candidate:
             lead = -np.inf
         # Labels in the wrong order beat the global model too, by teaching it to ignore the spectra. That is harmless
         # only at the sampled water itself, and only if that is one lake or all alike.
-        is_harmless = agreement is Agreement.UNSURE and (len(labels.lakes) == 1 or are_alike(labels.rows))
+        is_harmless = agreement == "unsure" and (len(labels.lakes) == 1 or labels.rows.log_chla.std() < ALIKE)
         for validation in self.validations.values():
-            is_allowed = agreement is Agreement.CLEAR or (is_harmless and validation.knows_lakes)
+            is_allowed = agreement == "clear" or (is_harmless and validation.knows_lakes)
             validation.needed_lead = lead if is_allowed else np.inf
-            validation.may_widen = agreement is not Agreement.NONE
-        if self.known and self.new and agreement is Agreement.CLEAR:
+            validation.may_widen = agreement != "none"
+        if self.known and self.new and agreement == "clear":
             # Once either question shows that the region differs from the world, the other needs less proof.
             if self.known.chosen():
                 self.new.needed_lead = min(lead, -CLEAR_LEAD)
@@ -165,20 +147,21 @@ class _Candidate:
 
     def or_adapted(self, networks: GlobalNetworks | None) -> "_Candidate":
         """Adapting has passed a check that needs no labels, so it stands unless the samples speak against it."""
-        if networks is None:
-            return self
-        fitter = replace(self.fitter, networks=networks)
-        if np.array_equal(fitter.uncorrected.knots[2], self.fitter.uncorrected.knots[2]):
-            return self  # Only a network for other inputs was adapted.
+        fitter = replace(self.fitter, networks=networks or self.fitter.networks)
+        if np.array_equal(fitter.uncorrected.log_median, self.fitter.uncorrected.log_median):
+            return self  # No network for these inputs was adapted.
         adapted = _Candidate(fitter, is_adapted=True)
-        if Agreement.NONE in (self.agreement, adapted.agreement) and adapted.agreement is not Agreement.CLEAR:
+        if "none" in (self.agreement, adapted.agreement) and adapted.agreement != "clear":
             return self
         lead = standard_errors_ahead(self._losses() - adapted._losses(), self._first.uncorrected.groups)
         return adapted if lead > -CLEAR_LEAD else self
 
-    @property
-    def uses_pixels(self) -> bool:
-        return self.is_adapted or any(trial.method is Method.TRAINING_WITH_WLR for trial in self._chosen())
+    def _losses(self) -> np.ndarray:
+        """Each row's quantile loss under the correction that would apply to it, from folds that left it out."""
+        losses = self.fitter.uncorrected.losses
+        for trial in reversed(self.trials):
+            losses[trial.held_out.rows.positions] = trial.held_out.losses
+        return losses
 
     def region(self) -> Region:
         """The corrections from all rows."""
@@ -194,24 +177,39 @@ class _Candidate:
         gathered = []
         for question, validation in self.validations.items():
             held_out = validation.scored()
-            rows = held_out.rows
-            others = {GLOBAL_MODEL: held_out.with_(global_model.distribution.take(rows.positions))}
+            positions = held_out.rows.positions
+            others = {GLOBAL_MODEL: global_model.take(positions)}
             others |= {name: variant.validations[question].scored() for name, variant in variants.items()}
             rivals = rival_errors(self.fitter.labels, validation.fold, validation.knows_lakes)
-            rivals = {name: errors[rows.positions] for name, errors in rivals.items()}
-            if not rows.censored.all():
+            rivals = {name: errors[positions] for name, errors in rivals.items()}
+            if held_out.rows.measured_count:
                 gathered.append(Evidence(_SUBJECTS[question], question, held_out, others, rivals))
         return gathered
 
-    def _chosen(self) -> list[Trial]:
-        return [trial for validation in self.validations.values() if (trial := validation.chosen())]
-
-    def _losses(self) -> np.ndarray:
-        """Each row's quantile loss under the correction that would apply to it, from folds that left it out."""
-        losses = self.fitter.uncorrected.losses
-        for trial in reversed(self._chosen()):
-            losses[trial.held_out.rows.positions] = trial.held_out.losses
-        return losses
+    def decision(self, region: Region) -> str:
+        """What the model does, and why."""
+        labels = self.fitter.labels
+        if self.agreement == "none":
+            return "The spectra explain nothing of these samples, so the global model is kept, with no correction."
+        uncorrected = "the adapted network" if region.networks else "the global model"
+        widened = f", with intervals {region.widening:.2f} times as wide in ln chl" if region.widening > 1 else ""
+        if not region.corrects:
+            return f"The samples do not support a correction, so {uncorrected} is kept{widened}."
+        own = f"Each lake with {MIN_SAMPLES} samples or more gets its own correction"
+        why = "the samples do not support" if self.new and self.new.can_test else "it takes three lakes to test"
+        if is_everywhere(labels.lakes):
+            decision = "The table tells no lakes apart, so one correction applies everywhere, untested on other lakes."
+        elif not region.known_lakes:
+            decision = "All lakes get the region's correction. None was sampled often enough to get its own."
+        elif region.new_lakes:
+            decision = f"{own}, and other lakes the region's."
+        else:
+            decision = f"{own}. Other lakes keep {uncorrected}{widened}, as {why} a correction there."
+        if region.holds_trained_network:
+            decision += " The correction includes a network that was trained on the samples."
+        if labels.matchups["lon"].count():
+            decision += f" Over {REGION_REACH_M / 1000:.0f} km from the samples, the global model applies."
+        return decision
 
 
 def _usual_range(labels: Labels) -> tuple[float, float]:
@@ -219,19 +217,17 @@ def _usual_range(labels: Labels) -> tuple[float, float]:
     chla = np.sort(labels.rows.by_sample(np.exp(labels.rows.log_chla)))
     means = [chla[:MIN_SAMPLES].mean(), chla[-MIN_SAMPLES:].mean()]
     above_least, above_most = np.searchsorted(_ROUND_NUMBERS, means).clip(1, len(_ROUND_NUMBERS) - 1)
-    return float(f"{_ROUND_NUMBERS[above_least - 1]:g}"), float(f"{_ROUND_NUMBERS[above_most]:g}")
+    return _ROUND_NUMBERS[above_least - 1], _ROUND_NUMBERS[above_most]
 
 
 def _provenance(labels: Labels, pixel_count: int, opening: str) -> str:
     rows = labels.rows
     censored = f", with {rows.censored.sum():,} rows below a detection limit" if rows.censored.any() else ""
     unlabelled = f", and on {pixel_count:,} unlabelled pixels" if pixel_count else ""
-    kinds = {"Rrs": f"{labels.processor} Rrs", "rhot": "the top of the atmosphere"}
-    inputs = [
-        f"{kind} at {', '.join(map(str, bands_in(labels.inputs, quantity)))} nm"
-        for quantity, kind in kinds.items()
-        if bands_in(labels.inputs, quantity)
-    ]
+    inputs = []
+    for quantity, kind in (("Rrs", f"{labels.processor} Rrs"), ("rhot", "the top of the atmosphere")):
+        if bands := bands_in(labels.inputs, quantity):
+            inputs.append(f"{kind} at {', '.join(map(str, bands))} nm")
     samples = f"{rows.sample_count:,} samples of {labels.title}{censored}"
     return f"{opening} {samples}{unlabelled}. Inputs: {', and '.join(inputs)}."
 
@@ -243,33 +239,3 @@ def _on_pixels(adaptation: Adaptation, uses_pixels: bool, from_scratch: bool) ->
     if adaptation.networks or (from_scratch and len(adaptation.pixels)):
         return ["The unlabelled pixels did not change the model, as held-out samples do not favour what they teach."]
     return ["The unlabelled pixels did not change the model.", *adaptation.statements] if len(adaptation.pixels) else []
-
-
-def _decision(region: Region, labels: Labels, candidate: _Candidate) -> str:
-    """What the model does, and why."""
-    if candidate.agreement is Agreement.NONE:
-        return "The spectra explain nothing of these samples, so the global model is kept, with no correction."
-    uncorrected = "the adapted network" if region.networks else "the global model"
-    widened = f", with intervals {region.widening:.2f} times as wide in ln chl" if region.widening > 1 else ""
-    if not region.corrects:
-        return f"The samples do not support a correction, so {uncorrected} is kept{widened}."
-    own = f"Each lake with {MIN_SAMPLES} samples or more gets its own correction"
-    if is_everywhere(labels.lakes):
-        decision = "The table tells no lakes apart, so one correction applies everywhere, untested on other lakes."
-    elif not region.known_lakes:
-        decision = "All lakes get the region's correction. None was sampled often enough to get its own."
-    elif region.new_lakes:
-        decision = f"{own}, and other lakes the region's."
-    else:
-        why = (
-            "the samples do not support" if candidate.new and candidate.new.can_test else "it takes three lakes to test"
-        )
-        decision = f"{own}. Other lakes keep {uncorrected}{widened}, as {why} a correction there."
-    if labels.matchups["lon"].isna().all():
-        return decision
-    return f"{decision} Over {REGION_REACH_M / 1000:.0f} km from the samples, the global model applies."
-
-
-def _overlap(start: Model, labels: Labels) -> list[str]:
-    count = np.isin(labels.digests(), start.card.row_digests).sum()
-    return [f"The global model was trained on {count:,} of these rows, which flatters the scores."] if count else []

@@ -1,26 +1,33 @@
 """Doubting the labels. The global model never saw them, so it is a witness of their units and of their order."""
 
-from collections.abc import Sequence
-from enum import Enum, auto
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtr
 
 from chla.errors import ChlaError
 from chla.lognormal import PiecewiseLognormal
-from chla.training.labels import Labels, Observations
+from chla.training.labels import Labels
 from chla.training.scores import HeldOut
+
+#: Whether richer samples have richer estimates. It is unsure if they are too few, or too much alike.
+Agreement = Literal["clear", "unsure", "none"]
+#: A standard deviation of ln(chl). Samples that vary less leave little to explain, and their order hardly matters.
+ALIKE = 0.6
 
 _UNIT = np.log(1000)  # From mg m^-3 to mg/L, or to ng/L.
 # The most that the global model is ever off by, in ln(chl): in the median of many lakes, of one lake, and in one row.
 _REGION_LIMIT = np.log(8)
 _LAKE_LIMIT = np.log(40)
 _ROW_LIMIT = np.log(100)
-_WILD_SCORE = 3.0  # A row is not wild if the model is that unsure of it.
 _MANY_LAKES = 8
+_WILD_SCORE = 3.0  # A row is not wild if the model is that unsure of it.
 _MAX_SCATTER = 1.15  # Median size of an error. Labels in random order scatter by about 1.5, and clean ones by 0.6.
 _STRAY_SHARE = 0.03  # Fewer wild rows than this may be samples of scum, and the fit's heavy tails cope with them.
+_LEAST_CORRELATION = 0.3
+_USUAL_CORRELATION = 0.5
+_CHANCE = 0.002  # A model of shuffled labels is ruinous, so chance must be ruled out firmly.
 _MAX_NAMED = 30
 _REMEDY = "Check the unit: chla expects mg m^-3, which is µg/L. If the values are right, give --trust-labels."
 
@@ -28,9 +35,7 @@ _REMEDY = "Check the unit: chla expects mg m^-3, which is µg/L. If the values a
 def check_units(labels: Labels, witness: PiecewiseLognormal, is_familiar: np.ndarray) -> list[str]:
     """Raise if all labels, a lake's or some scattered ones are off by a unit's factor. Else give notes on strays.
 
-    Args:
-        witness: The global model's distribution for each row, in NumPy.
-        is_familiar: Where the spectrum is not too strange for it to tell.
+    `witness` is the global model's distribution for each row. It counts only where the spectrum `is_familiar` to it.
     """
     rows = labels.rows
     positions = np.flatnonzero(~rows.censored & is_familiar & np.isfinite(witness.log_median))
@@ -54,15 +59,14 @@ def check_units(labels: Labels, witness: PiecewiseLognormal, is_familiar: np.nda
         return []
     normal_scores = witness.score(rows.log_chla - bias)[positions]
     is_wild = (np.abs(excess - bias) > _ROW_LIMIT) & (np.abs(normal_scores) > _WILD_SCORE)
+    lines = _lines(labels, positions[is_wild])
     # A lake with one row counts as a row.
     lake_limits = np.select([by_lake.size() > 2, by_lake.size() > 1], [_LAKE_LIMIT, _ROW_LIMIT], np.inf)
     wrong_lakes = lake_excess[(lake_excess - bias).abs() > lake_limits]
-    lines = _lines(labels, positions[is_wild])
     if len(wrong_lakes):
-        names = [f"{labels.lake_name(lake)} ({_times(own)})" for lake, own in wrong_lakes.head(_MAX_NAMED).items()]
-        listing = ", ".join(names) + ", ..." * (len(wrong_lakes) > _MAX_NAMED)
+        names = _first([f"{labels.lake_name(lake)} ({_times(own)})" for lake, own in wrong_lakes.items()])
         where = f" See {lines}." if lines else ""
-        raise ChlaError(f"{labels.source}: the spectra contradict the values of {listing}.{where} {_REMEDY}")
+        raise ChlaError(f"{labels.source}: the spectra contradict the values of {names}.{where} {_REMEDY}")
     problem = f"{is_wild.sum():,} of the values are over 100 times higher or lower than the spectra show ({lines})."
     if is_wild.mean() > _STRAY_SHARE:
         raise ChlaError(f"{labels.source}: {problem} {_REMEDY}")
@@ -77,44 +81,24 @@ def _times(excess: float) -> str:
 def _lines(labels: Labels, positions: np.ndarray) -> str:
     """'line 4, 17', with the tables' names if there are several."""
     has_several = labels.matchups["table"].nunique() > 1
-    parts = []
-    for name, lines in labels.matchups.iloc[positions[:_MAX_NAMED]].groupby("table")["line"]:
-        parts.append(f"{name}, " * has_several + "line " + ", ".join(map(str, lines)))
-    return "; ".join(parts) + ", ..." * (len(positions) > _MAX_NAMED)
+    tables = labels.matchups.iloc[positions].groupby("table")["line"]
+    return "; ".join(f"{name}, " * has_several + f"line {_first(list(lines))}" for name, lines in tables)
 
 
-class Agreement(Enum):
-    """Whether richer samples have richer estimates."""
-
-    CLEAR = auto()
-    UNSURE = auto()  # Too few samples to tell, or samples too much alike.
-    NONE = auto()
+def _first(items: list) -> str:
+    return ", ".join(map(str, items[:_MAX_NAMED])) + ", ..." * (len(items) > _MAX_NAMED)
 
 
-_LEAST_CORRELATION = 0.3
-_CHANCE = 0.002  # A model of shuffled labels is ruinous, so chance must be ruled out firmly.
-_USUAL_CORRELATION = 0.5
-_ALIKE = 0.6  # Standard deviation of ln(chl). Samples that vary less than this leave little to explain.
-
-
-def agreement_of(estimates: Sequence[HeldOut]) -> Agreement:
-    """Clear if it is so for any of some estimates, else that of the first."""
-    outcomes = [_agreement(each.rows, each.knots[2]) for each in estimates]
-    return Agreement.CLEAR if Agreement.CLEAR in outcomes else outcomes[0]
-
-
-def are_alike(rows: Observations) -> bool:
-    """Whether the samples are of so like water that their order hardly matters."""
-    return bool(rows.log_chla.std() < _ALIKE)
-
-
-def _agreement(rows: Observations, estimates: np.ndarray) -> Agreement:
-    measured = rows.by_sample(rows.log_chla)
-    estimated = rows.by_sample(estimates)
-    if len(measured) < 4 or not np.ptp(measured) or not np.ptp(estimated):
-        return Agreement.UNSURE
-    result = stats.pearsonr(stats.rankdata(measured), stats.rankdata(estimated), alternative="greater")
-    if result.pvalue < _CHANCE and result.statistic > _LEAST_CORRELATION:
-        return Agreement.CLEAR
-    most = np.tanh(np.arctanh(np.clip(result.statistic, -0.999, 0.999)) + 1.645 / np.sqrt(len(measured) - 3))
-    return Agreement.NONE if most < _USUAL_CORRELATION and not are_alike(rows) else Agreement.UNSURE
+def agreement_of(held_out: HeldOut) -> Agreement:
+    """By the rank correlation between the samples and their estimates."""
+    rows = held_out.rows
+    samples = pd.DataFrame({"measured": rows.log_chla, "estimated": held_out.knots[2]}).groupby(rows.samples).mean()
+    count = len(samples)
+    if count < 4 or samples.nunique().min() < 2:
+        return "unsure"
+    correlation = np.clip(samples.corr("spearman").iloc[0, 1], -0.999, 0.999)
+    t = correlation * np.sqrt((count - 2) / (1 - correlation**2))
+    if stdtr(count - 2, -t) < _CHANCE and correlation > _LEAST_CORRELATION:
+        return "clear"
+    upper_bound = np.tanh(np.arctanh(correlation) + 1.645 / np.sqrt(count - 3))  # At 95%, by Fisher's transformation.
+    return "none" if upper_bound < _USUAL_CORRELATION and rows.log_chla.std() >= ALIKE else "unsure"

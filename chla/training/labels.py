@@ -1,8 +1,8 @@
-"""The labelled rows of some tables of spectra, and which of them belong together."""
+"""The labelled rows of some tables of spectra."""
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,51 +18,40 @@ from chla.samples.chlorophyll import chlorophyll
 from chla.settings import SourceSettings
 from chla.spectra import IN_SITU, Spectra, lake_column, lake_names, positions, processors_of
 from chla.tables.table import Table, left_out_notes, numbers
-from chla.training.places import find_lakes, linked
+from chla.training.groups import find_lakes, linked, sample_numbers
 
-SCENE_DATE = ("scenetime", "scenedate")
-_INPUTS = (*rrs_names(), *rhot_names(), *CONDITIONS)
 MIN_INPUT_SHARE = 0.8  # An input that more than a fifth of the rows lack costs more rows than it is worth.
+_TIME_OF_DAY = r"[T ]\d+:.*"
 _PROCESSOR_CHLA = ("processorchla", "c2rccchla", "concchl", "chlnn", "chloc4me")
 
 
 @dataclass(frozen=True)
 class Observations:
-    """Spectra with measured chlorophyll-a. Every attribute has a value for each row.
+    """Spectra with measured chlorophyll-a. Every attribute has a value for each row."""
 
-    Attributes:
-        positions: Each row's place among all the labels.
-        inputs: Shape (rows, inputs).
-        log_chla: ln of mg m^-3.
-        censored: Whether that is a detection limit, which the true value lies under.
-        samples: Rows with one number are one observation.
-        lakes: Lake numbers.
-        lake_groups: Rows with one number stay together when lakes are held out.
-        date_groups: Likewise for dates.
-    """
-
-    positions: np.ndarray
-    inputs: np.ndarray
-    log_chla: np.ndarray
-    censored: np.ndarray
-    samples: np.ndarray
+    positions: np.ndarray  # The row's place among all the labels.
+    inputs: np.ndarray  # Shape (rows, inputs).
+    log_chla: np.ndarray  # ln of mg m^-3.
+    censored: np.ndarray  # Whether that is a detection limit, which the true value lies under.
+    samples: np.ndarray  # Rows with one number are one observation.
     lakes: np.ndarray
-    lake_groups: np.ndarray
-    date_groups: np.ndarray
-
-    @classmethod
-    def joined(cls, parts: Sequence["Observations"]) -> "Observations":
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+    lake_groups: np.ndarray  # Rows with one number stay together when lakes are held out.
+    date_groups: np.ndarray  # Likewise for dates.
 
     def __len__(self) -> int:
         return len(self.log_chla)
 
     def take(self, rows: np.ndarray) -> "Observations":
-        return Observations(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return Observations(*(values[rows] for values in vars(self).values()))
 
     @property
     def sample_count(self) -> int:
         return len(np.unique(self.samples))
+
+    @property
+    def measured_count(self) -> int:
+        """Of the samples above their detection limit."""
+        return len(np.unique(self.samples[~self.censored]))
 
     @property
     def shares(self) -> np.ndarray:
@@ -81,24 +70,15 @@ class Observations:
 
 @dataclass(frozen=True)
 class Labels:
-    """The usable rows of some tables.
+    """The usable rows of some tables."""
 
-    Attributes:
-        matchups: What `_typed` read of them, in the order of `rows`.
-        inputs: The names of the columns of `rows.inputs`, as in `chla.bands`.
-        processor: That of the Rrs among them, else 'level-1'.
-        lakes: What lake numbers stand for.
-        reasons: Why each other row was left out.
-        notes: That, and the bands that were left out, in sentences.
-    """
-
-    matchups: pd.DataFrame
-    inputs: tuple[str, ...]
-    processor: str
+    matchups: pd.DataFrame  # What `_typed` read of them, in the order of `rows`.
+    inputs: tuple[str, ...]  # The names of the columns of `rows.inputs`, as in `chla.bands`.
+    processor: str  # That of the Rrs among them, else 'level-1'.
     rows: Observations
-    lakes: tuple[KnownLake, ...]
-    reasons: pd.Series
-    notes: list[str]
+    lakes: tuple[KnownLake, ...]  # What lake numbers stand for.
+    reasons: pd.Series  # Why each other row was left out.
+    notes: list[str]  # That, and the bands that were left out, in sentences.
 
     @property
     def source(self) -> str:
@@ -113,12 +93,6 @@ class Labels:
     @property
     def is_dated(self) -> bool:
         return bool((self.matchups["scene_date"] != "").mean() > 0.5)
-
-    @property
-    def months(self) -> pd.Series:
-        """Each row's year and month, as '2024-07'. NaN unless its date is written year first."""
-        days = self.matchups["date"].mask(self.matchups["date"] == "", self.matchups["scene_date"])
-        return days.str.extract(r"^(\d{4}-\d\d)-", expand=False)
 
     @cached_property
     def has_own_offset(self) -> np.ndarray:
@@ -157,17 +131,13 @@ class Labels:
 def labels_of(
     tables: Sequence[Spectra], source: SourceSettings, outlines: Sequence[Lake] = (), to_fit: bool = True
 ) -> Labels:
-    """The labelled rows of some tables, as one.
-
-    Args:
-        to_fit: Keep only the commonest processor, the inputs that most rows have, and the rows that have them all.
-    """
+    """`to_fit` keeps only the commonest processor, the inputs that most rows have, and the rows that have them all."""
     matchups = pd.concat([_typed(spectra, source) for spectra in tables], ignore_index=True)
     subject = ", ".join(spectra.table.source for spectra in tables)
     is_labelled = matchups["reason"] == ""
     processors = matchups.loc[is_labelled & (matchups["processor"] != LEVEL_1), "processor"]
     processor = processors.mode().get(0, LEVEL_1)
-    inputs = [name for name in _INPUTS if name in matchups]
+    inputs = [name for name in (*rrs_names(), *rhot_names(), *CONDITIONS) if name in matchups]
     if processor == IN_SITU:
         inputs = rrs_names(bands_in(inputs, "Rrs"))
     notes = [note for spectra in tables for note in spectra.table.notes]
@@ -189,13 +159,14 @@ def labels_of(
     matchups = matchups.drop(reasons.index).reset_index(drop=True)
 
     censored = matchups["chla_below_limit"].to_numpy(bool)
-    samples = _sample_numbers(matchups, inputs)
+    samples = sample_numbers(matchups, inputs)
     count = len(set(samples[~censored]))
     if count < (MIN_SAMPLES if to_fit else 1):
         need = f"calibration needs {MIN_SAMPLES}" if to_fit else "a check needs some"
         problem = f"{subject}: has {count} distinct usable samples above the detection limit, and {need}."
         raise ChlaError(" ".join([problem, *notes, "Add samples or scenes, or map with the global model."]))
-    lakes, lake_groups, known = find_lakes(matchups, outlines)
+    date_groups = linked(matchups["scene_date"].to_numpy(str), samples)
+    lakes, lake_groups, known = find_lakes(matchups, outlines, date_groups)
     rows = Observations(
         positions=np.arange(len(matchups)),
         inputs=matchups[inputs].to_numpy(float),
@@ -204,10 +175,8 @@ def labels_of(
         samples=samples,
         lakes=lakes,
         lake_groups=linked(lake_groups, samples),
-        date_groups=linked(matchups["scene_date"].to_numpy(str), samples),
+        date_groups=date_groups,
     )
-    visits = pd.Series(rows.date_groups).groupby(lakes).nunique()
-    known = tuple(lake.model_copy(update={"dates": count}) for lake, count in zip(known, visits, strict=True))
     return Labels(matchups, tuple(inputs), processor, rows, known, reasons, notes)
 
 
@@ -216,8 +185,8 @@ def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
     table = spectra.table
     chla = chlorophyll(table)
     longitude, latitude = positions(table)
-    dates = _days(table, date_column(table))
-    scene_dates = _days(table, table.find("scene date", SCENE_DATE, first_will_do=True))
+    dates = table.text(date_column(table)).str.replace(_TIME_OF_DAY, "", regex=True)
+    scene_dates = table.text(scene_date_column(table)).str.replace(_TIME_OF_DAY, "", regex=True)
     processors = processors_of(spectra, source)
     columns = {
         "source": table.source,
@@ -230,6 +199,7 @@ def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
         "scene": table.text(table.find("scene")),
         "scene_date": scene_dates.mask(scene_dates == "", dates),
         "has_scene_date": scene_dates != "",
+        "month": dates.mask(dates == "", scene_dates).str.extract(r"^(\d{4}-\d\d)-", expand=False),  # As 2024-07.
         "lat": latitude,
         "lon": longitude,
         "chla": chla.values,
@@ -255,8 +225,8 @@ def date_column(table: Table) -> str | None:
     return table.find("date", first_will_do=True) or (time if has_dates else None)
 
 
-def _days(table: Table, column: str | None) -> pd.Series:
-    return table.text(column).str.replace(r"[T ]\d+:.*", "", regex=True)
+def scene_date_column(table: Table) -> str | None:
+    return table.find("scene date", ("scenetime", "scenedate"), first_will_do=True)
 
 
 def _shared_inputs(matchups: pd.DataFrame, offered: list[str], processor: str, subject: str) -> list[str]:
@@ -286,20 +256,3 @@ def _band_notes(tables: Sequence[Spectra], inputs: Sequence[str]) -> list[str]:
             listing = ", ".join(map(str, unused))
             notes.append(f"Left out {quantity} at {listing} nm: absent, often blank, or not used by models.")
     return notes
-
-
-def _sample_numbers(matchups: pd.DataFrame, inputs: Sequence[str]) -> np.ndarray:
-    """One number for the rows of one visit: its replicates and depths, under any number of scenes."""
-    if matchups.empty:
-        return np.empty(0, int)
-    # Laboratories often number each lake's or each day's samples from 1.
-    named = matchups["lake"].str.casefold().mask(matchups["is_site"], "") + "|" + matchups["sample_id"] + "|"
-    has_id = matchups["sample_id"] != ""
-    value = matchups["chla"].astype(str)
-    on_date = (named + matchups["date"]).where(has_id, "")
-    # Where the only date may be the scene's, an equal value stands in for an equal date.
-    of_value = (named + value).where(has_id & ~matchups["has_scene_date"], "")
-    is_traceable = (matchups["date"] != "") & (matchups["lake"] != "")
-    repeated = (matchups["lake"] + "|" + matchups["date"] + "|" + value).where(is_traceable & ~has_id, "")
-    spectrum = pd.util.hash_pandas_object(matchups[list(inputs)], index=False)
-    return linked(*(key.to_numpy(str) for key in (on_date, of_value, repeated, spectrum)))

@@ -1,42 +1,46 @@
 """One question, asked of held-out rows: which correction to use, how wide its intervals must be, and how it scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from chla.density.base import grouped_folds
+from chla.arrays import grouped_folds
+from chla.bands import bands_in
 from chla.lognormal import PiecewiseLognormal
 from chla.model.correction import Correction
+from chla.model.features import as_columns
 from chla.model.lake_index import is_far, region_cells
-from chla.training.fitter import Fitter, Method
-from chla.training.labels import Labels
-from chla.training.regression import LAKE_WIDTH
-from chla.training.scores import HeldOut
+from chla.model.network import GlobalNetworks, Reading
+from chla.settings import CalibrationSettings
+from chla.spectra import IN_SITU
+from chla.training.labels import Labels, Observations
+from chla.training.regression import LAKE_WIDTH, fit_basis, fit_posterior
+from chla.training.scores import HeldOut, standard_errors_ahead
 
 #: A change must lead by this many standard errors.
 CLEAR_LEAD = 1.0
 _MIN_GROUPS = 3  # The fewest dates or lakes that can test a correction. Scoring a choice leaves out two.
+_SAMPLES_TO_TRAIN_ON = 500  # With fewer, the regression alone does as well, and its doubt is known in closed form.
 _MAX_FOLD_ROWS = 6000  # Validation makes many fits. Fewer rows than the final fit has can only overstate its errors.
-# When all samples are of one or two days, held-out ones share their haze. The other days' is taken to be this share
-# of the global model's spread.
-_UNSEEN_HAZE = 0.5
-# A handful of samples earn a correction mostly by being lucky. Over their number, this is another such share.
-_LUCK = 3.0
+# Shares of the global model's spread that are added for what validation cannot see.
+_UNSEEN_HAZE = 0.5  # That of other days, when all samples are of one or two.
+_LUCK = 3.0  # Divided by the number of samples. A handful earn a correction mostly by being lucky.
 # The prior of the share of a correction that holds at other lakes.
 _SHARE_MEAN = 0.6
 _SHARE_DEVIATION = 0.3
 
-#: What is held out. Holding out lakes asks about new lakes; the others ask about known ones.
-Question = Literal["dates", "samples", "lakes"]
+#: Whether a network is first trained on the samples, and corrected in place of the given one.
+Method = Literal["regression", "training", "training with WLR"]
 #: Names a fit, by the folds that it leaves out.
 LeftOut = frozenset[int]
 
 
-def questions(labels: Labels) -> dict[Question, np.ndarray]:
-    """Each row's group, for a question of known lakes if the rows can answer one, and then for that of new lakes."""
+def questions(labels: Labels) -> dict[str, np.ndarray]:
+    """The groups to hold out: 'dates' or 'samples' to ask about sampled lakes, then 'lakes' to ask about others."""
     rows = labels.rows
     can_answer = labels.has_own_offset[rows.lakes] & ~rows.censored
 
@@ -45,7 +49,7 @@ def questions(labels: Labels) -> dict[Question, np.ndarray]:
         visits = pd.Series(groups).groupby(rows.lakes).transform("nunique").to_numpy()
         return len(set(groups[can_answer & (visits > 1)])) >= _MIN_GROUPS
 
-    asked: dict[Question, np.ndarray] = {}
+    asked = {}
     if labels.is_dated and is_revisited(rows.date_groups):
         asked["dates"] = rows.date_groups
     elif is_revisited(rows.samples):
@@ -55,8 +59,59 @@ def questions(labels: Labels) -> dict[Question, np.ndarray]:
     return asked
 
 
-@dataclass(frozen=True)
-class Trial:
+@dataclass
+class Fitter:
+    """Corrects the global or the adapted `networks`. The `pixels` are for WLR in networks that start from scratch."""
+
+    networks: GlobalNetworks
+    labels: Labels
+    pixels: pd.DataFrame
+    settings: CalibrationSettings
+    device: str
+
+    def __post_init__(self) -> None:
+        rows = self.labels.rows
+        self.reading = self.networks.at(self.labels.inputs, self.labels.processor)(as_columns(rows.inputs))
+        self.uncorrected = HeldOut(rows, rows.samples, self.reading.distribution)
+        self._complete_pixels = self.pixels.reindex(columns=self.labels.inputs).dropna()
+        self.methods: list[Method] = ["regression"]  # Those worth trying, the simpler first.
+        if self.settings.from_scratch:
+            self.methods = ["training", "training with WLR"] if len(self._complete_pixels) > 1 else ["training"]
+        elif rows.sample_count >= _SAMPLES_TO_TRAIN_ON:
+            self.methods.append("training")
+
+    def arguments(self, positions: np.ndarray) -> tuple[np.ndarray, Sequence[str], Reading, np.ndarray]:
+        """What a `Correction` takes of some rows."""
+        rows = self.labels.rows.take(positions)
+        return as_columns(rows.inputs), self.labels.inputs, self.reading.take(positions), rows.lakes
+
+    def fit(self, sets: Sequence[Observations], knows_lakes: bool, method: Method) -> list[Correction]:
+        """A correction from each set of rows, for the sampled lakes or for others."""
+        inputs = self.labels.inputs
+        trained = [None] * len(sets) if method == "regression" else self._trained(sets, method)
+        corrections = []
+        for rows, networks in zip(sets, trained, strict=True):
+            reading = networks.at(inputs)(as_columns(rows.inputs)) if networks else self.reading.take(rows.positions)
+            basis = fit_basis(reading, rows)
+            posterior = fit_posterior(basis, reading, rows, len(self.labels.lakes), knows_lakes)
+            corrections.append(Correction(tuple(bands_in(inputs, "Rrs")), networks, basis, posterior))
+        return corrections
+
+    def _trained(self, sets: Sequence[Observations], method: Method) -> Sequence[GlobalNetworks | None]:
+        from chla.training.finetune import trained_on_samples  # torch is slow to import.
+
+        inputs = self.labels.inputs
+        pixels = self._complete_pixels if method == "training with WLR" else None
+        of_rrs = self.networks.field if self.labels.processor == IN_SITU else self.networks.satellite
+        results = [self.networks] * len(sets)
+        for kind, start, quantity in (("satellite", of_rrs, "Rrs"), ("toa", self.networks.toa, "rhot")):
+            if start and bands_in(inputs, quantity):
+                trained = trained_on_samples(start, inputs, sets, pixels, self.settings, self.device)
+                results = [replace(old, **{kind: new}) for old, new in zip(results, trained, strict=True)]
+        return results
+
+
+class Trial(NamedTuple):
     """How a method did on held-out rows. `sizes` are the attributes of a `Correction` that they call for."""
 
     method: Method
@@ -68,40 +123,39 @@ class CrossValidation:
     """Grouped and nested folds.
 
     Leaving out each fold in turn makes the choices. To score them, each pair of folds is left out too, so that the
-    choices applied to one fold owe nothing to it.
-
-    Attributes:
-        needed_lead: What a correction must lead the uncorrected networks by, in standard errors.
-        may_widen: Whether their intervals may be widened where it does not.
+    choices applied to one fold owe nothing to it. A method's `without` names the folds that it must not see.
     """
 
-    def __init__(self, fitter: Fitter, question: Question, groups: np.ndarray) -> None:
+    def __init__(self, fitter: Fitter, question: str, groups: np.ndarray) -> None:
         rng = np.random.default_rng(fitter.settings.seed)
-        self.needed_lead = CLEAR_LEAD
-        self.may_widen = True
+        self.needed_lead = CLEAR_LEAD  # Of a correction over the uncorrected networks, in standard errors.
+        self.may_widen = True  # Whether their intervals may be widened where it does not lead.
         self.knows_lakes = question != "lakes"
         self.can_test = len(set(groups[~fitter.labels.rows.censored])) >= _MIN_GROUPS
-        self.uncorrected = replace(fitter.uncorrected, groups=groups)
-        self.fold = grouped_folds(groups, 5 if fitter.methods == [Method.REGRESSION] else 4, rng)
+        self.uncorrected = HeldOut(fitter.labels.rows, groups, fitter.reading.distribution)
+        self.fold = grouped_folds(groups, 5 if fitter.methods == ["regression"] else 4, rng)
         self._fitter = fitter
         self._labels = fitter.labels
+        self._positions = fitter.labels.matchups[["lon", "lat"]].to_numpy()
         self._unseen_haze = _UNSEEN_HAZE if question == "samples" and fitter.labels.is_dated else 0.0
-        self._folds = sorted(set(self.fold.tolist()))
+        self._folds = set(self.fold.tolist())
         self._order = rng.permutation(len(groups))
         self._fits: dict[tuple[Method, LeftOut], Correction] = {}
         self._best: dict[LeftOut, Trial | None] = {}
 
     def best_trial(self, without: LeftOut = frozenset()) -> Trial | None:
-        """Of the simpler method, unless the other leads it clearly, in all folds but some. None if no row can tell."""
-        if without not in self._best:
-            best = None
-            tests = self._tests(without)
-            for method in self._fitter.methods if tests else []:
-                trial = self._trial(method, tests)
-                if best is None or trial.held_out.lead_over(best.held_out) > CLEAR_LEAD:
-                    best = trial
-            self._best[without] = best
-        return self._best[without]
+        """Of the simpler method, unless the other leads it clearly. None if no row can tell."""
+        if without in self._best:
+            return self._best[without]
+        tests = {without | {fold}: self._test_rows(fold, without)[1] for fold in sorted(self._folds - without)}
+        tests = {left_out: rows for left_out, rows in tests.items() if len(rows) and self.can_test}
+        best = None
+        for method in self._fitter.methods if tests else []:
+            trial = self._trial(method, tests)
+            if best is None or _lead(trial.held_out, best.held_out) > CLEAR_LEAD:
+                best = trial
+        self._best[without] = best
+        return best
 
     def chosen(self, without: LeftOut = frozenset()) -> Trial | None:
         """The best trial, if it leads by enough."""
@@ -109,10 +163,9 @@ class CrossValidation:
         if trial is None:
             return None
         uncorrected = self.uncorrected.take(trial.held_out.rows.positions).widened(self.widening(without))
-        return trial if trial.held_out.lead_over(uncorrected) > self.needed_lead else None
+        return trial if _lead(trial.held_out, uncorrected) > self.needed_lead else None
 
     def correction(self, without: LeftOut = frozenset()) -> Correction | None:
-        """The chosen correction, fitted to all folds but some."""
         trial = self.chosen(without)
         if trial is None:
             return None
@@ -120,60 +173,46 @@ class CrossValidation:
         return replace(self._fit(trial.method, without), unmeasured=unmeasured, **trial.sizes)
 
     def widening(self, without: LeftOut = frozenset()) -> float:
-        """The factor on the uncorrected spreads that all folds but some call for."""
-        rows = self._training_rows(without)
-        return self._fitter.uncorrected.take(rows).widening() if len(rows) and self.may_widen else 1.0
+        """The factor that the uncorrected intervals need, if they miss too often for chance; else 1."""
+        seen = self._fitter.uncorrected.take(self._training_rows(without))
+        if len(seen.rows) and self.may_widen and seen.chance_of_so_many_misses() < 0.1:
+            return max(seen.stretch()[1], 1.0)
+        return 1.0
 
     def scored(self) -> HeldOut:
-        """The rows that answer the question, each predicted by a fit and choices that did not see it."""
+        """The rows that answer the question, each estimated by a fit and choices that did not see it."""
         parts = []
         for fold in self._folds:
             without = frozenset({fold})
-            rows = self._asked_rows(fold, without)
+            rows, near = self._test_rows(fold, without)
             widening = self.widening(without)
-            near = self._within_reach(rows, without)
             if len(near) and (correction := self.correction(without)):
-                reading = correction(*self._fitter.arguments(near), widening)
-                parts.append(self.uncorrected.take(near).with_(reading.distribution))
+                parts.append((near, correction(*self._fitter.arguments(near), widening).distribution))
                 rows = np.setdiff1d(rows, near)
-            parts.append(self.uncorrected.take(rows).widened(widening))
-        return HeldOut.joined(parts)
-
-    def _tests(self, without: LeftOut) -> dict[LeftOut, np.ndarray]:
-        """The rows that test each fit which leaves out one fold more."""
-        tests = {}
-        for fold in sorted(set(self._folds) - without) if self.can_test else []:
-            left_out = without | {fold}
-            rows = self._within_reach(self._asked_rows(fold, left_out), left_out)
-            if len(rows):
-                tests[left_out] = rows
-        return tests
+            parts.append((rows, self.uncorrected.distribution.take(rows).widened(widening)))
+        return HeldOut.of_folds(self._labels.rows, self.uncorrected.groups, parts)
 
     def _training_rows(self, left_out: LeftOut) -> np.ndarray:
         return self._order[~np.isin(self.fold[self._order], list(left_out))]
 
-    def _asked_rows(self, fold: int, left_out: LeftOut) -> np.ndarray:
-        """A fold's rows. For a question of known lakes, those whose lake has an offset from the folds that remain."""
+    def _test_rows(self, fold: int, without: LeftOut) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of a fold that answer the question, and those of them that the remaining folds would correct."""
+        rows = np.flatnonzero(self.fold == fold)
+        training = self._training_rows(without | {fold})
+        if not self.knows_lakes:
+            return rows, rows[~is_far(*self._positions[rows].T, region_cells(*self._positions[training].T))]
         lakes = self._labels.rows.lakes
-        is_known = np.isin(lakes, lakes[self._training_rows(left_out)]) & self._labels.has_own_offset[lakes]
-        return np.flatnonzero((self.fold == fold) & (is_known | (not self.knows_lakes)))
-
-    def _within_reach(self, rows: np.ndarray, left_out: LeftOut) -> np.ndarray:
-        """Those of some rows that a model of the other folds would correct."""
-        if self.knows_lakes:
-            return rows
-        lon, lat = self._labels.matchups[["lon", "lat"]].to_numpy().T
-        training = self._training_rows(left_out)
-        return rows[~is_far(lon[rows], lat[rows], region_cells(lon[training], lat[training]))]
+        known = rows[np.isin(lakes[rows], lakes[training]) & self._labels.has_own_offset[lakes[rows]]]
+        return known, known
 
     def _trial(self, method: Method, tests: dict[LeftOut, np.ndarray]) -> Trial:
         parts = []
         distances = []
         for left_out, rows in tests.items():
             distribution, distance = self._fit(method, left_out).unchecked(*self._fitter.arguments(rows))
-            parts.append(self.uncorrected.take(rows).with_(distribution))
+            parts.append((rows, distribution))
             distances.append(distance)
-        held_out = HeldOut.joined(parts)
+        held_out = HeldOut.of_folds(self._labels.rows, self.uncorrected.groups, parts)
         share = 1.0
         if not self.knows_lakes and not self._fitter.settings.from_scratch:
             uncorrected = self.uncorrected.take(held_out.rows.positions)
@@ -189,11 +228,16 @@ class CrossValidation:
     def _fit(self, method: Method, left_out: LeftOut) -> Correction:
         if (method, left_out) not in self._fits:
             # Networks train far faster together, so all fits that leave out as many folds are made at once.
-            names = [frozenset(folds) for folds in combinations(self._folds, len(left_out))]
+            names = [frozenset(folds) for folds in combinations(sorted(self._folds), len(left_out))]
             most = _MAX_FOLD_ROWS if left_out else None
-            fits = self._fitter.fit([self._training_rows(name)[:most] for name in names], self.knows_lakes, method)
+            sets = [self._labels.rows.take(self._training_rows(name)[:most]) for name in names]
+            fits = self._fitter.fit(sets, self.knows_lakes, method)
             self._fits |= {(method, name): fit for name, fit in zip(names, fits, strict=True)}
         return self._fits[method, left_out]
+
+
+def _lead(ours: HeldOut, theirs: HeldOut) -> float:
+    return standard_errors_ahead(theirs.losses - ours.losses, ours.groups)
 
 
 def _share_that_carries_over(corrected: HeldOut, uncorrected: HeldOut) -> float:

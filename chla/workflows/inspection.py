@@ -119,13 +119,12 @@ def _rasters(path: Path, reading: SceneSettings | None) -> tuple[list[str], list
 
 
 def _model(path: Path | None) -> list[str]:
-    from chla.model.model import load_model  # Only models need torch, which is slow to import.
+    from chla.model.model import load_model
+    from chla.model.notes import what_it_reveals
 
     model = load_model(path, "cpu")
-    spectra = model.training_spectra
-    held = f"{len(spectra.chla):,} training spectra with their chlorophyll-a" if spectra else "no training spectra"
     card = model.card
-    return [f"Model {model.fingerprint}, by {card.software}.", *card.summary(), f"It holds {held}.", card.credits]
+    return [f"Model {model.fingerprint}, by {card.software}.", *card.summary(), what_it_reveals(model), card.credits]
 
 
 def _config(path: Path) -> list[str]:

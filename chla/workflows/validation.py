@@ -1,37 +1,33 @@
 """Finished models against samples that they have not seen."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from chla.density.base import grouped_folds
+from chla.arrays import grouped_folds
 from chla.errors import ChlaError
 from chla.files import CHECK_PAGE, CHECK_ROWS, held_out_beside
 from chla.flags import Flag, has
 from chla.lakes import Outlines, read_lakes
 from chla.lognormal import distribution_of
 from chla.model.card import MIN_SAMPLES
-from chla.model.model import Model, load_model, resolve_model
+from chla.model.model import Model, load_model
 from chla.model.notes import model_notes
 from chla.outcome import Outcome, counted
-from chla.report import verdict
-from chla.report.calibration import Judgement, estimated_rows, write_report
+from chla.report.calibration import write_report
+from chla.report.verdict import Verdict, on_drift, on_the_best
 from chla.settings import LayerSettings, TableSettings, ValidationSettings
 from chla.tables.table import unguarded
 from chla.tables.writing import write_table
 from chla.training.label_checks import agreement_of, check_units
 from chla.training.labels import Labels, labels_of
-from chla.training.rivals import rival_errors
-from chla.training.scores import Evidence, HeldOut
-from chla.workflows.calibration import Tables, as_tables, read_matchups
+from chla.training.scores import GLOBAL_MODEL, Evidence, HeldOut, rival_errors
+from chla.workflows.calibration import Tables, as_tables, estimated_rows, read_matchups
 
 #: A model, its file, or None for the global one.
 ModelSource = Model | str | Path | None
-_MIN_GROUPS = 5
-_FOLDS = 20
 
 
 def validate(
@@ -64,94 +60,77 @@ def validate(
     outlines = read_lakes(lakes, lake_names) if lakes is not None else []
     labels = labels_of(read_matchups(tables, sheet), settings, outlines, to_fit=False)
     bundled = load_model(None, device)
-    checks = _checks(sources, labels, bundled, device)
     notes = list(labels.notes)
+
+    models: dict[str, Model] = {}
+    estimates = {}
+    for source in sources:
+        file = Path(source) if isinstance(source, str | Path) and str(source) != "global" else None
+        name, model = (file.name, load_model(file, device)) if file else (GLOBAL_MODEL, bundled)
+        if isinstance(source, Model):
+            name, model = f"model {source.fingerprint}", source
+        if name in models:
+            name = f"{file or name} ({len(models) + 1})"
+        models[name] = model
+        estimates[name], own_notes = _estimates(model, labels, LayerSettings(threshold=settings.threshold))
+        notes += [f"{name}: {note}" for note in own_notes if model.card.origin != "global"]
+        # Every other model was made from a global one.
+        is_public = np.isin(labels.digests(), model.card.row_digests or bundled.card.row_digests)
+        estimates[name]["trained_on"] = np.where(is_public, "yes", _calibrated_on(model, file, labels))
     if not settings.trust_labels:
-        witness = _estimates(bundled, labels)
+        witness, _ = _estimates(bundled, labels, LayerSettings())
         is_familiar = ~has(witness["flag"].to_numpy(), Flag.UNFAMILIAR_SPECTRUM)
         notes += check_units(labels, distribution_of(witness), is_familiar)
-    kinds = [(source, processor, inputs.columns) for source, processor, inputs in _by_kind(labels)]
-    for check in checks:
-        if check.model.card.origin != "global":
-            own = model_notes(check.model, kinds, LayerSettings(threshold=settings.threshold))
-            notes += [f"{check.name}: {note}" for note in own]
 
-    judgements = _judgements(checks, labels)
-    write_report(out, CHECK_PAGE, judgements, settings.threshold, outlines, notes)
-    parts = [
-        estimated_rows(labels, check.held_out, settings.threshold).assign(
-            flag=check.flag, model=check.name, trained_on=check.trained_on
+    verdicts = _verdicts(models, estimates, labels)
+    write_report(out, CHECK_PAGE, verdicts, settings.threshold, outlines, notes)
+    parts = []
+    for name, own in estimates.items():
+        rows = estimated_rows(
+            labels, HeldOut(labels.rows, labels.rows.samples, distribution_of(own)), settings.threshold
         )
-        for check in checks
-    ]
+        parts.append(rows.assign(flag=own["flag"], model=name, trained_on=own["trained_on"]))
     write_table(pd.concat(parts), csv, CHECK_ROWS)
-    sentences = [sentence for each in judgements for sentence in (*each.advice, *each.remarks)]
+    sentences = [sentence for verdict in verdicts for sentence in (*verdict.advice(), *verdict.remarks)]
     return Outcome([out, csv], [*notes, *sentences, f"Report: {out}", f"Rows: {csv}"])
 
 
-@dataclass(frozen=True)
-class _Check:
-    """One model's estimates of all rows. `trained_on` is 'yes', 'no', 'perhaps' or 'unknown' for each."""
-
-    name: str
-    model: Model
-    held_out: HeldOut
-    flag: np.ndarray
-    trained_on: np.ndarray
-
-
-def _checks(sources: Sequence[ModelSource], labels: Labels, bundled: Model, device: str) -> list[_Check]:
-    rows = labels.rows
-    # Errors are shared within dates and within lakes. The fewer of the two set how sure a finding can be.
-    groupings = [groups for groups in (rows.date_groups, rows.lake_groups) if len(set(groups)) >= _MIN_GROUPS]
-    groups = min(groupings, key=lambda groups: len(set(groups)), default=rows.samples)
-    checks: list[_Check] = []
-    for source in sources:
-        path = Path(source) if isinstance(source, str | Path) and str(source) != "global" else None
-        model = resolve_model(source if isinstance(source, Model) else path, device)
-        unnamed = f"model {model.fingerprint}" if isinstance(source, Model) else "the global model"
-        name = path.name if path else unnamed
-        if name in [check.name for check in checks]:
-            name = f"{path or name} ({len(checks) + 1})"
-        estimates = _estimates(model, labels)
-        held_out = HeldOut(rows, groups, distribution_of(estimates))
-        # Every other model was made from a global one.
-        is_public = np.isin(labels.digests(), model.card.row_digests or bundled.card.row_digests)
-        trained_on = np.where(is_public, "yes", _calibrated_on(model, path, labels))
-        checks.append(_Check(name, model, held_out, estimates["flag"].to_numpy(), trained_on))
-    return checks
-
-
-def _by_kind(labels: Labels) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """The name, the processor and the inputs of each table's rows of each processor."""
-    for (source, processor), rows in labels.matchups.groupby(["source", "processor"]):
-        yield source, processor, rows[list(labels.inputs)].dropna(axis=1, how="all")
-
-
-def _estimates(model: Model, labels: Labels) -> pd.DataFrame:
-    """What `chla predict` gives for each row."""
+def _estimates(model: Model, labels: Labels, settings: LayerSettings) -> tuple[pd.DataFrame, list[str]]:
+    """What `chla predict` gives for each row, and its notes."""
     parts = []
-    for source, processor, inputs in _by_kind(labels):
+    kinds = []
+    for (source, processor), rows in labels.matchups.groupby(["source", "processor"]):
+        inputs = rows[list(labels.inputs)].dropna(axis=1, how="all")
         model.check_inputs(inputs.columns, source, processor)
-        lake, lon, lat = (labels.matchups.loc[inputs.index, name] for name in ("lake", "lon", "lat"))
-        parts.append(model.predict_spectra(inputs, processor, lake=lake, longitude=lon, latitude=lat))
-    return pd.concat(parts).sort_index()
+        parts.append(
+            model.predict_spectra(inputs, processor, lake=rows["lake"], longitude=rows["lon"], latitude=rows["lat"])
+        )
+        kinds.append((source, processor, inputs.columns))
+    return pd.concat(parts).sort_index(), model_notes(model, kinds, settings)
 
 
 def _calibrated_on(model: Model, path: Path | None, labels: Labels) -> np.ndarray | str:
-    """A calibrated model does not list its samples. The held-out predictions beside it do, and so do kept spectra."""
+    """'yes', 'no', 'perhaps' or 'unknown'. A model lists no samples, but its held-out CSV does, as do kept spectra."""
     card = model.card
     if not card.processor or not card.labelled_rows:
         return "no"
     listed = _held_out_rows(held_out_beside(path), model.fingerprint) if path else None
     if listed is None and model.training_spectra:
         listed = model.training_spectra.table()
-    if listed is not None:
-        return np.where(_are_among(labels, listed), "yes", "no")
-    if not card.months:
-        return "unknown"
-    is_in_period = labels.months.fillna("").between(*card.months)
-    return np.select([labels.months.isna(), is_in_period], ["unknown", "perhaps"], "no")
+    if listed is None:
+        if not card.months:
+            return "unknown"
+        months = labels.matchups["month"]
+        return np.select([months.isna(), months.fillna("").between(*card.months)], ["unknown", "perhaps"], "no")
+    # A listed sample has the same value, and the same green reflectance or the same lake and date.
+    is_listed = np.zeros(len(labels.rows), bool)
+    for key in [*([name] for name in labels.green_inputs), ["lake", "date"]]:
+        if set(key) <= set(listed):
+            is_given = labels.matchups[key[-1]].replace("", None).notna().to_numpy()
+            is_listed |= is_given & _comparable(labels.matchups[["chla", *key]]).isin(
+                _comparable(listed[["chla", *key]])
+            )
+    return np.where(np.isin(labels.rows.samples, labels.rows.samples[is_listed]), "yes", "no")
 
 
 def _held_out_rows(path: Path, fingerprint: str) -> pd.DataFrame | None:
@@ -163,67 +142,57 @@ def _held_out_rows(path: Path, fingerprint: str) -> pd.DataFrame | None:
     return rows if {"model", "chla"} <= set(rows) and set(rows["model"]) == {fingerprint} else None
 
 
-def _are_among(labels: Labels, listed: pd.DataFrame) -> np.ndarray:
-    """Whether each row's sample is listed: with the same value, and the same green reflectance or lake and date."""
-    is_listed = np.zeros(len(labels.rows), bool)
-    for key in [*([name] for name in labels.green_inputs), ["lake", "date"]]:
-        if set(key) <= set(listed):
-            ours, theirs = (_comparable(rows[["chla", *key]]) for rows in (labels.matchups, listed))
-            is_listed |= ours.isin(theirs) & labels.matchups[key[-1]].replace("", None).notna().to_numpy()
-    return np.isin(labels.rows.samples, labels.rows.samples[is_listed])
-
-
 def _comparable(rows: pd.DataFrame) -> pd.MultiIndex:
     """With numbers to five digits, which survive a model file or a spreadsheet."""
     numbers = rows.select_dtypes("number").astype(np.float32).map("{:.5g}".format)
     return pd.MultiIndex.from_frame(rows.assign(**numbers))
 
 
-def _judgements(checks: Sequence[_Check], labels: Labels) -> list[Judgement]:
-    """Of each model on the same rows: those that all can estimate, and that none was trained on. The best is first."""
+def _verdicts(models: Mapping[str, Model], estimates: Mapping[str, pd.DataFrame], labels: Labels) -> list[Verdict]:
+    """On each model by the same rows: those that all can estimate, and that none was trained on. The best is first."""
     rows = labels.rows
-    is_estimated = np.all([np.isfinite(check.held_out.knots[2]) for check in checks], axis=0)
-    is_new = is_estimated & np.all([np.isin(check.trained_on, ["no", "unknown"]) for check in checks], axis=0)
-    if not (is_estimated & ~rows.censored).any():
+    is_estimated = np.all([own["chla_median"].notna() for own in estimates.values()], axis=0)
+    is_new = is_estimated & np.all([own["trained_on"].isin(["no", "unknown"]) for own in estimates.values()], axis=0)
+    if not rows.take(is_estimated).measured_count:
         raise ChlaError(f"{labels.source}: no measured row has an estimate from every model. Check its bands.")
-    can_judge = np.array_equal(is_new, is_estimated) or len(set(rows.samples[is_new & ~rows.censored])) >= MIN_SAMPLES
-    scored = np.flatnonzero(is_new if can_judge else is_estimated)
+    can_judge = np.array_equal(is_new, is_estimated) or rows.take(is_new).measured_count >= MIN_SAMPLES
+    scored = is_new if can_judge else is_estimated
     dates = rows.date_groups if np.ptp(rows.date_groups) else rows.samples
-    fold = grouped_folds(dates, _FOLDS, np.random.default_rng(0))
+    fold = grouped_folds(dates, 20, np.random.default_rng(0))
     rivals = {name: errors[scored] for name, errors in rival_errors(labels, fold, True, refit=False).items()}
-    held_outs = {check.name: check.held_out.take(scored) for check in checks}
+    # Errors are shared within dates and within lakes. The fewer of the two set how sure a finding can be.
+    groupings = [groups for groups in (rows.date_groups, rows.lake_groups) if len(set(groups)) >= 5]
+    groups = min(groupings, key=lambda groups: len(set(groups)), default=rows.samples)
+    held_outs = {name: HeldOut(rows, groups, distribution_of(own)).take(scored) for name, own in estimates.items()}
 
-    judgements: list[Judgement] = []
-    for check in sorted(checks, key=lambda check: held_outs[check.name].scores().rmse):
-        held_out = held_outs[check.name]
-        others = {name: other for name, other in held_outs.items() if name != check.name}
-        subject = "These samples" if len(checks) == 1 else f"These samples, by {check.name}"
-        evidence = Evidence(subject, "", held_out, others, rivals)
-        remarks = [_on_training(check, can_judge)]
-        objection = f"Do not use these samples to judge {check.name}: too few are known to be new to every model."
+    verdicts: list[Verdict] = []
+    for name, held_out in sorted(held_outs.items(), key=lambda item: item[1].scores.rmse):
+        others = {other: theirs for other, theirs in held_outs.items() if other != name}
+        evidence = Evidence(f"These samples, by {name}" if others else "These samples", "", held_out, others, rivals)
+        verdict = Verdict(name, models[name], labels, [evidence], agreement_of(held_out))
+        verdict.remarks = [_on_training(estimates[name]["trained_on"], can_judge)]
         if can_judge:
-            objection = ""
             # A calibration cannot have drifted where it does not apply.
-            is_elsewhere = has(check.flag[scored], Flag.OTHER_PROCESSOR | Flag.FAR_FROM_SAMPLES)
-            is_calibrated = check.model.card.origin == "calibrated" and bool(is_elsewhere.mean() < 0.5)
-            remarks.insert(0, verdict.on_drift(held_out, is_calibrated))
-            remarks += [] if judgements else verdict.on_the_best(check.name, evidence)
-        agreement = agreement_of([held_out])
-        judgements.append(Judgement(check.name, check.model, labels, [evidence], agreement, objection, remarks))
-    return judgements
+            is_elsewhere = has(estimates[name]["flag"].to_numpy()[scored], Flag.OTHER_PROCESSOR | Flag.FAR_FROM_SAMPLES)
+            is_calibrated = models[name].card.origin == "calibrated" and bool(is_elsewhere.mean() < 0.5)
+            comparison = [] if verdicts else on_the_best(name, evidence)
+            verdict.remarks = [on_drift(held_out, is_calibrated), *verdict.remarks, *comparison]
+        else:
+            verdict.objection = f"Do not use these samples to judge {name}: too few are known to be new to every model."
+        verdicts.append(verdict)
+    return verdicts
 
 
-def _on_training(check: _Check, can_judge: bool) -> str:
-    surely = int((check.trained_on == "yes").sum())
-    perhaps = int((check.trained_on == "perhaps").sum())
-    if not surely + perhaps and "unknown" in check.trained_on:
-        return "Whether it was trained on any of these rows cannot be told. If it was, that flatters the scores."
-    if not surely + perhaps:
-        return "It was trained on none of these rows."
+def _on_training(trained_on: pd.Series, can_judge: bool) -> str:
+    counts = trained_on.value_counts().to_dict()
     effect = "They are left out of the scores." if can_judge else "That flatters the scores below."
-    if surely:
-        return f"It was trained on {counted(surely, 'row')} of these, marked in the column trained_on. {effect}"
-    return (
-        f"It may have been trained on {counted(perhaps, 'row')} of these, which are of its own samples' period. "
-        f"{effect} To tell for sure, put the calibration's .held_out.csv beside the model."
-    )
+    if "yes" in counts:
+        return f"It was trained on {counted(counts['yes'], 'row')} of these, marked in the column trained_on. {effect}"
+    if "perhaps" in counts:
+        return (
+            f"It may have been trained on {counted(counts['perhaps'], 'row')} of these, which are of its own samples' "
+            f"period. {effect} To tell for sure, put the calibration's .held_out.csv beside the model."
+        )
+    if "unknown" in counts:
+        return "Whether it was trained on any of these rows cannot be told. If it was, that flatters the scores."
+    return "It was trained on none of these rows."

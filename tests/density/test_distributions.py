@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import integrate, optimize, stats
 
+from chla.arrays import grouped_folds
 from chla.density import GaussianMixture, neighbour_graph, wasserstein_1, wasserstein_penalty
-from chla.density.base import grouped_folds
 from chla.density.heads import MixtureHead
 from chla.density.wlr import summed_cdf
 

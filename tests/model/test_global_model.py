@@ -12,10 +12,9 @@ from chla import ChlaError
 from chla.bands import MODEL_BANDS, rrs_names
 from chla.model.features import RrsFeatures, as_columns, soft_log
 from chla.model.model import BUNDLED
-from chla.training.augment import Waters, simulated_waters, with_atmosphere, with_processor_errors
-from chla.training.ensembles import as_ensemble
-from chla.training.pretrain import PLANS, train_global_model
-from chla.workflows.pretraining import field_labels
+from chla.training.augment import completed, simulated_waters, with_atmosphere, with_processor_errors
+from chla.training.finetune import as_ensemble
+from chla.workflows.pretraining import PLANS, field_labels, train_global_model
 
 
 def log_width(result):
@@ -94,7 +93,7 @@ def test_lake_brienz_is_estimated_from_three_bands(cli, bundled, real_data, tmp_
 def test_matchups_size_the_intervals_and_stay_out_of_the_weights(region, labelled, monkeypatch):
     field, matchups = labelled(region(100)), region(120, seed=1, lakes=12)
     for name, plan in PLANS.items():
-        monkeypatch.setitem(PLANS, name, replace(plan, steps=30, examples=1000))
+        monkeypatch.setitem(PLANS, name, plan._replace(steps=30, examples=1000))
     noisier = matchups.assign(chla=matchups["chla"] ** 2)
 
     one, other = (train_global_model(field, labelled(each), "") for each in (matchups, noisier))
@@ -125,14 +124,14 @@ def test_water_reflectance_keeps_its_factor_of_pi_when_some_rows_are_chosen(regi
     assert_allclose(rows.inputs, table.query("licence == 'open' and lake != 'Lake 0'")[rrs_names()], rtol=1e-5)
 
 
-def test_blank_bands_of_field_spectra_are_completed_from_the_others():
-    rrs, log_chla = simulated_waters(600, np.random.default_rng(0))
+def test_blank_bands_of_field_spectra_are_completed_from_the_others(region, labelled):
+    rrs, _ = simulated_waters(600, np.random.default_rng(0))
     gappy = rrs.copy()
     gappy[::3, 0] = gappy[::4, -1] = np.nan
 
-    completed = Waters(gappy, log_chla, np.zeros(600, int)).completed().rrs
+    filled = completed(replace(labelled(region(5)).rows, inputs=gappy)).inputs
 
-    assert np.quantile(np.abs(completed / rrs - 1)[np.isnan(gappy)], 0.9) < 0.1
+    assert np.quantile(np.abs(filled / rrs - 1)[np.isnan(gappy)], 0.9) < 0.1
 
 
 def test_both_inputs_beat_either_and_their_intervals_hold(bundled):

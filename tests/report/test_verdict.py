@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 from chla.lognormal import PiecewiseLognormal
-from chla.report import verdict
-from chla.training.label_checks import Agreement
-from chla.training.rivals import LAKE_MEDIAN, REGION_MEDIAN
-from chla.training.scores import Evidence, HeldOut
+from chla.report.verdict import Verdict
+from chla.training.scores import LAKE_MEDIAN, REGION_MEDIAN, Evidence, HeldOut
 
 
 @pytest.fixture
@@ -21,8 +19,7 @@ def advice(region, labelled):
         for held_out_by, spread in (("dates", spread_at_sampled_lakes), ("lakes", 0.4)):
             distribution = PiecewiseLognormal(rows.log_chla + errors, np.full((4, 120), spread))
             evidence.append(Evidence("", held_out_by, HeldOut(rows, rows.samples, distribution), {}, rivals))
-        marks = verdict.lake_marks(labels, evidence, Agreement.CLEAR)
-        return " ".join(verdict.advice(evidence, marks, Agreement.CLEAR, "it"))
+        return " ".join(Verdict("it", None, labels, evidence, "clear").advice())
 
     return of
 

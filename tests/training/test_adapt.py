@@ -1,5 +1,6 @@
 """Adapting without labels, on simulated archives whose truth is known."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,13 +12,14 @@ from numpy.testing import assert_allclose
 import chla
 from chla.atmosphere import Air
 from chla.bands import CONDITIONS, rhot_names
+from chla.scenes.find import find_products
 from chla.simulation.optics import Water, remote_sensing_reflectance
 from chla.spectra import read_spectra
-from chla.training import adapt as adapting
+from chla.training import finetune as adapting
+from chla.training.augment import seen_from_space
 from chla.training.calibrate import calibrate_model
 from chla.training.labels import labels_of
-from chla.training.skies import seen_from_space
-from chla.training.unlabelled import same_water, scene_pixels
+from chla.training.unlabelled import Adaptation, same_water, scene_pixels
 
 INPUTS = [*rhot_names(), *CONDITIONS]
 SETTINGS = chla.CalibrationSettings()
@@ -105,6 +107,22 @@ def test_pixels_that_are_never_seen_twice_change_nothing_and_say_so(bundled, ada
     assert_allclose(model.predict_spectra(table), bundled.predict_spectra(table))
 
 
+@pytest.mark.parametrize(
+    ("at_709", "words"),
+    [
+        (0.04, r"differ by \d+%, and looks at any two places by \d+%.*sky's errors"),
+        (3.0, "have an unfamiliar spectrum"),
+    ],
+)
+def test_an_archive_whose_errors_hide_its_waters_is_told_why(adapted, at_709, words):
+    table = archive(0)[0].head(160 if at_709 > 1 else 600)
+    table["rhot_709"] *= np.exp(at_709 * np.random.default_rng(0).choice([-1, 1], len(table)))
+
+    card = adapted(table).card
+
+    assert card.origin == "global" and re.search(f"was not adapted.*{words}.*Samples can correct", card.statements[1])
+
+
 @pytest.mark.parametrize("absent", ["scene_date", "lake", "rhot_|sza"])
 def test_a_table_without_dates_places_or_values_gives_the_global_model(adapted, absent):
     table = archive(0)[0]
@@ -138,12 +156,13 @@ def test_only_one_place_on_nearby_days_is_the_same_water():
     assert_allclose(weights, [0.25, 1, np.exp(-0.5), 1, np.exp(-0.5), np.exp(-0.5), np.exp(-1)])
 
 
-def test_a_few_pixels_of_each_level_1_scene_still_pair_up_and_adapt_a_model_that_maps(cli, tmp_path):
+def test_a_few_pixels_of_each_level_1_scene_still_pair_up_and_adapt_a_model_that_maps(bundled, cli, tmp_path):
     settings = chla.SimulationSettings(level=1, scenes=4, interval_days=2, rows=50, columns=50, lakes=2, cloud=0.05)
     chla.simulate(tmp_path / "s", settings)
     scenes = sorted((tmp_path / "s/scenes").iterdir())
 
-    pixels = pd.concat([scene_pixels(chla.open_scene(path), INPUTS, [], 20, 0) for path in scenes], ignore_index=True)
+    products = find_products(scenes, None)[0]
+    pixels = pd.concat([scene_pixels(each, bundled.networks, [], 20, 0) for each in products], ignore_index=True)
     said = cli("calibrate", "--unlabelled", tmp_path / "s/scenes", "--out", tmp_path / "m.safetensors")
 
     days = pixels["day"].to_numpy()[same_water(pixels)[0]]
@@ -175,7 +194,7 @@ def test_an_adapted_network_that_the_samples_speak_against_is_not_used_or_claime
     spoilt = replace(bundled.networks, satellite=replace(network, log_chla_deviation=-network.log_chla_deviation))
 
     model = calibrate_model(
-        bundled, labelled(region(12)), SETTINGS, adapting.Adaptation(networks=spoilt, used=500), scored=False
+        bundled, labelled(region(12)), SETTINGS, Adaptation(pd.DataFrame(), networks=spoilt, used=500), scored=False
     ).model
 
     assert model.region.networks is None and model.card.unlabelled_rows == 0

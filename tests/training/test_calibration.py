@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import chla
 from chla import ChlaError
 from chla.bands import TOA_BANDS, rhot_names
+from chla.model.notes import what_it_reveals
 from chla.training.calibrate import calibrate_model
 
 SETTINGS = chla.CalibrationSettings()
@@ -211,6 +212,8 @@ def test_from_scratch_learns_what_the_global_model_would_contradict(region, cali
     model = chla.load_model(tmp_path / "m.safetensors")
     assert model.region.known_lakes.network and errors(model, new, lake="Lake 0").abs().median() < 0.35
     assert coverage(model, new, lake="Lake 0") > 0.85
+    said = str(chla.inspect(tmp_path / "m.safetensors"))
+    assert "may tell something of single ones" in said and "tells the value of no sample" not in said
     with pytest.raises(ChlaError, match="Leave out --from-scratch"):
         calibrated(table.head(10), from_scratch=True, trust_labels=True)
 
@@ -240,9 +243,11 @@ def test_a_large_table_trains_the_network_on(region, calibrated, monkeypatch):
 
     model, new = calibrated(rippled(1500, 0)), rippled(500, 1)
 
-    monkeypatch.setattr("chla.training.fitter._SAMPLES_TO_TRAIN_ON", np.inf)
+    monkeypatch.setattr("chla.training.validation._SAMPLES_TO_TRAIN_ON", np.inf)
     tuned, plain = (errors(each, new, lake="Lake 0").std() for each in (model, calibrated(rippled(1500, 0))))
     assert tuned < 0.9 * plain
+    assert "a network that was trained on the samples" in " ".join(model.card.statements)
+    assert "may tell something of single ones" in what_it_reveals(model)
     assert 0.85 < coverage(model, new, lake="Lake 0") < 0.97
 
 

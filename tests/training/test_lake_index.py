@@ -11,7 +11,8 @@ import chla
 from chla.geography import WGS84, transformer
 from chla.lakes import Lake
 from chla.model.card import KnownLake
-from chla.model.lake_index import LakeIndex, lake_by_cells, lake_by_outline
+from chla.model.lake_index import LakeIndex
+from chla.training.groups import lake_by_cells, lake_by_outline
 
 
 @pytest.mark.parametrize("outlined", [True, False])

@@ -7,8 +7,7 @@ from scipy import stats
 from chla.lognormal import PiecewiseLognormal
 from chla.model.features import as_columns
 from chla.training import regression
-from chla.training.rivals import BAND_ALGORITHMS, blue_green_ratio, gons, ndci, rival_errors
-from chla.training.scores import HeldOut
+from chla.training.scores import HeldOut, band_indices, refitted, rival_errors
 
 
 def test_the_posterior_is_that_of_a_gaussian_process_with_lake_effects(bundled, region, labelled, monkeypatch):
@@ -48,7 +47,7 @@ def standard_normals(labels, values):
 
 
 def test_scores_match_hand_worked_values(region, labelled):
-    scores = standard_normals(labelled(region(5)), np.log([0.5, 2, 2, 1, 20])).scores()
+    scores = standard_normals(labelled(region(5)), np.log([0.5, 2, 2, 1, 20])).scores
 
     assert (scores.mdsa, scores.bias, scores.coverage) == pytest.approx((100, -100, 0.8))
     assert scores.rmse == pytest.approx(np.sqrt((3 * np.log(2) ** 2 + np.log(20) ** 2) / 5))
@@ -65,27 +64,30 @@ def test_few_lucky_rows_narrow_intervals_less_than_many(region, labelled):
 
 
 def test_band_algorithms_match_hand_worked_values():
-    assert blue_green_ratio(*np.array([0.002, 0.004, 0.003, 0.0004])) == pytest.approx(1)
-    assert ndci(np.array(0.01), np.array(0.015)) == pytest.approx(0.2)
+    rrs = {443: 0.002, 490: 0.004, 510: 0.003, 560: 0.0004, 665: 0.01, 709: 0.015, 779: 0.01 / np.pi}
+
+    indices = {name: index[0] for name, (index, _) in band_indices(pd.DataFrame([rrs]).add_prefix("Rrs_")).items()}
+
+    assert (indices["OC4"], indices["NDCI"]) == pytest.approx((1, 0.2)) and "MCI" not in indices
     # rho = 0.01, so bb = 0.0161 / 0.076 = 0.21184, and (1.5 x 0.91184 - 0.4 - 0.19211) / 0.016 = 48.48.
-    assert gons(np.array(0.01), np.array(0.015), np.array(0.01 / np.pi)) == pytest.approx(48.48, abs=0.01)
+    assert 5 * np.sinh(indices["Gons"]) == pytest.approx(48.48, abs=0.01)
 
 
 def test_a_refitted_algorithm_finds_its_curve_and_does_not_extrapolate():
     index = np.linspace(-1, 1, 201)
     log_chla = np.r_[1 + 2 * index + index**2, [np.nan] * 3]
 
-    fitted = BAND_ALGORITHMS["NDCI"].refitted(np.r_[index, 0.5, 30, np.nan], log_chla)
+    fitted = refitted(np.r_[index, 0.5, 30, np.nan], 2, log_chla)
 
     assert_allclose(fitted[-3:], [2.25, 1.98**2, 1], atol=0.01)
 
 
 def test_a_rival_is_told_the_lake_whenever_chla_is(region, labelled):
     table = region(300, noise=0)
-    index = ndci(table["Rrs_665"].to_numpy(), table["Rrs_709"].to_numpy())
+    index = (table["Rrs_709"] - table["Rrs_665"]) / (table["Rrs_709"] + table["Rrs_665"])
     labels = labelled(table.assign(chla=np.exp(2 + 3 * index + (table.index % 2))))
     fold = labels.rows.date_groups % 5
 
-    told, untold = (rival_errors(labels, fold, knows_lakes)["NDCI, refitted"] for knows_lakes in (True, False))
+    told, untold = (rival_errors(labels, fold, knows_lakes)["refitted NDCI"] for knows_lakes in (True, False))
 
     assert np.median(np.abs(told)) < 0.05 and np.median(np.abs(untold)) == pytest.approx(0.5, abs=0.05)

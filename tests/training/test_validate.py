@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -93,3 +95,13 @@ def test_a_bare_table_checks_an_older_model_that_cannot_tell_its_rows(region, mo
 
     assert set(pd.read_csv(outcome.files[1])["trained_on"]) == {"unknown"}
     assert "3 measured samples are too few" in str(outcome) and "cannot be told" in str(outcome)
+
+
+def test_calibrating_on_samples_alone_and_checking_do_not_load_torch(first_year, tmp_path):
+    first_year.to_csv(tmp_path / "t.csv")
+    code = """import sys, chla
+chla.calibrate("t.csv", "m.safetensors", device="cpu")
+chla.validate("t.csv", "check.html", "m.safetensors", device="cpu")
+assert not {"torch", "scipy.stats"} & set(sys.modules)"""
+
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

@@ -1,20 +1,22 @@
-"""Which rows of a table are of one lake."""
+"""Which rows of a table belong together, as one sample or one lake, and how a model will know each lake again."""
 
 import statistics
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
+import scipy
+import shapely
 
-from chla.geography import on_sphere
+from chla.geography import WGS84, on_sphere, wrapped
 from chla.lakes import Lake, lake_numbers
 from chla.model.card import KnownLake
-from chla.model.lake_index import NAMESAKE_M, lake_by_cells, lake_by_outline, name_key
+from chla.model.lake_index import NAMESAKE_M, name_key
 
 _SAME_WATER_M = 3000.0  # Positions this close, in no named lake, are taken for one.
+_CELL_DEGREES = 0.01  # Of latitude: 1.1 km.
+_CELL_RADIUS_M = 800.0
+_SHORE_M = 400.0
 
 
 def shore_distances(matchups: pd.DataFrame, outlines: Sequence[Lake]) -> np.ndarray:
@@ -39,13 +41,29 @@ def linked(*keys: np.ndarray) -> np.ndarray:
     return _components(np.tile(rows, len(keys)), np.concatenate(first_rows), len(rows))
 
 
-def find_lakes(
-    matchups: pd.DataFrame, outlines: Sequence[Lake]
-) -> tuple[np.ndarray, np.ndarray, tuple[KnownLake, ...]]:
-    """Tell lakes apart by outline, else by name, else by site and position.
+def sample_numbers(matchups: pd.DataFrame, inputs: Sequence[str]) -> np.ndarray:
+    """One number for the rows of one visit: its replicates and depths, under any number of scenes."""
+    if matchups.empty:
+        return np.empty(0, int)
+    # Laboratories often number each lake's or each day's samples from 1.
+    named = matchups["lake"].str.casefold().mask(matchups["is_site"], "") + "|" + matchups["sample_id"] + "|"
+    has_id = matchups["sample_id"] != ""
+    value = matchups["chla"].astype(str)
+    on_date = (named + matchups["date"]).where(has_id, "")
+    # Where the only date may be the scene's, an equal value stands in for an equal date.
+    of_value = (named + value).where(has_id & ~matchups["has_scene_date"], "")
+    is_traceable = (matchups["date"] != "") & (matchups["lake"] != "")
+    repeated = (matchups["lake"] + "|" + matchups["date"] + "|" + value).where(is_traceable & ~has_id, "")
+    spectrum = pd.util.hash_pandas_object(matchups[list(inputs)], index=False)
+    return linked(*(key.to_numpy(str) for key in (on_date, of_value, repeated, spectrum)))
 
-    Returns:
-        Each row's lake number; its group, which joins lakes of one name in case they are one; and the lakes.
+
+def find_lakes(
+    matchups: pd.DataFrame, outlines: Sequence[Lake], date_groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, tuple[KnownLake, ...]]:
+    """Each row's lake number; its group, which joins lakes of one name in case they are one; and the lakes.
+
+    Lakes are told apart by outline, else by name, else by site and position.
     """
     lon = matchups["lon"].to_numpy()
     lat = matchups["lat"].to_numpy()
@@ -72,10 +90,32 @@ def find_lakes(
         name = statistics.mode([name for name in given[rows] if name] or [""])
         if is_outlined[rows].any():
             outline = outlines[outline_of[rows].max()]
-            known.append(lake_by_outline(outline.name if is_site[rows].all() or not name else name, outline))
+            lake = lake_by_outline(outline.name if is_site[rows].all() or not name else name, outline)
         else:
-            known.append(lake_by_cells(name, lon[rows], lat[rows]))
+            lake = lake_by_cells(name, lon[rows], lat[rows])
+        known.append(lake.model_copy(update={"dates": len(set(date_groups[rows]))}))
     return lakes, linked(lakes, keys), tuple(known)
+
+
+def lake_by_outline(name: str, lake: Lake) -> KnownLake:
+    """A lake known by its outline: simplified, grown to take in the shore's pixels, and with no seam at 180 degrees."""
+    grown = lake.coarse_outline.simplify(50).buffer(_SHORE_M, 2).simplify(100).segmentize(5000)
+    outline = Lake(name, grown, lake.crs).outline_in(WGS84)
+    start = shapely.get_coordinates(outline)[0, 0]
+    unbroken = shapely.transform(outline, lambda x, y: (start + wrapped(x - start), y), interleaved=False)
+    middle = Lake(name, lake.outline.representative_point(), lake.crs).outline_in(WGS84)
+    sites = shapely.get_coordinates(middle).round(4).tolist()
+    return KnownLake(name=name, sites=sites, outline=shapely.to_wkt(unbroken, rounding_precision=4))
+
+
+def lake_by_cells(name: str, longitude: np.ndarray, latitude: np.ndarray) -> KnownLake:
+    """A lake known by the cells, at least 1 km wide, that hold its samples. Positions may be NaN."""
+    is_placed = np.isfinite(longitude)
+    rows = np.rint(latitude[is_placed] / _CELL_DEGREES) * _CELL_DEGREES
+    widths = _CELL_DEGREES / np.cos(np.radians(rows)).clip(0.01)
+    columns = np.rint(longitude[is_placed] / widths) * widths
+    sites = np.unique(np.column_stack([wrapped(columns), rows]).round(4), axis=0)
+    return KnownLake(name=name, sites=sites.tolist(), site_error=_CELL_RADIUS_M)
 
 
 def _clusters(lon: np.ndarray, lat: np.ndarray, reach: float, kinds: np.ndarray) -> np.ndarray:
@@ -87,11 +127,11 @@ def _clusters(lon: np.ndarray, lat: np.ndarray, reach: float, kinds: np.ndarray)
         cells = np.rint(4 * on_sphere(lon[is_placed], lat[is_placed]) / reach)
         kind = 5.0 * pd.factorize(kinds[is_placed])[0]
         cells, cell_of_row = np.unique(np.column_stack([cells, kind]), axis=0, return_inverse=True)
-        pairs = KDTree(cells).query_pairs(4, output_type="ndarray")
+        pairs = scipy.spatial.KDTree(cells).query_pairs(4, output_type="ndarray")
         keys[is_placed] = _components(pairs[:, 0], pairs[:, 1], len(cells))[cell_of_row.ravel()].astype(str)
     return keys
 
 
 def _components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
-    links = coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
+    links = scipy.sparse.coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
+    return scipy.sparse.csgraph.connected_components(links, directed=False)[1]
