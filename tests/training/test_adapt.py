@@ -107,20 +107,18 @@ def test_pixels_that_are_never_seen_twice_change_nothing_and_say_so(bundled, ada
     assert_allclose(model.predict_spectra(table), bundled.predict_spectra(table))
 
 
-@pytest.mark.parametrize(
-    ("at_709", "words"),
-    [
-        (0.04, r"differ by \d+%, and looks at any two places by \d+%.*sky's errors"),
-        (3.0, "have an unfamiliar spectrum"),
-    ],
-)
-def test_an_archive_whose_errors_hide_its_waters_is_told_why(adapted, at_709, words):
-    table = archive(0)[0].head(160 if at_709 > 1 else 600)
-    table["rhot_709"] *= np.exp(at_709 * np.random.default_rng(0).choice([-1, 1], len(table)))
+def test_an_archive_whose_errors_hide_its_waters_is_told_why(adapted):
+    table = archive(0)[0]
+    wild = table.assign(rhot_709=table["rhot_709"] * np.resize([0.05, 20], len(table))).head(32)
 
-    card = adapted(table).card
+    hazy, wild, short = (
+        adapted(each).card for each in (with_unknown_fault(with_unknown_fault(table)), wild, table[:8])
+    )
 
-    assert card.origin == "global" and re.search(f"was not adapted.*{words}.*Samples can correct", card.statements[1])
+    assert hazy.origin == wild.origin == short.origin == "global"
+    assert re.search(r"differ by \d+%, and looks at any two places by \d+%.*sky's errors", hazy.statements[1])
+    assert "differ over threefold, or have an unfamiliar spectrum" in wild.statements[1]
+    assert "the pixels gave 12. Give more scenes" in short.statements[1]
 
 
 @pytest.mark.parametrize("absent", ["scene_date", "lake", "rhot_|sza"])
