@@ -91,35 +91,27 @@ class _DaemonPool:
 
 def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
     """Like `map`, in order, on several threads. Only a few results wait in memory at a time."""
-    return _mapped(function, items, threads=thread_count(), ahead=2 * thread_count())
-
-
-def in_threads_if_large(function: Callable[[T], R], items: Sequence[T], pixels: int) -> list[R]:
-    """Every result. For as few pixels as a lake has, threads would cost more than they save."""
-    return list((in_threads if pixels > _WORTH_THREADS else map)(function, items))
-
-
-def one_ahead(function: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
-    """Like `map`, but a thread makes the next result while the caller uses this one. It keeps none once given."""
-    return _mapped(function, items, threads=1, ahead=1)
-
-
-def _mapped(function: Callable[[T], R], items: Sequence[T], threads: int, ahead: int) -> Generator[R, None, None]:
-    if min(thread_count(), len(items)) <= 1:
+    threads = min(thread_count(), len(items))
+    if threads <= 1:
         yield from map(function, items)
         return
-    pool = _DaemonPool(min(threads, len(items)))
+    pool = _DaemonPool(threads)
     waiting: deque[Future[R]] = deque()
     try:
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) > ahead:
+            if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
     finally:
         pool.close()
         wait([future for future in waiting if not future.cancel()])
+
+
+def in_threads_if_large(function: Callable[[T], R], items: Sequence[T], pixels: int) -> list[R]:
+    """Every result. For as few pixels as a lake has, threads would cost more than they save."""
+    return list((in_threads if pixels > _WORTH_THREADS else map)(function, items))
 
 
 def within_time(seconds: float, call: Callable[[], R]) -> R:

@@ -28,6 +28,7 @@ _LAYOUT = (
     b"LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
     b"BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n "
 )
+_ASCII = 2
 _FIRST_GEO_TAG = 33550
 _NODATA_TAG = 42113
 #: A block's level (0 is the full size, and each next one is halved), row and column.
@@ -159,4 +160,6 @@ def _geo_tags(description: MapDescription) -> list[tuple]:
                 raster.set_band_unit(band, attributes.get("units", ""))
                 raster.update_tags(band, **attributes)
         with tifffile.TiffFile(io.BytesIO(file.read())) as tiff:
-            return [tag.astuple() for tag in tiff.pages.first.tags if tag.code >= _FIRST_GEO_TAG]
+            tags = [tag.astuple() for tag in tiff.pages.first.tags if tag.code >= _FIRST_GEO_TAG]
+    # tifffile ends a text with a null of its own.
+    return [(code, kind, count, data[:-1] if kind == _ASCII else data) for code, kind, count, data, _ in tags]

@@ -114,23 +114,24 @@ class Estimator:
         is_estimated = is_clear(flag)
         clear = np.flatnonzero(is_estimated)
         if lake is None and self.tells_lakes_apart:
-            lakes = self.lake_index.at(patch.longitude.take(clear), patch.latitude.take(clear))
+            lakes = self.lake_index.at(patch.longitude[is_estimated], patch.latitude[is_estimated])
         else:
             lakes = np.broadcast_to(NEW_LAKE if lake is None else lake, len(clear))
         names = self.inputs_to_read(patch.inputs)
-        inputs = {name: patch.inputs[name].ravel() for name in names}
+        inputs = [patch.inputs[name][is_estimated] for name in names]
         scum = clear[:0]
         if index_inputs(names):
             has_red_edge = patch.inputs["rhot_709"] > patch.inputs["rhot_665"]
             scum = np.flatnonzero(has_red_edge & ~is_estimated & ~has(flag, Flag.LAND | Flag.MASKED_BY_USER))
         layers = np.full((len(self.layers(names)), len(clear) + len(scum)), np.nan, np.float32)
         for rows in batches(len(clear), self.device):
-            with turn_with(np.stack([each.take(clear[rows]) for each in inputs.values()]), self.device) as batch:
+            with turn_with(np.stack([values[rows] for values in inputs]), self.device) as batch:
                 results = self._of_batch(batch, names, lakes[rows])
             layers[:, rows], own_flag = map(fetch, results)
             flag.ravel()[clear[rows]] |= own_flag.view(np.uint32)
         if len(scum):
-            layers[-1, len(clear) :] = cyanobacteria_index({name: inputs[name].take(scum) for name in names})
+            where = np.unravel_index(scum, flag.shape)
+            layers[-1, len(clear) :] = cyanobacteria_index({name: patch.inputs[name][where] for name in names})
         return layers, np.concatenate([clear, scum]), flag
 
     def _of_batch(self, values: Array, names: list[str], lakes: np.ndarray) -> tuple[Array, Array]:

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from uuid import uuid4
@@ -15,16 +14,13 @@ from chla.indicators import colour_inputs, paint_blanks, rgb_of, true_colour
 from chla.lakes import Lake
 from chla.layers import CYANOBACTERIA_INDEX
 from chla.model.estimator import Estimator
-from chla.parallel import in_threads, one_ahead, one_blas_thread
 from chla.progress import track
 from chla.scenes.scene import PIXELS
 from chla.scenes.screen import REACH, with_neighbours
-from chla.scenes.windows import Patch, Window, blocks, every_nth, input_names, read_patch, tiles
+from chla.scenes.windows import Patch, Window, blocks, every_nth, in_tiles, input_names, read_patch, tile_count
 
 # Half precision rounds by at most 0.05%. It halves a frame's memory, and its files compress better.
 _STORED = np.float16
-_STRIP_PIXELS = 1 << 18  # A thread's share of a block.
-_MAX_VALUES_AHEAD = 80_000_000  # A quarter of a frame has 65 million at Level 2, and 115 at Level 1.
 _PICTURE_SIDE = 2500  # Pixels. Half of a frame's width.
 
 
@@ -98,25 +94,12 @@ def patch_estimates(patch: Patch, estimator: Estimator, lake: Lake) -> Swath:
 
 
 def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
-    """Estimates for a whole scene, on all cores. The next block is read meanwhile, if two fit in memory."""
+    """Estimates for a whole scene, on all cores."""
     estimator = _in_scene(estimator, scene)
     names = inputs_for_map(scene, estimator)
     swath = Swath((scene.sizes["row"], scene.sizes["column"]), len(estimator.layers(names)))
-
-    def fill(block: Window, patch: Patch, strip: Window) -> None:
-        top = block.rows.start
-        window = Window(slice(top + strip.rows.start, top + strip.rows.stop), block.columns)
-        swath.fill(window, patch.cut(strip), estimator)
-
-    windows = blocks(scene)
-    is_large = len(names) * math.prod(windows[0].shape) > _MAX_VALUES_AHEAD
-    read = partial(read_patch, scene, names)
-    patches = (read(window) for window in windows) if is_large else one_ahead(read, windows)
-    with one_blas_thread(), closing(patches):
-        for block in track(windows, "Estimating"):
-            width = block.shape[1]
-            strips = tiles(block.shape, (max(1, _STRIP_PIXELS // width), width))
-            list(in_threads(partial(fill, block, next(patches)), strips))
+    filled = in_tiles(scene, names, partial(swath.fill, estimator=estimator))
+    list(track(filled, "Estimating", tile_count(scene)))
     return swath.finished()
 
 

@@ -12,7 +12,7 @@ from chla.maps.write import write_map
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (17, 512), (513, 3), (1025, 1100), (40, 2600)])
-def test_gdal_reads_back_tiles_that_came_in_any_order(tmp_path, shape):
+def test_gdal_reads_back_tiles_that_came_in_any_order(tmp_path, shape, caplog):
     rng, grid = np.random.default_rng(0), Grid("EPSG:2193", 1.8e6, 5.8e6, 300, shape)
     values, flag = rng.random((2, *shape), np.float32), rng.integers(0, 1 << 19, shape, np.uint32) & ~np.uint32(4)
     values[:, :512, 512:2100] = np.nan
@@ -40,7 +40,7 @@ def test_gdal_reads_back_tiles_that_came_in_any_order(tmp_path, shape):
             assert_array_equal(overview.read(), expected[:, :: 2 << level, :: 2 << level])
             assert np.isnan(overview.nodata)
     assert 256 < max(shape) / 2**levels <= 512 or max(shape) <= 256
-    assert cog_validate(path, strict=True) == (True, [], [])
+    assert cog_validate(path, strict=True) == (True, [], []) and not caplog.records
     data = path.read_bytes()
     with tifffile.TiffFile(path) as tiff:  # What the header promises GDAL, which relies on it over a network.
         for start, size in zip(tiff.pages[0].dataoffsets, tiff.pages[0].databytecounts, strict=True):
