@@ -25,7 +25,7 @@ from chla.errors import ChlaError
 from chla.geography import WGS84, transformer
 from chla.lakes import Lake
 from chla.scenes.positions import SwathLocator
-from chla.scenes.rasters import decoded
+from chla.scenes.rasters import unpacked
 from chla.scenes.safe import BAND_NAMES, CONTENTS, Manifest
 from chla.scenes.screen import REACH, SCREEN_REACH
 from chla.scenes.search import MANIFEST
@@ -93,7 +93,8 @@ class RemoteProduct:
     def cutouts_around(self, lakes: Sequence[Lake]) -> list[Cutout]:
         """One for each lake that the product shows. Tie points find it roughly, and the pixels' own positions then."""
         ties = self._files["tie_geo_coordinates.nc"]
-        longitude, latitude = (decoded(ties.variables(name, [_WHOLE])[0][::8]) for name in _POSITIONS)
+        grids = [ties.variables(name, [_WHOLE])[0] for name in _POSITIONS]
+        longitude, latitude = (unpacked(grid.values[::8], grid.attrs) for grid in grids)
         rows = 8 * self._manifest.tie_steps[0] * np.arange(latitude.shape[0])
         columns = self._manifest.tie_steps[1] * np.arange(latitude.shape[1])
         locator = SwathLocator(rows, columns, longitude, latitude)
@@ -102,7 +103,7 @@ class RemoteProduct:
         positions = [self._files["geo_coordinates.nc"].variables(name, list(shown.values())) for name in _POSITIONS]
         cutouts = []
         for (lake, cutout), *position in zip(shown.items(), *positions, strict=True):
-            x, y = transformer(WGS84, lake.crs).transform(*map(decoded, position))
+            x, y = transformer(WGS84, lake.crs).transform(*(unpacked(each.values, each.attrs) for each in position))
             is_near = shapely.contains_xy(lake.outline.envelope.buffer(_NEAR_LAKE_M), x, y)
             if is_near.any():
                 cutouts.append(self._around(np.argwhere(is_near) + cutout[:2], _MARGIN_PIXELS))

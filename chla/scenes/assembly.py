@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from datetime import time
+from dataclasses import replace
+from datetime import datetime, time, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,29 +15,30 @@ import xarray as xr
 from chla.bands import CONDITIONS, LEVEL_1, green_of
 from chla.errors import ChlaError
 from chla.flags import flag_attributes
-from chla.scenes.datasets import central_values, from_user, refuse_rounded, text_of, time_steps, variable_of
+from chla.geography import known_on_sphere, middle_of
+from chla.scenes.datasets import RawDataset, central_values, from_user, refuse_rounded, time_steps
 from chla.scenes.dimap import open_dimap
 from chla.scenes.geotiff import open_geotiff
-from chla.scenes.identity import identity_of, moment_of, origin_of, overpass_on, says_olci
+from chla.scenes.identity import identity_of, moment_of, says_olci
 from chla.scenes.masks import ProductMask, from_gaps, no_flags, with_gaps
 from chla.scenes.netcdf import NetcdfFile
 from chla.scenes.positions import Geolocation, SwathLocator, geolocation_of, has_stale_tie_points
 from chla.scenes.processors import Layout, layout_of, toa_bands
-from chla.scenes.rasters import Raster, Window, chunk_shape, decoded, decoded_bands, lazy_variable, number
+from chla.scenes.rasters import Raster, RawArray, Window, decoded_bands
 from chla.scenes.safe import open_safe
 from chla.scenes.scene import (
     BAND_AXES,
+    COARSE_FLAG,
     DATE_ONLY,
     NEEDED,
-    PIXELS,
     PROCESSOR_CHLA,
+    LazyArray,
     NotASceneError,
     UnusableSceneError,
     check_shape,
     is_intact,
     is_scene,
     other_sensor,
-    source_of,
 )
 from chla.scenes.search import existing, format_of
 from chla.scenes.top_of_atmosphere import ToaReflectance, conditions_in
@@ -44,6 +46,8 @@ from chla.scenes.windows import LAND_IS_COARSE, with_screen
 from chla.settings import FROM_NAME, SceneSettings
 
 _UNITS = CONDITIONS | {"latitude": "degrees_north", "longitude": "degrees_east", PROCESSOR_CHLA: "mg m-3"}
+_UNITS |= {"Rrs": "sr-1", "rhot": "1"}
+_OVERPASS_HOUR = 10  # Mean solar time at which Sentinel-3 crosses the equator by day.
 _BLUE_OF_AIR = 0.07  # Air alone reflects more than this at 443 nm and below.
 _NO_FLAGS = "no flags, so cloud edges and glint are not screened, and every pixel is marked doubtful"
 _ASK_QUANTITY = (
@@ -68,7 +72,7 @@ def scenes_at(
     if isinstance(where, Path):
         seen.add(where.resolve())
         dataset = _open_product(where, reading)
-        seen.update(part.resolve() for part in dataset.encoding.get("parts", ()))
+        seen.update(part.resolve() for part in dataset.parts)
     elif is_scene(where) and is_intact(where):
         yield where
         return
@@ -80,7 +84,7 @@ def scenes_at(
         yield _scene_of(rasters, reading)
 
 
-def _open_product(path: Path, reading: SceneSettings) -> xr.Dataset:
+def _open_product(path: Path, reading: SceneSettings) -> RawDataset:
     match format_of(path):
         case "SAFE":
             return open_safe(path)
@@ -98,8 +102,8 @@ def _open_product(path: Path, reading: SceneSettings) -> xr.Dataset:
     raise NotASceneError(path, "is not a .SEN3 folder, a zip, NetCDF, BEAM-DIMAP or GeoTIFF")
 
 
-def _scene_of(dataset: xr.Dataset, reading: SceneSettings) -> xr.Dataset:
-    source = source_of(dataset)
+def _scene_of(dataset: RawDataset, reading: SceneSettings) -> xr.Dataset:
+    source = dataset.source
     names_olci = says_olci(dataset)
     layout = layout_of(dataset, reading.scene_quantity)
     conventions = layout.conventions
@@ -108,7 +112,7 @@ def _scene_of(dataset: xr.Dataset, reading: SceneSettings) -> xr.Dataset:
     if not layout.is_certain:
         _check_brightness(source, bands, is_level_1)
     quantity = layout.quantity or reading.scene_quantity
-    moment, time_from = moment_of(dataset, reading)
+    moment, time_from = moment_of(dataset, reading.scene_time)
     is_olci = names_olci or layout.is_olci or reading.scene_sensor
     if not (quantity and moment and is_olci):
         answers = {_ASK_QUANTITY: quantity, _ASK_TIME: moment, _ASK_SENSOR: is_olci}
@@ -122,59 +126,59 @@ def _scene_of(dataset: xr.Dataset, reading: SceneSettings) -> xr.Dataset:
     mask = ProductMask(dataset, green.shape, conventions, reading) if has_flags else None
     cautions = [] if mask or is_level_1 else [_NO_FLAGS]
     if moment.time() == time():
-        moment = overpass_on(moment, positions.tie_longitude, positions.tie_latitude)
+        known = known_on_sphere(positions.tie_longitude, positions.tie_latitude)
+        longitude = middle_of(known)[0] if len(known) else 0.0
+        moment += timedelta(minutes=round(60 * (_OVERPASS_HOUR - longitude / 15)) % 1440)
         cautions.append(DATE_ONLY)
 
     variables: dict[str, Any] = mask.product_flags() if mask else {}
-    rasters = {"flag": _flags(layout, mask, green, positions)}
+    flags = _flags(layout, mask, green, positions)
+    for name in ("flag", COARSE_FLAG) if is_level_1 else ("flag",):
+        variables[name] = LazyArray(flags, green.shape, np.uint32).variable(flag_attributes())
+    rasters = {"latitude": positions.latitude, "longitude": positions.longitude}
     if not is_level_1:
         read_rrs = partial(decoded_bands, bands, factor=1 if quantity == "rrs" else 1 / math.pi)
-        variables |= _reflectance("Rrs", read_rrs, bands, "sr-1")
+        variables |= _reflectance("Rrs", read_rrs, list(bands), green.shape)
     if at_top := bands if is_level_1 else _checked_bands(dataset, toa_bands(dataset), True, green.shape):
         rasters |= conditions_in(dataset, green.shape, not has_stale_tie_points(dataset, positions, green.shape))
         read_rhot = ToaReflectance(dataset, at_top, quantity == "radiance", rasters.get("sza"))
-        variables |= _reflectance("rhot", read_rhot, at_top, "1")
+        variables |= _reflectance("rhot", read_rhot, list(at_top), green.shape)
     if names := [name for name in (*conventions.chlorophyll, PROCESSOR_CHLA) if name in dataset]:
-        rasters[PROCESSOR_CHLA] = partial(_chlorophyll, names[0], dataset.variables[names[0]], green.shape)
+        rasters[PROCESSOR_CHLA] = partial(_chlorophyll, names[0], dataset.arrays[names[0]], green.shape)
+    for name, raster in rasters.items():
+        variables[name] = LazyArray(raster, green.shape, np.float32).variable({"units": _UNITS[name]})
 
-    scene = _assembled(variables, rasters, positions, green.shape, np.datetime64(moment, "ns"))
+    scene = _with_coordinates(variables, positions, moment)
     scene.attrs = identity_of(dataset, moment) | _processing(dataset, layout, reading)
     scene.attrs |= {"time_from": time_from, "caution": "; ".join(cautions)}
-    scene.encoding = {"source": source, "chunk_shape": partial(chunk_shape, green)}
+    scene.encoding = {"source": str(source), "chunk_shape": green.chunk_shape}
     scene.variables["flag"].encoding[LAND_IS_COARSE] = conventions.land_is_coarse
     return with_screen(scene) if is_level_1 else scene
 
 
-def _reflectance(quantity: str, read: Callable, bands: Mapping[int, xr.Variable], units: str) -> dict[str, Any]:
+def _reflectance(quantity: str, read: Callable, bands: list[int], shape: tuple[int, ...]) -> dict[str, Any]:
     """A Scene's `Rrs` or `rhot`, and its axis of bands."""
     axis = BAND_AXES[quantity]
-    rows, columns = next(iter(bands.values())).shape
-    sizes = {axis: len(bands), "row": rows, "column": columns}
-    variable = lazy_variable(read, sizes, np.float32, {"units": units}, list(bands))
-    return {quantity: variable, axis: (axis, pd.Index(bands), {"units": "nm"})}
+    values = LazyArray(read, shape, np.float32, bands).variable({"units": _UNITS[quantity]}, axis)
+    return {quantity: values, axis: (axis, pd.Index(bands), {"units": "nm"})}
 
 
-def _assembled(
-    variables: dict, rasters: dict[str, Raster], positions: Geolocation, shape: tuple[int, ...], start: np.datetime64
-) -> xr.Dataset:
-    sizes = dict(zip(PIXELS, shape, strict=True))
-    for name, raster in (rasters | {"latitude": positions.latitude, "longitude": positions.longitude}).items():
-        dtype, attrs = (np.uint32, flag_attributes()) if name == "flag" else (np.float32, {"units": _UNITS[name]})
-        variables[name] = lazy_variable(raster, sizes, dtype, attrs)
+def _with_coordinates(variables: dict[str, Any], positions: Geolocation, moment: datetime) -> xr.Dataset:
     # Without `fastpath` and pandas' indexes, xarray would take a quarter of a second to import dask.
     variables["tie_latitude"] = xr.Variable(("tie_row", "tie_column"), positions.tie_latitude, fastpath=True)
     variables["tie_longitude"] = xr.Variable(("tie_row", "tie_column"), positions.tie_longitude, fastpath=True)
-    axes = {"tie_row": positions.tie_rows, "tie_column": positions.tie_columns}
-    axes |= {axis: np.arange(size) for axis, size in sizes.items()}
-    coords = {axis: (axis, pd.Index(values)) for axis, values in axes.items()}
-    coords |= {name: variables.pop(name) for name in ("latitude", "longitude")}
-    return xr.Dataset(variables, {**coords, "time": xr.Variable((), np.array(start), fastpath=True)})
+    axes = {axis: np.arange(size) for axis, size in variables["flag"].sizes.items()}
+    axes |= {"tie_row": positions.tie_rows, "tie_column": positions.tie_columns}
+    coords: dict[str, Any] = {name: variables.pop(name) for name in ("latitude", "longitude")}
+    coords |= {axis: (axis, pd.Index(values)) for axis, values in axes.items()}
+    coords["time"] = xr.Variable((), np.array(moment, "datetime64[ns]"), fastpath=True)
+    return xr.Dataset(variables, coords)
 
 
-def _processing(dataset: xr.Dataset, layout: Layout, reading: SceneSettings) -> dict[str, str]:
+def _processing(dataset: RawDataset, layout: Layout, reading: SceneSettings) -> dict[str, str]:
     """A Scene's attributes `processor` and `simulated`."""
     processor = layout.processor
-    is_marked = origin_of(dataset).centre == "SIM" or text_of(dataset, "simulated") == "true"
+    is_marked = dataset.origin.centre == "SIM" or dataset.text("simulated") == "true"
     is_simulated = is_marked or processor == "simulated"
     if processor != LEVEL_1 and is_simulated:
         processor = "simulated"
@@ -184,28 +188,25 @@ def _processing(dataset: xr.Dataset, layout: Layout, reading: SceneSettings) -> 
 
 
 def _checked_bands(
-    dataset: xr.Dataset, names: Mapping[int, str], zero_is_fill: bool, shape: tuple[int, ...] | None = None
-) -> dict[int, xr.Variable]:
+    dataset: RawDataset, names: Mapping[int, str], zero_is_fill: bool, shape: tuple[int, ...] | None = None
+) -> dict[int, RawArray]:
     """The variable of each band, from the shortest wavelength up. All have `shape`, or else that of the first."""
     bands = {}
     for band, name in sorted(names.items()):
-        variable = variable_of(dataset, name, shape)
+        variable = dataset.array(name, shape)
         shape = variable.shape
-        check_shape(source_of(dataset), shape)
-        is_packed = variable.dtype.kind in "iu" and number(variable, "scale_factor") not in (None, 1)
+        check_shape(dataset.source, shape)
+        is_packed = variable.dtype.kind in "iu" and variable.number("scale_factor") not in (None, 1)
         if variable.dtype.kind != "f" and not is_packed:
             raise ChlaError(
-                f"{source_of(dataset)}: {name} is {variable.dtype} with no scale, so its reflectance is unknown. "
+                f"{dataset.source}: {name} is {variable.dtype} with no scale, so its reflectance is unknown. "
                 "Export the bands as 32-bit floats."
             )
-        if zero_is_fill:
-            variable = variable.copy(deep=False)
-            variable.attrs["missing_value"] = 0
-        bands[band] = variable
+        bands[band] = replace(variable, attrs=variable.attrs | {"missing_value": 0}) if zero_is_fill else variable
     return bands
 
 
-def _check_brightness(source: str, bands: Mapping[int, xr.Variable], is_toa: bool) -> None:
+def _check_brightness(source: Path, bands: Mapping[int, RawArray], is_toa: bool) -> None:
     """Raise if bands that nothing vouches for cannot be reflectance of the water, or at the top of the atmosphere.
 
     Air is bright in the blue, and less so in the green. Water that is as bright is brighter in the green.
@@ -230,7 +231,7 @@ def _check_brightness(source: str, bands: Mapping[int, xr.Variable], is_toa: boo
         raise UnusableSceneError(source, cause, "If it is water reflectance, export only the bands that Level 2 has.")
 
 
-def _flags(layout: Layout, mask: ProductMask | None, green: xr.Variable, positions: Geolocation) -> Raster:
+def _flags(layout: Layout, mask: ProductMask | None, green: RawArray, positions: Geolocation) -> Raster:
     flags = mask or layout.flags
     if layout.processor == LEVEL_1 or (mask and layout.conventions.required):
         return flags or no_flags
@@ -240,11 +241,11 @@ def _flags(layout: Layout, mask: ProductMask | None, green: xr.Variable, positio
     return partial(from_gaps, green, locator.pixel_size)
 
 
-def _chlorophyll(name: str, variable: xr.Variable, shape: tuple[int, ...], window: Window) -> np.ndarray:
+def _chlorophyll(name: str, variable: RawArray, shape: tuple[int, ...], window: Window) -> np.ndarray:
     """A processor's own, in mg m^-3. No estimate depends on it, so a damaged variable is all NaN."""
     nothing = np.full(window.shape, np.nan, np.float32)
     try:
-        values = decoded(variable, window) if variable.shape == shape else nothing
+        values = variable.decoded(window) if variable.shape == shape else nothing
     except ChlaError:
         return nothing
     units = str(variable.attrs.get("units", "")).strip().lower()

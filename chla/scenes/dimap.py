@@ -2,20 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
-import xarray as xr
-from affine import Affine
 
 from chla.errors import ChlaError
-from chla.scenes.datasets import dataset_of, parse_xml
+from chla.scenes.datasets import RawDataset, parse_xml
 from chla.scenes.positions import snap_transform
-from chla.scenes.rasters import Window, decoded, lazy_variable
+from chla.scenes.rasters import RawArray, Window
 
 BAND_ENTRIES = "Image_Interpretation/Spectral_Band_Info"
 
@@ -43,16 +40,34 @@ _BAND_ATTRIBUTES = {
 _POWER_LAW = re.compile(r"pow\((?P<band>\w+),(?P<exponent>\d+\.?\d*)\)\*(?P<factor>\d+\.?\d*)", re.ASCII)
 
 
-def open_dimap(path: Path) -> xr.Dataset:
-    """A product, by the path of its `.dim` file. Its folders of rasters are listed in `encoding["parts"]`."""
+def open_dimap(path: Path) -> RawDataset:
+    """A product, by the path of its `.dim` file."""
     root = parse_xml(path)
+    band_files = _files(root, path, "Data_File", "BAND_INDEX")
+    grid_files = _files(root, path, "Tie_Point_Grid_File", "TIE_POINT_GRID_INDEX")
+    arrays = {}
     try:
-        variables = dict(_stored_variables(root, path))
-        folders = {variable.encoding["folder"] for variable in variables.values()}
-        variables |= dict(_power_laws(root, variables))
-        return dataset_of(variables, product_attributes(root), source=str(path), grid=_grid(root), parts=folders)
+        for band in root.iterfind(BAND_ENTRIES):
+            if file := band_files.get(band.findtext("BAND_INDEX")):
+                rows = band.findtext("BAND_RASTER_HEIGHT") or root.findtext("Raster_Dimensions/NROWS", "")
+                columns = band.findtext("BAND_RASTER_WIDTH") or root.findtext("Raster_Dimensions/NCOLS", "")
+                arrays[band.findtext("BAND_NAME", "")] = _raw(root, band, file, (int(rows), int(columns)))
+        for grid in root.iterfind("Tie_Point_Grids/Tie_Point_Grid_Info"):
+            if file := grid_files.get(grid.findtext("TIE_POINT_GRID_INDEX")):
+                shape = int(grid.findtext("NROWS", "")), int(grid.findtext("NCOLS", ""))
+                arrays[grid.findtext("TIE_POINT_GRID_NAME", "")] = _raw(root, grid, file, shape)
+        for band in root.iterfind(BAND_ENTRIES):
+            formula = _POWER_LAW.fullmatch(band.findtext("EXPRESSION", "").replace(" ", ""))
+            if formula and (base := arrays.get(formula["band"])):
+                read = partial(_power_law, base, float(formula["exponent"]), float(formula["factor"]))
+                arrays.setdefault(band.findtext("BAND_NAME", ""), RawArray(read, base.shape, np.dtype(np.float32)))
+        crs = root.findtext("Coordinate_Reference_System/WKT")
+        matrix = root.findtext("Geoposition/IMAGE_TO_MODEL_TRANSFORM")
+        on_grid = (crs.strip(), snap_transform(matrix)) if crs and matrix else None
     except (TypeError, ValueError, OverflowError) as error:
         raise ChlaError(f"{path}: is damaged ({error}). Export the product again.") from error
+    folders = {file.parent for file in [*band_files.values(), *grid_files.values()]}
+    return RawDataset(path, arrays, product_attributes(root), grid=on_grid, parts=folders)
 
 
 def product_attributes(root: Element) -> dict[str, str]:
@@ -75,25 +90,9 @@ def band_attributes(root: Element, entry: Element) -> dict[str, Any]:
     return attrs
 
 
-def _stored_variables(root: Element, path: Path) -> Iterator[tuple[str, xr.Variable]]:
-    files = _files(root, path, "Data_File", "BAND_INDEX")
-    for band in root.iterfind(BAND_ENTRIES):
-        if file := files.get(band.findtext("BAND_INDEX")):
-            rows = band.findtext("BAND_RASTER_HEIGHT") or root.findtext("Raster_Dimensions/NROWS", "")
-            columns = band.findtext("BAND_RASTER_WIDTH") or root.findtext("Raster_Dimensions/NCOLS", "")
-            yield band.findtext("BAND_NAME", ""), _variable(root, band, file, (int(rows), int(columns)))
-    files = _files(root, path, "Tie_Point_Grid_File", "TIE_POINT_GRID_INDEX")
-    for grid in root.iterfind("Tie_Point_Grids/Tie_Point_Grid_Info"):
-        if file := files.get(grid.findtext("TIE_POINT_GRID_INDEX")):
-            shape = int(grid.findtext("NROWS", "")), int(grid.findtext("NCOLS", ""))
-            yield grid.findtext("TIE_POINT_GRID_NAME", ""), _variable(root, grid, file, shape)
-
-
-def _variable(root: Element, entry: Element, file: Path, shape: tuple[int, int]) -> xr.Variable:
+def _raw(root: Element, entry: Element, file: Path, shape: tuple[int, int]) -> RawArray:
     dtype = np.dtype(entry.findtext("DATA_TYPE", "")).newbyteorder(">")
-    sizes = {f"rows_{shape[0]}": shape[0], f"columns_{shape[1]}": shape[1]}
-    read = partial(_read, file, dtype, shape)
-    return lazy_variable(read, sizes, dtype, band_attributes(root, entry), folder=file.parent)
+    return RawArray(partial(_read, file, dtype, shape), shape, dtype, band_attributes(root, entry))
 
 
 def _read(file: Path, dtype: np.dtype, shape: tuple[int, int], window: Window) -> np.ndarray:
@@ -109,19 +108,9 @@ def _read(file: Path, dtype: np.dtype, shape: tuple[int, int], window: Window) -
         raise ChlaError(f"{file}: cannot be read ({error.strerror}). Copy the .data folder again.") from error
 
 
-def _power_laws(root: Element, stored: dict[str, xr.Variable]) -> Iterator[tuple[str, xr.Variable]]:
-    for band in root.iterfind(BAND_ENTRIES):
-        name = band.findtext("BAND_NAME", "")
-        formula = _POWER_LAW.fullmatch(band.findtext("EXPRESSION", "").replace(" ", ""))
-        if formula and formula["band"] in stored and name not in stored:
-            base = stored[formula["band"]]
-            read = partial(_power_law, base, float(formula["exponent"]), float(formula["factor"]))
-            yield name, lazy_variable(read, base.sizes, np.float32, {"units": band.findtext("PHYSICAL_UNIT", "")})
-
-
-def _power_law(base: xr.Variable, exponent: float, factor: float, window: Window) -> np.ndarray:
+def _power_law(base: RawArray, exponent: float, factor: float, window: Window) -> np.ndarray:
     with np.errstate(invalid="ignore", over="ignore"):
-        return factor * decoded(base, window) ** exponent
+        return factor * base.decoded(window) ** exponent
 
 
 def _files(root: Element, path: Path, kind: str, index: str) -> dict[str | None, Path]:
@@ -136,9 +125,3 @@ def _files(root: Element, path: Path, kind: str, index: str) -> dict[str | None,
             folder = renamed if is_renamed else path.parent / linked_folder
             files[entry.findtext(index)] = folder.joinpath(*inside).with_suffix(".img")
     return files
-
-
-def _grid(root: Element) -> tuple[str, Affine] | None:
-    crs = root.findtext("Coordinate_Reference_System/WKT")
-    matrix = root.findtext("Geoposition/IMAGE_TO_MODEL_TRANSFORM")
-    return (crs.strip(), snap_transform(matrix)) if crs and matrix else None

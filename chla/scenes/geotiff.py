@@ -14,15 +14,14 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import rasterio
 import rasterio.windows
-import xarray as xr
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 from rasterio.enums import Interleaving
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from chla.errors import ChlaError
-from chla.scenes.datasets import dataset_of, parse_xml, refuse_rounded
+from chla.scenes.datasets import RawDataset, parse_xml, refuse_rounded
 from chla.scenes.dimap import BAND_ENTRIES, band_attributes, product_attributes
-from chla.scenes.rasters import Interleaved, Window, lazy_variable
+from chla.scenes.rasters import Interleaved, RawArray, Window
 from chla.scenes.scene import BARE_WAVELENGTH, UnusableSceneError, other_sensor
 from chla.scenes.search import regular_file
 
@@ -37,15 +36,15 @@ _LAYER = (
 _LAYER_IN_NAME = re.compile(rf"(.*?)(?<![A-Za-z0-9])({_LAYER})(?![A-Za-z0-9])(.*)", re.ASCII | re.DOTALL)
 
 
-def open_geotiff(path: Path, band_list: str | None = None) -> xr.Dataset:
-    """The scene that a file is, or is one band of. Its files are listed in `encoding["parts"]`.
+def open_geotiff(path: Path, band_list: str | None = None) -> RawDataset:
+    """The scene that a file is, or is one band of.
 
     Args:
         band_list: `SceneSettings.scene_bands`, for a stack that does not name its bands.
     """
     source, files = _files_of_scene(path)
     attrs: dict[str, Any] = {}
-    variables: dict[str, xr.Variable] = {}
+    variables: dict[str, RawArray] = {}
     grids = {}
     for file in files:
         with _opened(file) as raster:
@@ -70,7 +69,7 @@ def open_geotiff(path: Path, band_list: str | None = None) -> xr.Dataset:
     if odd := [file for file in files if grids[file] != grid]:
         raise ChlaError(f"{source}: {odd[0].name} lies on another grid than {files[0].name}. Export them alike.")
     product = f"{source.resolve().parent.name}/{source.name}" if "*" in source.name else source.name
-    return dataset_of(variables, attrs, source=str(source), product=product, grid=grid, parts=files)
+    return RawDataset(source, variables, attrs, product, grid, parts=files)
 
 
 def _files_of_scene(path: Path) -> tuple[Path, list[Path]]:
@@ -96,10 +95,8 @@ def _names_its_band_inside(file: Path) -> bool:
         return raster.count == 1 and is_layer(raster.descriptions[0] or "")
 
 
-def _bands(file: Path, raster: rasterio.DatasetReader) -> list[xr.Variable]:
-    sizes = {f"rows_{raster.height}": raster.height, f"columns_{raster.width}": raster.width}
-    chunks = dict(zip(sizes, raster.block_shapes[0], strict=True))
-    dtype = raster.dtypes[0].replace("complex_int16", "complex64")
+def _bands(file: Path, raster: rasterio.DatasetReader) -> list[RawArray]:
+    dtype = np.dtype(raster.dtypes[0].replace("complex_int16", "complex64"))
     is_interleaved = raster.count > 1 and raster.interleaving is Interleaving.pixel
     together = Interleaved(partial(_read, file, None))
     bands = []
@@ -112,7 +109,7 @@ def _bands(file: Path, raster: rasterio.DatasetReader) -> list[xr.Variable]:
         if masks := attrs.get("flag_masks"):
             attrs["flag_masks"] = [int(mask) for mask in re.findall(r"-?\d+", masks)]
         read = partial(together.layer, index) if is_interleaved else partial(_read, file, index + 1)
-        bands.append(lazy_variable(read, sizes, dtype, attrs, source=str(file), preferred_chunks=chunks))
+        bands.append(RawArray(read, raster.shape, dtype, attrs, (), raster.block_shapes[0], is_interleaved))
     return bands
 
 
@@ -142,7 +139,7 @@ def listed_bands(text: str) -> list[str]:
     return names
 
 
-def _names_from_outside(file: Path, names: list[str], bands: list[xr.Variable], band_list: str | None) -> list[str]:
+def _names_from_outside(file: Path, names: list[str], bands: list[RawArray], band_list: str | None) -> list[str]:
     """The names of bands that their descriptions do not identify: from the file's name, or from the user."""
     if len(bands) == 1:
         parts = split_layer_name(file.name)
@@ -181,7 +178,7 @@ def _snap_header(file: Path) -> Element | None:
     return parse_xml(file, text.strip("\0").encode("latin-1", "replace"))
 
 
-def _describe_as_snap_does(file: Path, header: Element, bands: list[xr.Variable]) -> list[str]:
+def _describe_as_snap_does(file: Path, header: Element, bands: list[RawArray]) -> list[str]:
     """Give bands the scales, fills and flags that SNAP's header states, as it exports them packed. Returns names."""
     entries = header.findall(BAND_ENTRIES)
     if len(entries) != len(bands):
@@ -191,7 +188,7 @@ def _describe_as_snap_does(file: Path, header: Element, bands: list[xr.Variable]
         raise ChlaError(f"{file}: has {len(bands)} bands, but SNAP's header in it describes {len(entries)}. {remedy}")
     try:
         for band, entry in zip(bands, entries, strict=True):
-            band.attrs = band.attrs | band_attributes(header, entry)
+            band.attrs |= band_attributes(header, entry)
     except (TypeError, ValueError, OverflowError) as error:
         raise ChlaError(f"{file}: SNAP's header in it is damaged ({error}). {remedy}") from error
     return [entry.findtext("BAND_NAME", "") for entry in entries]

@@ -12,9 +12,9 @@ import xarray as xr
 
 from chla.errors import ChlaError
 from chla.flags import Flag, is_clear
-from chla.scenes.datasets import text_of, variable_of
-from chla.scenes.rasters import Raster, Window, decoded, lazy_variable, number, stored
-from chla.scenes.scene import PIXELS, source_of
+from chla.scenes.datasets import RawDataset
+from chla.scenes.rasters import Raster, RawArray, Window
+from chla.scenes.scene import LazyArray
 from chla.scenes.screen import grown
 from chla.settings import SceneSettings
 
@@ -47,11 +47,11 @@ def conventions_of(name: str) -> Conventions:
 class ProductMask:
     """A processor's rules and the user's changes, applied to a dataset's flags. As a `Raster` it gives chla's flags."""
 
-    def __init__(self, dataset: xr.Dataset, shape: tuple[int, ...], rules: Conventions, reading: SceneSettings) -> None:
-        self._source = source_of(dataset)
+    def __init__(self, dataset: RawDataset, shape: tuple[int, ...], rules: Conventions, reading: SceneSettings) -> None:
+        self._source = dataset.source
         self._rules = rules
-        self._variables = {name: variable_of(dataset, name, shape) for name in rules.variables if name in dataset}
-        stated_bits = {meaning: text_of(dataset, attribute) for meaning, attribute in rules.bit_attributes.items()}
+        self._variables = {name: dataset.array(name, shape) for name in rules.variables if name in dataset}
+        stated_bits = {meaning: dataset.text(attribute) for meaning, attribute in rules.bit_attributes.items()}
         bits = {**rules.bits, **{meaning: int(bit) % 32 for meaning, bit in stated_bits.items() if bit.isdecimal()}}
         self._masks = {name: self._masks_by_meaning(name, bits) for name in self._variables}
         self._raises = dict(rules.raises)
@@ -103,8 +103,8 @@ class ProductMask:
                 "flag_masks": np.array(list(masks.values())),
                 "rejected": " ".join(meaning for meaning in masks if meaning in blanking),
             }
-            sizes = dict(zip(PIXELS, self._variables[name].shape, strict=True))
-            variables[name] = lazy_variable(partial(self._integers, name), sizes, self._integer_type(name), attrs)
+            values = LazyArray(partial(self._integers, name), self._variables[name].shape, self._integer_type(name))
+            variables[name] = values.variable(attrs)
         return variables
 
     def _spelling(self, meaning: str) -> str:
@@ -138,9 +138,9 @@ class ProductMask:
     def _integers(self, name: str, window: Window) -> np.ndarray:
         """Flags as integers. A GeoTIFF stack, or xarray's decoding, may have made floats of them."""
         variable = self._variables[name]
-        values = stored(variable, window)
+        values = variable.packed(window)
         if values.dtype.kind == "f":
-            values = np.where(np.isnan(values) | (values == number(variable, "_FillValue")), 0, values)
+            values = np.where(np.isnan(values) | (values == variable.number("_FillValue")), 0, values)
             largest_exact = 2.0 ** (np.finfo(values.dtype).nmant + 1)
             if (np.abs(values) > largest_exact).any() or (values != np.rint(values)).any():
                 raise ChlaError(
@@ -155,14 +155,14 @@ def no_flags(window: Window) -> np.ndarray:
     return np.zeros(window.shape, np.uint32)
 
 
-def with_gaps(mask: Raster, green: xr.Variable, window: Window) -> np.ndarray:
+def with_gaps(mask: Raster, green: RawArray, window: Window) -> np.ndarray:
     """A mask's flags, with those pixels blanked that it leaves clear although they have no value."""
     flag = mask(window)
     flag[is_clear(flag) & _gaps(green, window)] |= Flag.NO_REFLECTANCE.bits
     return flag
 
 
-def from_gaps(green: xr.Variable, cell_metres: float, window: Window) -> np.ndarray:
+def from_gaps(green: RawArray, cell_metres: float, window: Window) -> np.ndarray:
     """Flags of a scene that has none. Any gap may be land, so water within an OLCI pixel of one is near shore."""
     reach = int(np.clip(round(300 / max(cell_metres, 1)), 1, 30))
     around = window.grown(reach, green.shape)
@@ -171,6 +171,6 @@ def from_gaps(green: xr.Variable, cell_metres: float, window: Window) -> np.ndar
     return np.where(gaps, Flag.NO_REFLECTANCE.bits, cautions)[window.within(around)]
 
 
-def _gaps(green: xr.Variable, window: Window) -> np.ndarray:
-    values = decoded(green, window)
+def _gaps(green: RawArray, window: Window) -> np.ndarray:
+    values = green.decoded(window)
     return np.isnan(values) | (values == 0)  # No water is black in the green, and services fill gaps with 0.

@@ -1,4 +1,4 @@
-"""Opening NetCDF files, on disk or in memory, as lazy xarray variables.
+"""Opening NetCDF files, on disk or in memory, as lazy arrays.
 
 `xarray.open_dataset` keeps files open, and takes half as long again over the many files of a small scene. Large chunks
 are unpacked here, on any core, three times as fast as in the NetCDF library. `benchmarks.readers` shows both.
@@ -13,14 +13,12 @@ from pathlib import Path
 import deflate
 import netCDF4
 import numpy as np
-import xarray as xr
 from xarray.backends.netCDF4_ import NETCDF4_PYTHON_LOCK
 
 from chla.errors import ChlaError
 from chla.parallel import in_threads_if_large
-from chla.scenes.datasets import dataset_of
-from chla.scenes.rasters import Window, files_kept_open, lazy_variable, tiles
-from chla.scenes.scene import NotASceneError
+from chla.scenes.datasets import RawDataset
+from chla.scenes.rasters import RawArray, Window, files_kept_open, tiles
 from chla.scenes.search import regular_file
 
 #: NetCDF and HDF5 crash when two threads are inside. The lock is xarray's, so that a user's `to_netcdf` waits too.
@@ -46,39 +44,31 @@ class NetcdfFile:
         return NetcdfFile, (self.path, self._fetch)
 
     @cached_property
-    def dataset(self) -> xr.Dataset:
-        """The variables of all groups, not decoded."""
+    def dataset(self) -> RawDataset:
+        """The variables of all groups."""
         with self._opened() as file:
-            attrs = vars(file)
-            arrays = [array for group in [*file.groups.values(), file] for array in group.variables.values()]
-            variables = {array.name: self._lazy(array) for array in arrays if isinstance(array.dtype, np.dtype)}
-        try:
-            return dataset_of(variables, attrs, source=str(self.path))
-        except ValueError as error:
-            raise NotASceneError(self.path, "has groups whose dimensions disagree") from error
+            variables = [each for group in [*file.groups.values(), file] for each in group.variables.values()]
+            arrays = {each.name: self._raw(each) for each in variables if isinstance(each.dtype, np.dtype)}
+            return RawDataset(self.path, arrays, vars(file))
 
-    def _lazy(self, array: netCDF4.Variable) -> xr.Variable:
-        attrs = vars(array)
-        if array.dtype.kind == "f":  # Without a fill value of its own, one that was never written holds the library's.
+    def _raw(self, variable: netCDF4.Variable) -> RawArray:
+        attrs = vars(variable)
+        if variable.dtype.kind == "f":  # Without a fill value of its own, what was never written holds the library's.
             attrs.setdefault("_FillValue", netCDF4.default_fillvals["f4"])
-        # An array may have one dimension twice, which xarray cannot index.
-        stated = array.dimensions
-        dimensions = [name + "_" * stated[:place].count(name) for place, name in enumerate(stated)]
-        sizes = dict(zip(dimensions, array.shape, strict=True))
-        chunking = array.chunking()
-        chunks = dict(zip(dimensions, chunking, strict=True)) if isinstance(chunking, list) else {}
-        has_large_chunks = len(chunks) == 2 and math.prod(chunks.values()) >= _LARGE_CHUNK
-        address = f"{array.group().path}/{array.name}".lstrip("/")
-        read = partial(self._inflate, address, array.shape) if has_large_chunks else partial(self._read, address)
-        return lazy_variable(read, sizes, array.dtype, attrs, source=str(self.path), preferred_chunks=chunks)
+        chunking = variable.chunking()
+        chunks = tuple(chunking) if isinstance(chunking, list) else ()
+        address = f"{variable.group().path}/{variable.name}".lstrip("/")
+        has_large_chunks = len(chunks) == 2 and math.prod(chunks) >= _LARGE_CHUNK
+        read = partial(self._inflate, address, variable.shape) if has_large_chunks else partial(self._read, address)
+        return RawArray(read, variable.shape, variable.dtype, attrs, variable.dimensions, chunks)
 
     def _read(self, address: str, window: tuple[slice, ...]) -> np.ndarray:
         with self._opened() as file:
-            array = file[address]
-            array.set_auto_maskandscale(False)
-            if isinstance(array.chunking(), list):  # Blocks follow the chunks, so keeping any would only take memory.
-                array.set_var_chunk_cache(size=1)
-            return array[tuple(window) or ...]
+            variable = file[address]
+            variable.set_auto_maskandscale(False)
+            if variable.size > _LARGE_CHUNK and isinstance(variable.chunking(), list):
+                variable.set_var_chunk_cache(size=1)  # Blocks follow the chunks, so keeping any would only take memory.
+            return variable[tuple(window) or ...]
 
     def _inflate(self, address: str, shape: tuple[int, int], window: Window) -> np.ndarray:
         """Like `_read`, which it leaves any raster to that is not all there, or is compressed by other than deflate."""

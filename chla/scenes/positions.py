@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import getitem
+from pathlib import Path
 
 import numpy as np
 import pyproj
@@ -14,15 +16,15 @@ from numpy.typing import ArrayLike
 
 from chla.errors import ChlaError
 from chla.geography import WGS84, on_sphere, transformer, wrapped
-from chla.scenes.datasets import text_of
-from chla.scenes.rasters import Raster, Window, chunk_shape, decoded, number
-from chla.scenes.scene import PIXELS, every, source_of, values_of
+from chla.scenes.datasets import RawDataset
+from chla.scenes.rasters import Raster, RawArray, Window, unpacked
+from chla.scenes.scene import every, source_of, values_of
 
 _TIE_STEP = 16
 _STRIP_PIXELS = 4_000_000
 _EXACT_EVERY_M = 4000  # Between exact positions this far apart, degrees are linear to a few metres up to 85 north.
 _MAX_TIE_ERROR_DEGREES = 0.1  # Tie points ignore terrain, which shifts them by up to 6 km.
-_Pair = tuple[xr.Variable, xr.Variable]  # East, then north.
+_Pair = tuple[RawArray, RawArray]  # East, then north.
 
 
 @dataclass(frozen=True)
@@ -79,27 +81,27 @@ def _interpolated(nodes: np.ndarray, before: np.ndarray, share: np.ndarray, axis
     return values
 
 
-def tie_lattice(grid: xr.Variable, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray] | None:
+def tie_lattice(grid: RawArray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray] | None:
     """The rows and columns of a grid of tie points, whose offsets count from the corner of the first pixel.
 
     None if it is no such grid, or does not cover the scene.
     """
-    if grid.ndim != 2:
+    if len(grid.shape) != 2:
         return None
     lattice = []
     for axis, count, size in zip("yx", grid.shape, shape, strict=True):
-        step = number(grid, f"subsampling_{axis}") or 0
-        first = (number(grid, f"offset_{axis}") or 0) - 0.5
+        step = grid.number(f"subsampling_{axis}") or 0
+        first = (grid.number(f"offset_{axis}") or 0) - 0.5
         if count < 2 or step <= 0 or first + step * count < size - 1:
             return None
         lattice.append(first + step * np.arange(count))
     return lattice[0], lattice[1]
 
 
-def has_stale_tie_points(dataset: xr.Dataset, positions: Geolocation, shape: tuple[int, ...]) -> bool:
+def has_stale_tie_points(dataset: RawDataset, positions: Geolocation, shape: tuple[int, ...]) -> bool:
     """Whether SNAP's tie points lie elsewhere than the pixels, as when these were cut in xarray and those were not."""
     grids = _pair(dataset, "TP_longitude", "TP_latitude")
-    stated = None if "manifest" in dataset.encoding else _from_tie_points(grids, shape)
+    stated = None if dataset.manifest else _from_tie_points(grids, shape)
     if not stated or stated.tie_latitude.shape != positions.tie_latitude.shape:
         return False
     north = stated.tie_latitude - positions.tie_latitude
@@ -107,12 +109,12 @@ def has_stale_tie_points(dataset: xr.Dataset, positions: Geolocation, shape: tup
     return bool((np.hypot(north, east) > _MAX_TIE_ERROR_DEGREES).mean() > 0.5)
 
 
-def geolocation_of(dataset: xr.Dataset, band: xr.Variable) -> Geolocation:
+def geolocation_of(dataset: RawDataset, band: RawArray) -> Geolocation:
     """The positions of a band's pixels."""
-    source = source_of(dataset)
+    source = dataset.source
     shape = band.shape
-    if grid := dataset.encoding.get("grid"):
-        return _on_transform(source, grid[0], grid[1], shape)
+    if grid := dataset.grid:
+        return _on_transform(source, *grid, shape)
     mapping = _grid_mapping(dataset, band)
     in_degrees = [_pair(dataset, "longitude", "latitude"), _pair(dataset, "lon", "lat")]
     if "i2m" in mapping:  # `latitude` is corrected for terrain, unlike SNAP's `lat`, but on a grid it has gaps.
@@ -125,7 +127,7 @@ def geolocation_of(dataset: xr.Dataset, band: xr.Variable) -> Geolocation:
             return _on_axes(source, WGS84, *pair, band)
     for longitude, latitude in pairs:
         if longitude.shape == latitude.shape == shape:
-            return _exact_positions(longitude, latitude, tie_points if "manifest" in dataset.encoding else None)
+            return _exact_positions(longitude, latitude, tie_points if dataset.manifest else None)
     projected = _pair(dataset, "x", "y")
     crs = _crs(dataset, mapping)
     if crs and projected and _are_axes(projected, shape):
@@ -142,63 +144,66 @@ def geolocation_of(dataset: xr.Dataset, band: xr.Variable) -> Geolocation:
     )
 
 
-def _pair(dataset: xr.Dataset, first: str, second: str) -> _Pair | None:
-    variables = dataset.variables
-    return (variables[first], variables[second]) if first in variables and second in variables else None
+def _pair(dataset: RawDataset, first: str, second: str) -> _Pair | None:
+    return (dataset.arrays[first], dataset.arrays[second]) if first in dataset and second in dataset else None
 
 
 def _are_axes(pair: _Pair, shape: tuple[int, ...]) -> bool:
     return {axis.shape for axis in pair} == {shape[:1], shape[1:]}
 
 
-def _grid_mapping(dataset: xr.Dataset, band: xr.Variable) -> dict:
-    names = (str(band.attrs.get("grid_mapping")), text_of(dataset, "projection_key"), "crs", "spatial_ref")
-    return next((dataset.variables[name].attrs for name in names if name in dataset.variables), {})
+def _grid_mapping(dataset: RawDataset, band: RawArray) -> dict:
+    names = (str(band.attrs.get("grid_mapping")), dataset.text("projection_key"), "crs", "spatial_ref")
+    return next((dataset.arrays[name].attrs for name in names if name in dataset), {})
 
 
-def _crs(dataset: xr.Dataset, mapping: dict) -> str | None:
+def _crs(dataset: RawDataset, mapping: dict) -> str | None:
     for name in ("crs_wkt", "spatial_ref", "wkt"):
         if mapping.get(name):
             return str(mapping[name])
     with suppress(pyproj.exceptions.CRSError, KeyError):
         return pyproj.CRS.from_cf(mapping).to_wkt()
-    return text_of(dataset, "proj4_string", "crs") or None
+    return dataset.text("proj4_string", "crs") or None
 
 
-def _exact_positions(longitude: xr.Variable, latitude: xr.Variable, tie_points: _Pair | None = None) -> Geolocation:
+def _exact_positions(longitude: RawArray, latitude: RawArray, tie_points: _Pair | None = None) -> Geolocation:
     """From a position for each pixel. Without tie points of its own, those are a sample of the positions."""
     lattice = tie_lattice(tie_points[0], latitude.shape) if tie_points else None
     if tie_points and lattice and tie_points[0].shape == tie_points[1].shape:
         kept = every(len(lattice[0]), 32)
         rows = lattice[0][kept].astype(int)
         columns = lattice[1].astype(int)
-        east, north = (decoded(grid)[kept] for grid in tie_points)
+        east, north = (grid.decoded()[kept] for grid in tie_points)
     else:
         rows, columns = (every(size, _TIE_STEP) for size in latitude.shape)
         east, north = (_sample(raster, rows, columns) for raster in (longitude, latitude))
-    return Geolocation(partial(decoded, latitude), partial(decoded, longitude), rows, columns, north, east)
+    return Geolocation(latitude.decoded, longitude.decoded, rows, columns, north, east)
 
 
-def _sample(raster: xr.Variable, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _sample(raster: RawArray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """A raster at some rows and columns, read in strips of whole chunks."""
-    chunk_rows = chunk_shape(raster)[0]
+    chunk_rows = raster.chunk_shape()[0]
     strip = rows // (chunk_rows * max(1, _STRIP_PIXELS // (chunk_rows * raster.shape[1])))
-    return np.concatenate([decoded(raster[rows[strip == number], columns]) for number in np.unique(strip)])
+    parts = []
+    for wanted in (rows[strip == number] for number in np.unique(strip)):
+        packed = raster.read(Window(slice(wanted[0], wanted[-1] + 1), slice(0, raster.shape[1])))
+        parts.append(packed[np.ix_(wanted - wanted[0], columns)])
+    return unpacked(np.concatenate(parts), raster.attrs)
 
 
-def _on_axes(source: str, crs: str, x_axis: xr.Variable, y_axis: xr.Variable, band: xr.Variable) -> Geolocation:
+def _on_axes(source: Path, crs: str, x_axis: RawArray, y_axis: RawArray, band: RawArray) -> Geolocation:
     """From the coordinates of cell centres. Rows may run along either one."""
     shape = band.shape
-    x = decoded(x_axis).astype(float)[None, :]
-    y = decoded(y_axis).astype(float)[:, None]
+    x = x_axis.decoded().astype(float)[None, :]
+    y = y_axis.decoded().astype(float)[:, None]
     if x_axis.dims == band.dims[:1]:
         x = x.T
         y = y.T
     if np.broadcast_shapes(x.shape, y.shape) != shape:
         raise ChlaError(f"{source}: its coordinates do not fit its bands. Export it again.")
     if crs == WGS84:
-        longitude, latitude = (xr.Variable(PIXELS, np.broadcast_to(axis, shape)) for axis in (wrapped(x), y))
-        return _exact_positions(longitude, latitude)
+        east, north = (partial(getitem, np.broadcast_to(axis, shape)) for axis in (wrapped(x), y))
+        return _exact_positions(RawArray(east, shape, x.dtype), RawArray(north, shape, y.dtype))
     rows, columns = _exact_lattice(source, crs, float(np.ptp(x)) / (x.size - 1), shape)
     tie_x, tie_y = (np.broadcast_to(axis, shape)[np.ix_(rows, columns)] for axis in (x, y))
     return _between_positions(rows, columns, *transformer(crs, WGS84).transform(tie_x, tie_y), shape)
@@ -210,7 +215,7 @@ def snap_transform(matrix: str) -> Affine:
     return Affine(a, b, c, d, e, f)
 
 
-def _on_transform(source: str, crs: str, transform: Affine, shape: tuple[int, ...]) -> Geolocation:
+def _on_transform(source: Path, crs: str, transform: Affine, shape: tuple[int, ...]) -> Geolocation:
     """From a transform, which holds the corners of cells."""
     rows, columns = _exact_lattice(source, crs, abs(transform.determinant) ** 0.5, shape)
     across, down = np.meshgrid(columns + 0.5, rows + 0.5)
@@ -221,11 +226,11 @@ def _on_transform(source: str, crs: str, transform: Affine, shape: tuple[int, ..
 
 def _from_tie_points(grids: _Pair | None, shape: tuple[int, ...]) -> Geolocation | None:
     if grids and grids[0].shape == grids[1].shape and (lattice := tie_lattice(grids[1], shape)):
-        return _between_positions(*lattice, decoded(grids[0]), decoded(grids[1]), shape)
+        return _between_positions(*lattice, grids[0].decoded(), grids[1].decoded(), shape)
     return None
 
 
-def _exact_lattice(source: str, crs: str, cell: float, shape: tuple[int, ...]) -> list[np.ndarray]:
+def _exact_lattice(source: Path, crs: str, cell: float, shape: tuple[int, ...]) -> list[np.ndarray]:
     """The rows and columns whose positions are worth working out exactly."""
     try:
         system = transformer(crs, WGS84).source_crs

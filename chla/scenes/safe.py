@@ -12,14 +12,13 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-import xarray as xr
 
 from chla.bands import LEVEL1_BANDS, LEVEL2_BANDS
 from chla.errors import ChlaError
-from chla.scenes.datasets import MAX_XML_BYTES, dataset_of, parse_xml, variable_of
-from chla.scenes.identity import ProductName, quantity_of
+from chla.scenes.datasets import MAX_XML_BYTES, ProductName, RawDataset, parse_xml
+from chla.scenes.identity import quantity_of
 from chla.scenes.netcdf import NetcdfFile
-from chla.scenes.rasters import Window, decoded, lazy_variable
+from chla.scenes.rasters import RawArray, Window
 from chla.scenes.scene import NotASceneError, UnusableSceneError, check_shape, other_sensor
 from chla.scenes.search import MANIFEST, MEMBER
 
@@ -93,7 +92,7 @@ class Manifest:
         return cls(name, kind, text("startTime"), origin, shape, tie_steps)
 
 
-def open_safe(path: Path) -> xr.Dataset:
+def open_safe(path: Path) -> RawDataset:
     """One dataset of the files in a folder or zip. Its variables are named as SNAP names them."""
     members = dict.fromkeys(file.name for file in path.iterdir()) if path.is_dir() else _zip_members(path)
     manifest = Manifest.of(path, members)
@@ -107,10 +106,10 @@ def open_safe(path: Path) -> xr.Dataset:
             f"collection {origin.collection}, {origin.timeliness}, {manifest.shape[0]} x {manifest.shape[1]} pixels.)"
         ) from error
     attrs = {"product_type": manifest.kind, "start_time": manifest.start}
-    return dataset_of(variables, attrs, source=str(path), product=manifest.name, manifest=origin)
+    return RawDataset(path, variables, attrs, manifest.name, manifest=origin)
 
 
-def _annotations(path: Path, files: Mapping[str, NetcdfFile], manifest: Manifest) -> dict[str, xr.Variable]:
+def _annotations(path: Path, files: Mapping[str, NetcdfFile], manifest: Manifest) -> dict[str, RawArray]:
     """The flags, the positions and, at Level 1, the angles, weather and detectors."""
     variables = {}
     rows, columns = manifest.tie_steps
@@ -119,41 +118,36 @@ def _annotations(path: Path, files: Mapping[str, NetcdfFile], manifest: Manifest
         if file not in files and file not in ("tie_meteo.nc", "tie_geo_coordinates.nc"):
             raise ChlaError(f"{path}: lacks {file}. Download or unpack the whole product again.")
         for name in names if file in files else ():
+            is_raster = not file.startswith("tie_") and name not in ("solar_flux", "lambda0")
+            array = files[file].dataset.array(name, manifest.shape if is_raster else None)
             if file.startswith("tie_"):
-                grid = variable_of(files[file].dataset, name).copy(deep=False)
-                # Each grid has dimensions of its own, so that one of the wrong size is refused only if it is needed.
-                grid.dims = tuple(f"{axis}_{size}" for axis, size in grid.sizes.items())
-                grid.attrs |= {"offset_x": 0.5, "offset_y": 0.5, "subsampling_x": columns, "subsampling_y": rows}
-                variables[f"TP_{name}" if name in variables else name] = grid
-            else:
-                shape = None if name in ("solar_flux", "lambda0") else manifest.shape
-                variables[name] = variable_of(files[file].dataset, name, shape)
+                array.attrs |= {"offset_x": 0.5, "offset_y": 0.5, "subsampling_x": columns, "subsampling_y": rows}
+            variables[f"TP_{name}" if name in variables else name] = array
     return variables
 
 
-def _bands(path: Path, files: Mapping[str, NetcdfFile], manifest: Manifest) -> dict[str, xr.Variable]:
+def _bands(path: Path, files: Mapping[str, NetcdfFile], manifest: Manifest) -> dict[str, RawArray]:
     """Stand-ins for the bands and the chlorophyll-a, whose files are not opened until they are read."""
     expected = BAND_NAMES[manifest.origin.level]
     if not any(f"{name}.nc" in files for name in expected):
         raise ChlaError(f"{path}: has no OaNN{expected[0][4:]}.nc. Download the whole product again.")
-    sizes = dict(zip(("rows", "columns"), manifest.shape, strict=True))
     bands = {}
     for name, file in ({name: f"{name}.nc" for name in expected} | {"CHL_NN": "chl_nn.nc"}).items():
         if file in files:
             opener = partial(_open_band, files[file], name, manifest)
-            bands[name] = lazy_variable(partial(_read_band, opener), sizes, np.float32, source=file, open=opener)
+            bands[name] = RawArray(partial(_read_band, opener), manifest.shape, np.dtype(np.float32), open=opener)
     return bands
 
 
-def _open_band(file: NetcdfFile, name: str, manifest: Manifest) -> xr.Variable:
-    band = variable_of(file.dataset, name, manifest.shape)
+def _open_band(file: NetcdfFile, name: str, manifest: Manifest) -> RawArray:
+    band = file.dataset.array(name, manifest.shape)
     if name.endswith("_reflectance"):
         quantity_of(file.path, manifest.origin.collection, [band])
     return band
 
 
-def _read_band(opener: Callable[[], xr.Variable], window: Window) -> np.ndarray:
-    return decoded(opener(), window)
+def _read_band(opener: Callable[[], RawArray], window: Window) -> np.ndarray:
+    return opener().read(window)
 
 
 def _zip_members(path: Path) -> dict[str, Fetch]:

@@ -22,12 +22,18 @@ Attributes, all text:
 """
 
 import re
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import DTypeLike
+from xarray.backends import BackendArray
+from xarray.core import indexing
 
 from chla.errors import ChlaError
+from chla.scenes.rasters import Window
 
 PIXELS = ("row", "column")
 #: The dimension of bands, in nm, of each kind of reflectance.
@@ -120,3 +126,32 @@ def bands_of(scene: xr.Dataset, quantity: str) -> list[int]:
 
 def shape_of(scene: xr.Dataset) -> tuple[int, int]:
     return scene.sizes["row"], scene.sizes["column"]
+
+
+class LazyArray(BackendArray):
+    """Values that come from `read`, which takes a `Window`. With `bands`, it first takes those that are wanted."""
+
+    def __init__(self, read: Callable, shape: tuple[int, ...], dtype: DTypeLike, bands: Sequence[int] = ()) -> None:
+        self.read = read
+        self.shape = (len(bands), *shape) if bands else shape
+        self.dtype = np.dtype(dtype)
+        self.bands = bands
+
+    def variable(self, attrs: Mapping[str, Any], *band_axis: str) -> xr.Variable:
+        return xr.Variable((*band_axis, *PIXELS), indexing.LazilyIndexedArray(self), attrs)
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._select)
+
+    def _select(self, key: tuple) -> np.ndarray:
+        wanted = [np.arange(size)[part] for size, part in zip(self.shape, key, strict=True)]
+        shape = [indices.size for indices in wanted if indices.ndim]
+        if 0 in shape:
+            return np.empty(shape, self.dtype)
+        window = Window(*(slice(int(indices.min()), int(indices.max()) + 1) for indices in wanted[-2:]))
+        values = self.read([self.bands[index] for index in wanted[0].flat], window) if self.bands else self.read(window)
+        for axis in (-2, -1):
+            indices = wanted[axis].ravel()
+            if (np.diff(indices) != 1).any():
+                values = values.take(indices - window[axis].start, axis)
+        return np.asarray(values, self.dtype).reshape(shape)

@@ -6,15 +6,14 @@ from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
-import xarray as xr
 
 from chla.atmosphere import BAND_CONSTANTS
 from chla.bands import CONDITIONS, LEVEL1_BANDS
 from chla.parallel import in_threads_if_large
-from chla.scenes.datasets import numbered, refuse_rounded, variable_of
+from chla.scenes.datasets import RawDataset, refuse_rounded
 from chla.scenes.positions import TiePoints, tie_lattice
-from chla.scenes.rasters import Raster, Window, decoded, decoded_bands, files_kept_open, stored, tiles
-from chla.scenes.scene import UnusableSceneError, source_of
+from chla.scenes.rasters import Raster, RawArray, Window, decoded_bands, files_kept_open, tiles
+from chla.scenes.scene import UnusableSceneError
 
 # As EUMETSAT and SNAP, Sentinel Hub, ACOLITE and POLYMER, and l2gen call them. Azimuths look away from the pixel.
 _NAMES = {
@@ -48,7 +47,7 @@ class ToaReflectance:
     """
 
     def __init__(
-        self, dataset: xr.Dataset, bands: Mapping[int, xr.Variable], is_radiance: bool, sun_zenith: Raster | None
+        self, dataset: RawDataset, bands: Mapping[int, RawArray], is_radiance: bool, sun_zenith: Raster | None
     ) -> None:
         first = next(iter(bands.values()))
         self._bands = bands
@@ -56,10 +55,10 @@ class ToaReflectance:
         self._flux = _DetectorValues(dataset, "solar_flux", first.shape)
         self._wavelength = _DetectorValues(dataset, "lambda0", first.shape)
         if is_radiance and not (sun_zenith and bands.keys() <= set(self._flux.bands)):
-            refuse_rounded(source_of(dataset), first)
+            refuse_rounded(dataset.source, first)
             lacking = "the solar flux" if sun_zenith else "the sun's angle at its pixels"
             remedy = "Give the whole product, or a subset from SNAP with its solar_flux bands and tie-point grids."
-            raise UnusableSceneError(source_of(dataset), f"is Level-1 radiance without {lacking}", remedy)
+            raise UnusableSceneError(dataset.source, f"is Level-1 radiance without {lacking}", remedy)
 
     def __call__(self, bands: Sequence[int], window: Window) -> np.ndarray:
         smiling = [band for band in _SLOPE_BANDS if band in bands and band in self._wavelength.bands]
@@ -115,44 +114,44 @@ def _in_strips(work: Callable[[Window], None], raster: np.ndarray) -> None:
 class _DetectorValues:
     """What differs by band and detector. EUMETSAT gives a table and each pixel's detector, and SNAP a raster a band."""
 
-    def __init__(self, dataset: xr.Dataset, name: str, shape: tuple[int, ...]) -> None:
-        rasters = numbered(dataset, rf"{name}_band_(\d\d?)", LEVEL1_BANDS)
-        self._rasters = {band: variable_of(dataset, raster, shape) for band, raster in rasters.items()}
+    def __init__(self, dataset: RawDataset, name: str, shape: tuple[int, ...]) -> None:
+        rasters = dataset.numbered(rf"{name}_band_(\d\d?)", LEVEL1_BANDS)
+        self._rasters = {band: dataset.array(raster, shape) for band, raster in rasters.items()}
         self._detector = None
         self.bands = list(rasters)
-        table = dataset.variables.get(name)
-        if table is not None and table.shape[:-1] == (len(LEVEL1_BANDS),) and "detector_index" in dataset.variables:
+        table = dataset.arrays.get(name)
+        if table is not None and table.shape[:-1] == (len(LEVEL1_BANDS),) and "detector_index" in dataset:
             self._stored_table = table
-            self._detector = variable_of(dataset, "detector_index", shape)
+            self._detector = dataset.array("detector_index", shape)
             self.bands = list(LEVEL1_BANDS.values())
 
     @cached_property
     def _table(self) -> np.ndarray:
         """Fill, and any other number that is no detector's, is clipped to a column of NaN at either end."""
-        return np.pad(decoded(self._stored_table), ((0, 0), (1, 1)), constant_values=np.nan)
+        return np.pad(self._stored_table.decoded(), ((0, 0), (1, 1)), constant_values=np.nan)
 
     def read(self, bands: Sequence[int], window: Window) -> tuple[np.ndarray, np.ndarray]:
         """A table with a row for each band, and each pixel's column of it, shape (rows, columns)."""
         if self._detector is None:
             table = decoded_bands(self._rasters, bands, window).reshape(len(bands), -1)
             return table, np.arange(table.shape[1]).reshape(window.shape)
-        detector = np.nan_to_num(stored(self._detector, window), nan=-1) + 1
+        detector = np.nan_to_num(self._detector.packed(window), nan=-1) + 1
         return self._table[[self.bands.index(band) for band in bands]], detector.astype(np.intp)
 
 
-def conditions_in(dataset: xr.Dataset, shape: tuple[int, ...], trusts_tie_points: bool) -> dict[str, Raster]:
+def conditions_in(dataset: RawDataset, shape: tuple[int, ...], trusts_tie_points: bool) -> dict[str, Raster]:
     """Those of `chla.bands.CONDITIONS` that a dataset gives."""
-    found: dict[str, xr.Variable] = {}
+    found: dict[str, RawArray] = {}
     for quantity, names in _NAMES.items():
-        for variable in (dataset.variables[name] for name in names if name in dataset.variables):
+        for variable in (dataset.arrays[name] for name in names if name in dataset):
             if variable.shape == shape or (trusts_tie_points and tie_lattice(variable, shape)):
                 found.setdefault(quantity, variable)
     for name, units in CONDITIONS.items():  # Others use these names too, in other units.
-        namesake = dataset.variables.get(name)
+        namesake = dataset.arrays.get(name)
         if namesake is not None and namesake.shape == shape and namesake.attrs.get("units") == units:
             found.setdefault(name, namesake)
 
-    rasters = {name: _at_pixels(partial(decoded, variable), variable, shape) for name, variable in found.items()}
+    rasters = {name: _at_pixels(variable.decoded, variable, shape) for name, variable in found.items()}
     angles = [found[name] for name in ("sun_azimuth", "view_azimuth", "vza") if name in found]
     if len(angles) == 3 and len({angle.shape for angle in angles}) == 1:
         rasters["raa"] = partial(_relative_azimuth, _at_pixels(partial(_view_direction, angles), angles[0], shape))
@@ -162,18 +161,18 @@ def conditions_in(dataset: xr.Dataset, shape: tuple[int, ...], trusts_tie_points
     return {name: rasters[name] for name in CONDITIONS if name in rasters}
 
 
-def _at_pixels(read: Callable[..., np.ndarray], grid: xr.Variable, shape: tuple[int, ...]) -> Raster:
+def _at_pixels(read: Callable[..., np.ndarray], grid: RawArray, shape: tuple[int, ...]) -> Raster:
     """`read` gives a window of what lies on `grid`, or all of it. If that is of tie points, they are interpolated."""
     lattice = None if grid.shape == shape else tie_lattice(grid, shape)
     return TiePoints(*lattice, read) if lattice else read
 
 
-def _view_direction(angles: Sequence[xr.Variable], window: Window | None = None) -> np.ndarray:
+def _view_direction(angles: Sequence[RawArray], window: Window | None = None) -> np.ndarray:
     """The direction to the satellite, shape (2, rows, columns): its parts towards the sun, and across.
 
     This is what is interpolated, as azimuths jump at 180 degrees and the satellite's flips where it is overhead.
     """
-    sun_azimuth, view_azimuth, view_zenith = (np.radians(decoded(angle, window)) for angle in angles)
+    sun_azimuth, view_azimuth, view_zenith = (np.radians(angle.decoded(window)) for angle in angles)
     difference = view_azimuth - sun_azimuth
     length = np.sin(view_zenith) + 1e-6  # Even straight overhead it keeps its azimuth.
     return np.stack([length * np.cos(difference), length * np.sin(difference)])

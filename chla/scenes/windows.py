@@ -13,16 +13,17 @@ import xarray as xr
 
 from chla.bands import CONDITIONS, LEVEL1_BANDS, MODEL_BANDS, bands_in, describe_bands, rhot_names, rrs_names
 from chla.errors import ChlaError
-from chla.flags import Flag, flag_attributes, has, is_clear
+from chla.flags import Flag, has, is_clear
 from chla.lakes import Lake, lake_numbers
 from chla.parallel import in_threads
 from chla.scenes.positions import SwathLocator
-from chla.scenes.rasters import BlockCache, Window, block_cache, files_kept_open, lazy_variable, tiles
+from chla.scenes.rasters import BlockCache, Window, block_cache, files_kept_open, tiles
 from chla.scenes.scene import (
     BAND_AXES,
     COARSE_FLAG,
     PIXELS,
     PROCESSOR_CHLA,
+    LazyArray,
     UnusableSceneError,
     bands_of,
     is_scene,
@@ -125,15 +126,14 @@ def read_patch(scene: xr.Dataset, names: Sequence[str], window: Window, lakes: S
 
 
 def with_screen(scene: xr.Dataset) -> xr.Dataset:
-    """A Level-1 scene whose `flag` is still the product's, with that as `coarse_flag` and the screen's in its place."""
+    """A Level-1 scene whose `flag` is still the product's, with the screen's in its place."""
     if missing := sorted(set(bands_in(SCREEN_INPUTS, "rhot")) - set(bands_of(scene, "rhot"))):
         cause = f"is Level 1 without {', '.join(map(str, missing))} nm, which tell cloud and land from water"
         raise UnusableSceneError(source_of(scene), cause, "Download or export the product with all its bands.")
-    encoding = {_IS_SCREENED: True, LAND_IS_COARSE: True}
-    scene = scene.assign({COARSE_FLAG: scene.variables["flag"].copy(deep=False)})
-    scene.variables["flag"].encoding = encoding
-    sizes = scene.variables["flag"].sizes
-    return scene.assign(flag=lazy_variable(partial(_screened, scene), sizes, np.uint32, flag_attributes(), **encoding))
+    scene.variables["flag"].encoding = {_IS_SCREENED: True, LAND_IS_COARSE: True}
+    screened = scene.copy()
+    screened.variables["flag"].data = LazyArray(partial(_screened, scene), shape_of(scene), np.uint32).variable({})
+    return screened
 
 
 def _screened(scene: xr.Dataset, window: Window) -> np.ndarray:

@@ -69,4 +69,4 @@ def test_the_formula_in_a_real_product_is_understood(real_data):
     path = real_data / "scenes/dimap_c2rcc_olci/C2RCC_max_flag_test.dim"
     pigment = np.fromfile(path.with_suffix(".data") / "iop_apig.img", ">f4")
 
-    assert_allclose(open_dimap(path)["conc_chl"].values.ravel(), 21 * pigment**1.04, rtol=1e-6)
+    assert_allclose(open_dimap(path).array("conc_chl").decoded().ravel(), 21 * pigment**1.04, rtol=1e-6)

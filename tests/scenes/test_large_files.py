@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 import chla
 from chla import ChlaError
 from chla.scenes.netcdf import NetcdfFile
-from chla.scenes.windows import in_tiles, input_names, read_patch
+from chla.scenes.windows import Window, in_tiles, input_names, read_patch
 from tests.scenes import formats as f
 from tests.scenes import level1
 
@@ -46,8 +46,8 @@ def test_any_window_of_any_storage_is_what_netcdf4_reads(path, in_memory):
         expected = {name: file["group"][name][:] for name in STORAGE}
 
     for name in STORAGE:
-        for window in (np.s_[:, :], np.s_[19:41, 31:65], np.s_[49:, 69:], np.s_[3::7, ::-5]):
-            assert_array_equal(dataset[name][window], expected[name][window])
+        for window in (np.s_[0:50, 0:70], np.s_[19:41, 31:65], np.s_[49:50, 69:70]):
+            assert_array_equal(dataset.array(name).read(Window(*window)), expected[name][window])
 
 
 def test_a_damaged_chunk_is_named(path):
@@ -57,7 +57,7 @@ def test_a_damaged_chunk_is_named(path):
     path.write_bytes(content)
 
     with pytest.raises(ChlaError, match=r"a\.nc: cannot be read as NetCDF.*damaged"):
-        NetcdfFile(path).dataset.load()
+        [array.packed() for array in NetcdfFile(path).dataset.arrays.values()]
 
 
 @pytest.mark.parametrize("kind", ["cut Level 1", "thinned Level 1", "interleaved without flags"])

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chla import ChlaError
+from chla.scenes.datasets import ProductName
 from chla.scenes.geotiff import is_layer, listed_bands, split_layer_name
-from chla.scenes.identity import ProductName, moment_in
+from chla.scenes.identity import moment_in
 
 REAL = "S3A_OL_2_WFR____20210604T001016_20210604T001316_20210604T021918_0179_072_273_1440_MAR_O_NR_003.SEN3"
 PIECES = st.sampled_from([*REAL.split("_"), *"_-.:T,; \n", "B01", "Oa21", "Rrs_", "2024", "02", "30", "99", "٣", "²"])
