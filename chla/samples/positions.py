@@ -8,7 +8,6 @@ import pandas as pd
 from pyproj import CRS
 from pyproj.exceptions import ProjError
 
-from chla.errors import ChlaError
 from chla.geography import WGS84, on_sphere, transformer, wrapped
 from chla.settings import SheetSettings
 from chla.tables.table import Table, each, listed, numbers, says, with_leading_minus
@@ -17,11 +16,11 @@ from chla.tables.vocabulary import fits, meaning, normalised, plain, words
 _NO_POSITION = "no position"
 _WKT_POINT = r"(?i)^point\s*z?\s*\(\s*(?P<x>\S+)\s+(?P<y>[^\s)]+)"
 _LAT_THEN_LON = r"^\(?(?P<y>[^,;]+)[,;](?P<x>[^,;)]+)\)?$"
-_NUMBER = r"\d+(?:[.,]\d+)?"
-_ANGLE = re.compile(
-    rf"(?P<before>[nsew-]?) ?(?P<degrees>{_NUMBER})"
+_NUMBER = r"\d+(?:\.\d+)?"
+_ANGLE = (
+    rf"^(?P<before>[nsew-]?) ?(?P<degrees>{_NUMBER})"
     rf"(?:(?:[ °*:_-]|deg|d|o)+(?P<minutes>{_NUMBER})(?:[ '\u2019\u2032:m_-]+(?P<seconds>{_NUMBER}))?)?"
-    r"[ °'\"\u2019\u201d\u2032]*(?P<after>[nsewo]?)"
+    r"[ °'\"\u2019\u201d\u2032]*(?P<after>[nsewo]?)$"
 )
 _SAME_PLACE_M = 300.0  # A pixel.
 _AREA_MARGIN = 5.0  # Degrees. Countries stretch one UTM zone over their whole width.
@@ -29,17 +28,13 @@ _AREA_MARGIN = 5.0  # Degrees. Countries stretch one UTM zone over their whole w
 
 def has_positions(table: Table) -> bool:
     """Whether a table has headers for coordinates."""
-    in_degrees = table.find_all("lat") and table.find_all("lon")
-    return bool(in_degrees or table.find_all("position") or _grid_columns(table))
+    return bool((table.find_all("lat") and table.find_all("lon")) or table.find_all("position") or _grid_columns(table))
 
 
-def _grid_columns(table: Table) -> tuple[str, str] | None:
-    if not (table.has("easting") and table.has("northing")):
-        return None
-    east = str(table.find("easting"))
-    north = str(table.find("northing"))
-    # R heads its row numbers X, and N is then nitrogen.
-    return None if (normalised(east), normalised(north)) == ("x", "n") else (east, north)
+def _grid_columns(table: Table) -> list[str]:
+    has_both = table.has("easting") and table.has("northing")
+    columns = [str(table.find("easting")), str(table.find("northing"))] if has_both else []
+    return [] if list(map(normalised, columns)) == ["x", "n"] else columns  # R's row numbers, and nitrogen.
 
 
 def read_positions(table: Table, settings: SheetSettings) -> pd.DataFrame:
@@ -47,12 +42,18 @@ def read_positions(table: Table, settings: SheetSettings) -> pd.DataFrame:
     x, y, in_degrees = _coordinates(table, settings)
     is_fill_value = x.isin([-999, -9999]) | y.isin([-99, -999, -9999]) | ((x == 0) & (y == 0))
     given = x.notna() & y.notna() & ~is_fill_value
-    systems = _systems_of(table, settings, in_degrees)
+    if "geometry latitude" in table.uses:
+        systems = table.text(None)
+    elif settings.sample_crs:
+        systems = table.text(None) + settings.sample_crs
+    else:
+        text = table.use(table.find("crs"), "CRS").str.replace(r"(?i)^nad ?27$", "4267", regex=True)
+        systems = ("EPSG:" + text.str.extract(r"(?i)(?:^|epsg\D*)(\d{4,5})\b")[0]).fillna("")
     lon = x.where(given)
     lat = y.where(given)
     for name in systems[given].unique():
         rows = given & (systems == name)
-        lon[rows], lat[rows] = _to_wgs84(table, name, x[rows].to_numpy(), y[rows].to_numpy())
+        lon[rows], lat[rows] = _to_wgs84(table, name, x[rows].to_numpy(), y[rows].to_numpy(), in_degrees)
     usable = lat.between(-90, 90) & lon.between(-180, 360)
     reason = np.select([~given, ~usable], [_NO_POSITION, "the position is not in degrees, or not in its CRS"], "")
     return pd.DataFrame({"lon": wrapped(lon.where(usable)), "lat": lat.where(usable), "reason": reason})
@@ -63,25 +64,20 @@ def _coordinates(table: Table, settings: SheetSettings) -> tuple[pd.Series, pd.S
     lon = table.find("lon")
     lat = table.find("lat")
     has_degrees = lon and lat and table.is_filled(lat) and not table.chosen("easting")
-    grid_columns = None if has_degrees else _grid_columns(table)
-    if grid_columns:
-        east, north = grid_columns
+    if not has_degrees and _grid_columns(table):
+        east, north = _grid_columns(table)
         table.uses.update({east: "easting", north: "northing"})
         return numbers(table, east), numbers(table, north), False
     if lon and lat:
-        x_text, y_text = _degrees_text(table, lon, lat)
-    elif point := table.find("position"):
-        lon = lat = point
-        pattern = _LAT_THEN_LON if plain(point).startswith("lat") else _WKT_POINT
-        parts = table.use(point, "position").str.extract(pattern).fillna("")
-        x_text = parts["x"]
-        y_text = parts["y"]
+        text = _degrees_text(table, lon, lat)
     else:
-        nowhere = pd.Series(np.nan, index=table.cells.index)
-        return nowhere, nowhere, True
+        point = table.find("position")
+        lon = lat = point or ""
+        pattern = _LAT_THEN_LON if plain(lat).startswith("lat") else _WKT_POINT
+        text = table.use(point, "position").str.extract(pattern).fillna("")
     hemisphere = (settings.hemisphere or "").lower()
-    x = _degrees(table, lon, x_text, "ew", hemisphere[1:])
-    y = _degrees(table, lat, y_text, "ns", hemisphere[:1])
+    x = _degrees(table, lon, text["x"], "ew", hemisphere[1:])
+    y = _degrees(table, lat, text["y"], "ns", hemisphere[:1])
     swapped = y.abs().between(90, 180, inclusive="right") & (y != -99) & (x.abs() <= 90)
     if swapped.sum() > y.notna().sum() / 2 or (swapped.sum() > 1 and not (x.abs() > 90).any()):
         remedy = f'If so, give --column "lat={lon}" --column "lon={lat}".'
@@ -89,32 +85,30 @@ def _coordinates(table: Table, settings: SheetSettings) -> tuple[pd.Series, pd.S
     return x, y, bool((y.abs() <= 90).any())
 
 
-def _degrees_text(table: Table, lon: str, lat: str) -> tuple[pd.Series, pd.Series]:
-    """The text of both coordinates. Blank rows take another pair of columns, such as the station's."""
-    x_text = _angle_text(table, lon, "longitude", "ew")
-    y_text = _angle_text(table, lat, "latitude", "ns")
+def _degrees_text(table: Table, lon: str, lat: str) -> pd.DataFrame:
+    """The text of `x` and `y`. Blank rows take another pair of columns, such as the station's."""
+    text = _angle_text(table, lon, "longitude", "ew").to_frame("x")
+    text["y"] = _angle_text(table, lat, "latitude", "ns")
     longitudes = {re.sub("lon?g(?:itude?)?|lon", "", plain(other)): other for other in table.find_all("lon")}
     # The Water Quality Portal's standardized positions all have one datum.
     for other_lat in sorted(table.find_all("lat"), key=lambda other: "standardized" not in plain(other)):
         other_lon = longitudes.get(re.sub("lat(?:itude?)?", "", plain(other_lat)))
-        is_part = other_lat in table.uses or re.search("min|sec", plain(other_lat))
-        blank = says("no_angle", x_text) & says("no_angle", y_text)
-        if other_lon and not is_part and blank.any():
-            x_text = x_text.mask(blank, table.use(other_lon, "longitude, where a row has no other"))
-            y_text = y_text.mask(blank, table.use(other_lat, "latitude, where a row has no other"))
-    return x_text, y_text
+        if other_lon and other_lat not in table.uses and not re.search("min|sec", plain(other_lat)):
+            blank = says("no_angle", text["x"]) & says("no_angle", text["y"])
+            if blank.any():
+                text.loc[blank, "x"] = table.use(other_lon, "longitude, where a row has no other")
+                text.loc[blank, "y"] = table.use(other_lat, "latitude, where a row has no other")
+    return text
 
 
 def _angle_text(table: Table, column: str, axis: str, letters: str) -> pd.Series:
     """A coordinate's text, joined with any minutes, seconds and hemisphere that have columns of their own."""
     text = table.use(column, axis)
-    for part in ("min(?:utes?)?", "sec(?:onds?)?"):
-        for other in table.cells.columns:
-            name = "".join(words(other))
-            if other != column and re.fullmatch(f"{axis[:3]}(?:g|g?itude)?(?:dec|decimal)?{part}", name):
-                whole = text.str.fullmatch(r"[-\d ]+")  # Decimal degrees hold their minutes already.
-                text = text.mask(whole, (text + " " + table.use(other, f"part of the {axis}")).str.strip())
-    for other in table.cells.columns:
+    for part, other in product(("min(?:utes?)?", "sec(?:onds?)?"), table.cells.columns.drop(column)):
+        if re.fullmatch(f"{axis[:3]}(?:g|g?itude)?(?:dec|decimal)?{part}", "".join(words(other))):
+            whole = text.str.fullmatch(r"[-\d ]+")  # Decimal degrees hold their minutes already.
+            text = text.mask(whole, (text + " " + table.use(other, f"part of the {axis}")).str.strip())
+    for other in table.cells:
         if re.fullmatch(f"(?:{axis[:3]}[a-z]*)?{letters}|{axis[:3]}[a-z]*(?:hem|dir)[a-z]*", normalised(other)):
             side = table.use(other, f"hemisphere of the {axis}").str[:1].str.lower()
             text = text.mask(side.isin(list(letters)) & (text != ""), text + " " + side)
@@ -126,79 +120,50 @@ def _degrees(table: Table, column: str, text: pd.Series, letters: str, stated: s
     in_header = {meaning("side", word) for word in words(column)} & set(letters)
     side = stated or (in_header.pop() if len(in_header) == 1 else "")
     # No angle has thousands, so either mark is a decimal one.
-    values = pd.to_numeric(with_leading_minus(text).str.replace(",", "."), errors="coerce").astype(float)
-    values = values.where(np.isfinite(values) & ~text.isin(table.settings.missing))
-    matches = {cell: _ANGLE.fullmatch(plain(cell[:60].replace("º", "°"))) for cell in text[values.isna()].unique()}
-    angles = {cell: match for cell, match in matches.items() if match and cell not in table.settings.missing}
+    text = with_leading_minus(text.mask(text.isin(table.settings.missing), "")).str.replace(",", ".")
+    values = pd.to_numeric(text, errors="coerce").astype(float)
+    angles = each(text[values.isna()], lambda cell: plain(cell[:60].replace("º", "°"))).str.extract(_ANGLE)
+    angles = angles.dropna(subset="degrees")
     # O is west in Spanish and French, and east in German.
-    signs = {cell: match["before"] + match["after"].strip("o") for cell, match in angles.items()}
-    for cell, sign in signs.items():
-        if set(sign) - {*letters, "-"}:
-            raise table.error(column, (text == cell).idxmax(), "is on the other axis. Swap the columns' headers.")
-    unsigned = [cell for cell, match in angles.items() if match["minutes"] or match["after"] == "o"]
-    if letters == "ew" and unsigned and not side and not any(signs.values()) and not (values < 0).any():
-        line = (text == unsigned[0]).idxmax()
-        raise table.error(column, line, "does not say east or west. Give the hemisphere, such as --hemisphere NW.")
-    values = values.fillna(text.map({cell: _angle(match) for cell, match in angles.items()}).astype(float))
-    sign = each(text, lambda cell: signs.get(cell, ""))
-    negative = sign.str.contains(f"[-{letters[1]}]") | ((sign == "") & (side == letters[1]))
-    return values.mask(negative, -values.abs())
+    sign = (angles["before"] + angles["after"].str.strip("o")).reindex(text.index, fill_value="")
+    on_other_axis = sign.str.strip(f"-{letters}") != ""
+    if on_other_axis.any():
+        raise table.error(column, on_other_axis.idxmax(), "is on the other axis. Swap the columns' headers.")
+    unsigned = angles.index[angles["minutes"].notna() | (angles["after"] == "o")]
+    if letters == "ew" and len(unsigned) and not side and not any(sign) and not (values < 0).any():
+        raise table.error(column, unsigned[0], "does not say east or west. Give a hemisphere, such as --hemisphere NW.")
+    whole, minutes, seconds = (angles[part].astype(float).fillna(0) for part in ("degrees", "minutes", "seconds"))
+    is_possible = (minutes <= 60) & (seconds <= 60) & ((minutes == 0) | (whole % 1 == 0))
+    values = values.where(np.isfinite(values), (whole + minutes / 60 + seconds / 3600)[is_possible])
+    return values.mask(sign.replace("", side).str.contains(f"[-{letters[1]}]"), -values.abs())
 
 
-def _angle(match: re.Match[str]) -> float:
-    parts = match.group("degrees", "minutes", "seconds")
-    whole, minutes, seconds = (float((part or "0").replace(",", ".")) for part in parts)
-    is_impossible = max(minutes, seconds) > 60 or (minutes and whole % 1)
-    return np.nan if is_impossible else whole + minutes / 60 + seconds / 3600
-
-
-def _systems_of(table: Table, settings: SheetSettings, in_degrees: bool) -> pd.Series:
-    """The name of each row's CRS, or '' if nothing gives it."""
-    if "geometry latitude" in table.uses:
-        return table.text(None) + WGS84
-    if settings.sample_crs:
-        names = table.text(None) + settings.sample_crs
-    else:
-        text = table.use(table.find("crs"), "CRS").str.replace(r"(?i)^nad ?27$", "4267", regex=True)
-        names = ("EPSG:" + text.str.extract(r"(?i)(?:^|epsg\D*)(\d{4,5})\b")[0]).fillna("")
-    if in_degrees:  # A projected CRS is then that of other columns.
-        return names.map({name: name if name and _crs(table, name).is_geographic else WGS84 for name in names.unique()})
-    return names
-
-
-def _crs(table: Table, name: str) -> CRS:
+def _to_wgs84(table: Table, name: str, x: np.ndarray, y: np.ndarray, in_degrees: bool) -> tuple[np.ndarray, np.ndarray]:
+    """From the CRS of a name, or of '' if nothing gives it. NaN outside the CRS's region."""
+    example = f"its coordinates, such as easting {x[0]:.10g} and northing {y[0]:.10g},"
+    if not name and not in_degrees:
+        if (np.abs(y) > 90).any():
+            raise table.refusal(f"{example} are not degrees. Name their CRS, such as --sample-crs EPSG:2193.")
+        table.notes.append("x and y were taken as longitude and latitude. --sample-crs states their CRS.")
+    if name in ("", WGS84):
+        return x, y
     try:
         crs = CRS.from_user_input(name)
     except ProjError:
         crs = None
     if crs is None or not (crs.is_geographic or crs.is_projected):
-        raise ChlaError(f"{table.source}: '{name}' is not a known CRS. Give a code, such as --sample-crs EPSG:2193.")
-    return crs
-
-
-def _to_wgs84(table: Table, name: str, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if not name:
-        if (np.abs(y) > 90).any():
-            raise ChlaError(
-                f"{table.source}: its coordinates, such as {x[0]:.10g}, {y[0]:.10g}, are not degrees. "
-                "Name their CRS, such as --sample-crs EPSG:2193."
-            )
-        table.notes.append("x and y were taken as longitude and latitude. --sample-crs states their CRS.")
-    if name in ("", WGS84):
+        raise table.refusal(f"'{name}' is not a known CRS. Give a code, such as --sample-crs EPSG:2193.")
+    if in_degrees and crs.is_projected:  # It is that of other columns.
         return x, y
-    crs = _crs(table, name)
     lon, lat = transformer(name, WGS84).transform(x, y)
     inside = np.isfinite(lon)
-    area = crs.area_of_use
-    if area:
+    if area := crs.area_of_use:
         width = (area.east - area.west) % 360 or 360
         inside[inside] = (lon[inside] - area.west + 2 * _AREA_MARGIN) % 360 <= width + 4 * _AREA_MARGIN
         inside &= (lat > area.south - _AREA_MARGIN) & (lat < area.north + _AREA_MARGIN)
     if inside.mean() < 0.5 or (crs.is_projected and (np.abs(y) <= 90).all() and (np.abs(x) <= 360).all()):
-        raise ChlaError(
-            f"{table.source}: its coordinates, such as easting {x[0]:.10g} and northing {y[0]:.10g}, do not fit "
-            f"{crs.name}. Check --sample-crs, or swap them with --column easting=HEADER --column northing=HEADER."
-        )
+        remedy = "Check --sample-crs, or swap them with --column easting=HEADER --column northing=HEADER."
+        raise table.refusal(f"{example} do not fit {crs.name}. {remedy}")
     table.notes.append(f"Coordinates were converted from {crs.name}.")
     return np.where(inside, lon, np.nan), np.where(inside, lat, np.nan)
 
@@ -211,19 +176,24 @@ def read_places(table: Table, sites: Table | None, settings: SheetSettings, want
     lacking = places["reason"] == _NO_POSITION
     if sites and lacking.any():
         found = _from_sites(table, sites, settings)
-        places.loc[lacking, ["lon", "lat", "reason"]] = found.loc[lacking, ["lon", "lat", "reason"]]
-        return places.assign(lake=places["lake"].mask(places["lake"] == "", found["lake"]))
-    if settings.position:
+        places.update(found.loc[lacking, ["lon", "lat", "reason"]])
+        places["lake"] = places["lake"].mask(places["lake"] == "", found["lake"])
+    elif settings.position:
         places.loc[lacking, ["lat", "lon", "reason"]] = [*map(float, settings.position.split(",")), ""]
     elif not has_positions(table):
-        lacks = "positions"
-        if table.find("lat") or table.find("lon"):
-            lacks = "lon column" if table.find("lat") else "lat column"
-        raise ChlaError(
-            f"{table.source}: has no {lacks}. Name the columns with --column lat=HEADER --column lon=HEADER, give a "
-            "table of sites with --sites, or the position of a single site with --position LAT,LON."
+        lacks = "lon column" if table.find("lat") else "lat column" if table.find("lon") else "positions"
+        raise table.refusal(
+            f"has no {lacks}. Name the columns with --column lat=HEADER --column lon=HEADER, give a table of sites "
+            "with --sites, or the position of a single site with --position LAT,LON."
         )
-    return _from_other_rows(table, places, wanted)
+    elif lacking.any():
+        keys = _keys(places["lake"]) + "/" + _keys(places["site"])
+        found = _centres(places, keys[places["lat"].notna()], keys, share=0.75)
+        found = found[lacking & wanted & (places["site"] != "")].dropna()
+        if len(found):
+            table.notes.append(f"{len(found):,} rows have no position, and were given that of their site's other rows.")
+            places.update(found.assign(reason=""))
+    return places
 
 
 def _from_sites(table: Table, sites: Table, settings: SheetSettings) -> pd.DataFrame:
@@ -237,61 +207,33 @@ def _from_sites(table: Table, sites: Table, settings: SheetSettings) -> pd.DataF
     site_keys = pd.concat([site_keys, aliases[~aliases.isin(site_keys)]])
     site_keys = site_keys[(site_keys != "") & places["lat"].notna().loc[site_keys.index]]
     lake = table.text(table.find("lake"))
-    if site_keys.duplicated().any() and (lake != "").any() and (places["lake"] != "").any():
-        # Many lakes have a 'Centre'.
+    if site_keys.duplicated().any() and any(lake) and any(places["lake"]):  # Many lakes have a 'Centre'.
         keys = _keys(lake) + "/" + keys
         site_keys = _keys(places["lake"].loc[site_keys.index]) + "/" + site_keys
-    known = places.loc[site_keys.index].set_axis(site_keys.to_numpy())
-    centres = _centres(known, share=1.0).join(known["lake"].groupby(level=0).first())
-    found = centres.reindex(keys).set_axis(keys.index)
-    reason = np.select(
-        [found["lat"].notna(), keys.isin(site_keys)],
-        ["", "the table of sites gives the site several positions"],
-        "the site is not in the table of sites",
-    )
-    table.notes.append(f'Positions are from {sites.source}, where "{theirs}" equals "{own}".')
-    table.notes.extend(sites.notes)
-    absent = names[~keys.isin(site_keys) & (names != "")].unique()
-    if len(absent):
-        table.notes.append(f"Not in the table of sites: {listed(absent)}.")
-    return found.assign(lake=found["lake"].fillna(""), reason=reason)
-
-
-def _from_other_rows(table: Table, rows: pd.DataFrame, wanted: pd.Series) -> pd.DataFrame:
-    """Give the wanted rows without a position that of their site's other rows, where those agree on one."""
-    lacking = wanted & (rows["reason"] == _NO_POSITION) & (rows["site"] != "")
-    if not lacking.any():
-        return rows
-    keys = _keys(rows["lake"]) + "/" + _keys(rows["site"])
-    known = rows["lat"].notna() & keys.isin(keys[lacking])
-    centres = _centres(rows[known].set_axis(keys[known].to_numpy()), share=0.75)
-    found = centres.reindex(keys).set_axis(rows.index)
-    filled = lacking & found["lat"].notna()
-    if filled.any():
-        table.notes.append(f"{filled.sum():,} rows have no position, and were given that of their site's other rows.")
-    rows.loc[filled, ["lon", "lat", "reason"]] = found.assign(reason="").loc[filled, ["lon", "lat", "reason"]]
-    return rows
+    found = _centres(places, site_keys, keys, share=1.0)
+    found["lake"] = keys.map(dict(zip(site_keys, places["lake"].loc[site_keys.index], strict=True)))
+    reasons = ["the site is not in the table of sites", "the table of sites gives the site several positions"]
+    found["reason"] = np.select([~keys.isin(site_keys), found["lat"].isna()], reasons, "")
+    table.notes.extend([f'Positions are from {sites.source}, where "{theirs}" equals "{own}".', *sites.notes])
+    if absent := listed(filter(None, names[~keys.isin(site_keys)].unique())):
+        table.notes.append(f"Not in the table of sites: {absent}.")
+    return found.fillna({"lake": ""})
 
 
 def _key_columns(table: Table, sites: Table) -> tuple[str, str]:
-    """The pair of columns, one in each table, that shares most names."""
-    own_columns = table.find_all("site")
-    pairs = list(product(own_columns, _named(sites, "site")))
-    if not pairs:
-        pairs = list(product(own_columns + table.find_all("lake"), _named(sites, "lake")))
-    shared = {
-        (own, theirs): len(set(_keys(table.text(own))) & set(_keys(sites.text(theirs))) - {""}) for own, theirs in pairs
-    }
-    if not any(shared.values()):
-        raise ChlaError(
-            f"{table.source}: shares no site names with {sites.source}. Give both a column named site, spelt alike."
-        )
-    return max(shared, key=shared.__getitem__)
+    """The pair of columns, one in each table, that shares most names. Lakes serve where there are no sites."""
 
+    def shared_names(pair: tuple[str, str]) -> int:
+        return len(set(_keys(table.text(pair[0]))) & set(_keys(sites.text(pair[1]))) - {""})
 
-def _named(sites: Table, role: str) -> list[str]:
-    chosen = {header.casefold() for header in sites.settings.headers_for(role)} | {"name", "id", "code"}
-    return [column for column in sites.cells.columns if fits(role, column) or column.casefold() in chosen]
+    pairs: list[tuple[str, str]] = []
+    for role in ("site", "lake"):
+        chosen = {*map(plain, sites.settings.headers_for(role)), "name", "id", "code"}
+        theirs = [column for column in sites.cells if fits(role, column) or plain(column) in chosen]
+        pairs = pairs or list(product(table.find_all("site") + table.find_all(role), theirs))
+    if not any(map(shared_names, pairs)):
+        raise table.refusal(f"shares no site names with {sites.source}. Give both a column named site, spelt alike.")
+    return max(pairs, key=shared_names)
 
 
 def _keys(names: pd.Series) -> pd.Series:
@@ -299,12 +241,12 @@ def _keys(names: pd.Series) -> pd.Series:
     return each(names, lambda name: re.sub(r"\s|(?<!\d)\.", "", re.sub(r"(?<=\d)\s+(?=\d)", "_", plain(name))))
 
 
-def _centres(places: pd.DataFrame, share: float) -> pd.DataFrame:
-    """The median `lon` and `lat` for each label of the index that has `share` of its positions near that."""
-    first = places["lon"].groupby(level=0).transform("first")
-    unbroken = places[["lon", "lat"]].assign(lon=first + wrapped(places["lon"] - first))
-    middle = unbroken.groupby(level=0).transform("median")
-    apart = np.linalg.norm(on_sphere(places["lon"], places["lat"]) - on_sphere(middle["lon"], middle["lat"]), axis=-1)
-    agree = pd.Series(apart <= _SAME_PLACE_M, index=places.index).groupby(level=0).mean() >= share
-    centres = middle.groupby(level=0).first()[agree]
+def _centres(places: pd.DataFrame, place_keys: pd.Series, keys: pd.Series, share: float) -> pd.DataFrame:
+    """For each of `keys`, the median `lon` and `lat` of the places with that key, if `share` of them are near it."""
+    known = places.loc[place_keys.index, ["lon", "lat"]].set_axis(place_keys.to_numpy())
+    first = known["lon"].groupby(level=0).transform("first")
+    middle = known.assign(lon=first + wrapped(known["lon"] - first)).groupby(level=0).transform("median")
+    apart = np.linalg.norm(on_sphere(known["lon"], known["lat"]) - on_sphere(middle["lon"], middle["lat"]), axis=-1)
+    agree = pd.Series(apart <= _SAME_PLACE_M, index=known.index).groupby(level=0).mean() >= share
+    centres = middle.groupby(level=0).first()[agree].reindex(keys).set_axis(keys.index)
     return centres.assign(lon=wrapped(centres["lon"]))

@@ -1,162 +1,146 @@
-"""The tests that one sample and one scene must pass."""
+"""The tests that a sample and a scene must pass, for all of a scene's samples at once."""
 
-from dataclasses import dataclass, replace
-from enum import IntEnum
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.spatial import KDTree
 
 from chla.atmosphere import USUAL_CONDITIONS, Air
 from chla.bands import bands_in, green_of
-from chla.flags import Flag, count_values, has, is_clear, tally
+from chla.flags import Flag, has, is_clear, tally
 from chla.geography import on_sphere
 from chla.lakes import Lake
-from chla.scenes.windows import Patch, Window
+from chla.scenes.positions import SwathLocator
+from chla.scenes.windows import Patch, read_patches, window_around
 from chla.settings import MatchSettings
 
+OUTSIDE = "outside every scene within the time gap"
+NEAR_SHORE = "too near the shore"
+FEW_PIXELS = "too few clear pixels"
+PATCHY = "the pixels differ too much"
+#: Why each test is failed, in their order, and '' for passing all.
+REASONS = pd.CategoricalDtype([OUTSIDE, NEAR_SHORE, FEW_PIXELS, PATCHY, ""], ordered=True)
 _OLCI_PIXEL_M = 290.0
+_PATCH_M = 20_000.0  # Samples within so much share a patch.
+_FARTHEST_LAND_M = 7000.0  # Every patch reaches this far.
 _BLOOM_RED_EDGE = 1.15  # Rrs(709) / Rrs(665) at some 30 mg m^-3. Richer water is patchy by nature.
-_TESTED_BANDS = (665, 709, 754)  # Beside the green one.
 # The sun's angle changes a copied pixel's reflectance by less than this, and noise parts true neighbours by more.
 _DUPLICATE_TOLERANCE = 3e-4
 
 
-class Stage(IntEnum):
-    """The tests, in order. A sample that matches no scene is reported by the furthest that it reached."""
-
-    SHEET = 0
-    TIME = 1
-    COVERAGE = 2
-    SHORE = 3
-    VALID_PIXELS = 4
-    UNIFORMITY = 5
-
-
-@dataclass(frozen=True)
-class Miss:
-    """Why a sample and a scene do not match: a general reason, and the figures behind it.
-
-    Attributes:
-        clear_near_shore: If the shore is near but the sample's own pixel would pass, the shore's distance in m.
-    """
-
-    stage: Stage
-    reason: str
-    detail: str = ""
-    clear_near_shore: float = np.nan
+def match_scene(
+    scene: xr.Dataset, names: Sequence[str], samples: pd.DataFrame, lakes: Sequence[Lake], settings: MatchSettings
+) -> pd.DataFrame:
+    """`match_squares` for the inputs `names` and samples with `lon`, `lat` and a `lake_number` (-1 for no outline)."""
+    locator = SwathLocator.of(scene)
+    pixels, _ = locator.locate(samples["lon"], samples["lat"])
+    groups = samples.groupby([samples["lake_number"], *(pixels * locator.pixel_size // _PATCH_M).T]).indices
+    windows = {key: window for key, rows in groups.items() if (window := window_around(scene, locator, pixels[rows]))}
+    lake_of = {key: lakes[key[0]] if key[0] >= 0 else None for key in windows}
+    patches = read_patches(scene, names, windows, list(filter(None, dict.fromkeys(lake_of.values()))))
+    visits = ((patch, samples.iloc[groups[key]], lake_of[key]) for key, patch in patches)
+    squares = [squares_around(*visit, locator.pixel_size, settings.window) for visit in visits]
+    return match_squares(squares, settings) if squares else pd.DataFrame()
 
 
-@dataclass(frozen=True)
-class Match:
-    """A window's valid pixels, and what the tests measured.
-
-    Attributes:
-        inputs: Their median of each of the patch's inputs.
-        pixels: Their rows and columns in the patch, shape (pixels, 2).
-        processor_chla: Their median of the processor's own chlorophyll-a, in mg m^-3.
-    """
-
-    inputs: dict[str, float]
-    pixels: np.ndarray
-    cv: float
-    shore_distance: float
-    processor_chla: float = np.nan
-
-
-OUTSIDE_SCENES = Miss(Stage.COVERAGE, "outside every scene within the time gap")
-
-
-def match_window(
-    patch: Patch, position: tuple[float, float], pixel_size: float, lake: Lake | None, settings: MatchSettings
-) -> Match | Miss:
-    """Test a patch around a sample at (longitude, latitude). `pixel_size` is in m."""
+def squares_around(patch: Patch, samples: pd.DataFrame, lake: Lake | None, pixel_size: float, side: int) -> dict:
+    """The inputs and `flag` around each sample, shape (samples, side, side), and its `shore_distance` in m."""
     points = on_sphere(patch.longitude, patch.latitude)
-    distance = np.linalg.norm(points - on_sphere(*position), axis=-1)
-    distance = np.nan_to_num(distance, nan=np.inf)
-    if distance.min() > pixel_size:
-        return OUTSIDE_SCENES
+    positions = on_sphere(samples["lon"], samples["lat"])
+    distance, nearest = KDTree(np.nan_to_num(points).reshape(-1, 3), balanced_tree=False).query(positions)
     if lake:
-        shore = float(lake.shore_distance(*position))
+        shore = lake.shore_distance(samples["lon"].to_numpy(), samples["lat"].to_numpy())
     else:
-        nearest_land = float(distance[has(patch.flag, Flag.LAND)].min(initial=np.inf))
-        shore = max(nearest_land - pixel_size / 2, 0)
-    row, column = divmod(int(distance.argmin()), distance.shape[1])
-
-    outcome: Match | Miss
-    if shore < settings.min_shore_distance:
-        detail = f"{shore:.0f} m; the limit is {settings.min_shore_distance:g} m"
-        outcome = Miss(Stage.SHORE, "too near the shore", detail)
-    else:
-        reach = settings.window // 2
-        window = Window(_around(row, reach, points[:, column]), _around(column, reach, points[row]))
-        outcome = _test_pixels(patch, window, settings.window, lake, shore, settings)
-    if isinstance(outcome, Miss) and (outcome.stage is Stage.SHORE or _reaches_shore(settings.window, shore)):
-        own_pixel = Window(slice(row, row + 1, 1), slice(column, column + 1, 1))
-        if isinstance(_test_pixels(patch, own_pixel, 1, lake, shore, settings), Match):
-            return replace(outcome, clear_near_shore=shore)
-    return outcome
+        land = KDTree(np.nan_to_num(points[has(patch.flag, Flag.LAND)]), balanced_tree=False)
+        shore = np.maximum(land.query(positions, distance_upper_bound=_FARTHEST_LAND_M)[0] - pixel_size / 2, 0)
+    row, column = np.unravel_index(nearest, patch.flag.shape)
+    offsets = np.arange(side) - side // 2
+    rows = row[:, None, None] + offsets[:, None] * _cells_per_pixel(points[:, column[0]])
+    columns = column[:, None, None] + offsets * _cells_per_pixel(points[row[0]])
+    cells = rows.clip(0, patch.flag.shape[0] - 1), columns.clip(0, patch.flag.shape[1] - 1)
+    is_inside = (rows == cells[0]) & (columns == cells[1])
+    flag = patch.flag[cells] * is_inside
+    if lake:
+        flag |= ~lake.contains(patch.longitude[cells], patch.latitude[cells]) * Flag.OUTSIDE_LAKE.bits
+    inputs = {name: np.where(is_inside, values[cells], np.nan) for name, values in patch.inputs.items()}
+    facts = {"index": samples.index.to_numpy(), "is_outside": distance > pixel_size, "shore_distance": shore}
+    return inputs | facts | {"flag": flag, "is_inside": is_inside}
 
 
-def _around(centre: int, reach: int, line: np.ndarray) -> slice:
-    """`reach` of OLCI's pixels on each side of a cell, along a line of points in m, shape (cells, 3).
-
-    An export on a finer grid repeats each pixel, and a grid in degrees is finer from east to west.
-    """
+def _cells_per_pixel(line: np.ndarray) -> int:
+    """Along points in m, shape (cells, 3). A fine export repeats OLCI's pixels, in degrees more from east to west."""
     gaps = np.linalg.norm(np.diff(line, axis=0), axis=-1)
     gaps = gaps[gaps > 0]
-    step = max(round(_OLCI_PIXEL_M / float(np.median(gaps))), 1) if len(gaps) else 1
-    return slice(centre - step * min(reach, centre // step), centre + step * reach + 1, step)
+    return max(round(_OLCI_PIXEL_M / float(np.median(gaps))), 1) if len(gaps) else 1
 
 
-def _reaches_shore(side: int, shore: float) -> bool:
-    return shore < (side // 2 + 1) * _OLCI_PIXEL_M
+def match_squares(parts: Sequence[dict], settings: MatchSettings) -> pd.DataFrame:
+    """Test the results of `squares_around`.
 
-
-def _test_pixels(
-    patch: Patch, window: Window, side: int, lake: Lake | None, shore: float, settings: MatchSettings
-) -> Match | Miss:
-    """Test a window of `side` x `side` pixels, or of fewer at the patch's edge, by its Rrs or else by its rhot."""
-    box = patch.cut(window)
-    quantity = "Rrs" if bands_in(box.inputs, "Rrs") else "rhot"
-    bands = bands_in(box.inputs, quantity)
-    reflectance = np.stack([box.inputs[f"{quantity}_{band}"] for band in bands])
-    flag = box.flag | ~np.isfinite(reflectance).all(0) * Flag.NO_REFLECTANCE.bits
-    if lake:
-        flag |= ~lake.contains(box.longitude, box.latitude) * Flag.OUTSIDE_LAKE.bits
+    Returns:
+        For each sample, the `reason` and `detail` of a failure, each input's median over the `valid_pixels`, their
+        `cv`, and `shore_distance`. `lost_to_shore` is true if the shore is near but the sample's own pixel would pass.
+    """
+    squares = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    inputs = {name: values for name, values in squares.items() if values.dtype.kind == "f" and values.ndim == 3}
+    shore = squares["shore_distance"]
+    quantity = "Rrs" if bands_in(inputs, "Rrs") else "rhot"
+    bands = bands_in(inputs, quantity)
+    reflectance = np.stack([inputs[f"{quantity}_{band}"] for band in bands])
+    flag = squares["flag"] | ~np.isfinite(reflectance).all(0) * Flag.NO_REFLECTANCE.bits
     is_counted = np.ones(flag.shape, bool)
-    if quantity == "rhot":  # Level 1 fills its grid by copying some pixels from the next column.
-        is_copy = np.isclose(reflectance[..., :-1], reflectance[..., 1:], rtol=_DUPLICATE_TOLERANCE, atol=0)
-        is_counted[:, :-1] = ~is_copy.all(0) | (flag[:, :-1] != flag[:, 1:])
+    water = dict(zip(bands, reflectance, strict=True))
+    if quantity == "rhot":
+        # Level 1 fills its grid by copying some pixels from the next column.
+        is_copy = np.isclose(reflectance[..., :-1], reflectance[..., 1:], rtol=_DUPLICATE_TOLERANCE, atol=0).all(0)
+        is_counted[..., :-1] = ~is_copy | (flag[..., :-1] != flag[..., 1:])
+        # The air's own reflectance is even, and would hide patches and red edges.
+        air = {name: np.nan_to_num(inputs.get(name, usual), nan=usual) for name, usual in USUAL_CONDITIONS.items()}
+        water = dict(zip(bands, Air.of(air).rayleigh_corrected(inputs, bands), strict=True))
     is_valid = is_clear(flag) & is_counted
-    size = side**2 - np.count_nonzero(~is_counted)
-    if is_valid.sum() < settings.min_valid * size:
-        lost = tally(count_values(flag[is_counted & ~is_valid])) | {"beyond_the_edge": side**2 - flag.size}
+    valid_count = is_valid.sum((1, 2))
+    size = is_counted.sum((1, 2))
+    green = _valid_values(water[green_of(bands)], is_valid)
+    cv = np.where(green.mean(1).filled(0) > 0, (green.std(1) / green.mean(1)).filled(0), np.inf)
+    reach = settings.window // 2
+    reaches_shore = shore < (reach + 1) * _OLCI_PIXEL_M
+    is_bloom = _is_bloom(water, is_valid, reaches_shore | has(flag, Flag.NEAR_SHORE).any((1, 2)))
+    is_outside = squares["is_outside"]
+    is_near_shore = shore < settings.min_shore_distance
+    failures = [is_outside, is_near_shore, valid_count < settings.min_valid * size, (cv > settings.max_cv) & ~is_bloom]
+    reason = np.select(failures, [OUTSIDE, NEAR_SHORE, FEW_PIXELS, PATCHY], "")
+
+    detail = np.full(len(reason), "", object)
+    for sample in np.flatnonzero(reason == NEAR_SHORE):
+        detail[sample] = f"{shore[sample]:.0f} m; the limit is {settings.min_shore_distance:g} m"
+    for sample in np.flatnonzero(reason == PATCHY):
+        detail[sample] = f"CV {cv[sample]:.2f}; the limit is {settings.max_cv:g}"
+    for sample in np.flatnonzero(reason == FEW_PIXELS):
+        is_inside = squares["is_inside"][sample]
+        blank = flag[sample][is_inside & is_counted[sample] & ~is_valid[sample]]
+        lost = tally(Counter(blank.tolist())) | {"beyond_the_edge": np.count_nonzero(~is_inside)}
         causes = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in lost.items() if count)
-        return Miss(Stage.VALID_PIXELS, "too few clear pixels", f"{is_valid.sum()} of {size}: {causes}")
-
-    valid = {name: values[is_valid] for name, values in box.inputs.items()}
-    water = _water_reflectance(valid, quantity, [band for band in bands if band in (green_of(bands), *_TESTED_BANDS)])
-    green = water[green_of(bands)]
-    cv = float(green.std() / green.mean()) if green.mean() > 0 else np.inf
-    touches_shore = bool(has(box.flag, Flag.NEAR_SHORE).any()) or _reaches_shore(side, shore)
-    if cv > settings.max_cv and not _is_bloom(water, touches_shore):
-        return Miss(Stage.UNIFORMITY, "the pixels differ too much", f"CV {cv:.2f}; the limit is {settings.max_cv:g}")
-    medians = np.median(list(valid.values()), axis=1)
-    pixels = np.argwhere(is_valid) * [axis.step for axis in window] + [axis.start for axis in window]
-    return Match(dict(zip(valid, medians, strict=True)), pixels, cv, shore)
+        detail[sample] = f"{valid_count[sample]} of {size[sample]}: {causes}"
+    own_pixel_passes = ~is_outside & is_clear(flag[:, reach, reach]) & (water[green_of(bands)][:, reach, reach] > 0)
+    medians = np.ma.median(_valid_values(np.stack(list(inputs.values())), is_valid), axis=-1).filled(np.nan)
+    results = {"reason": pd.Categorical(reason, dtype=REASONS), "detail": detail, "valid_pixels": valid_count, "cv": cv}
+    results |= {"shore_distance": shore, "lost_to_shore": own_pixel_passes & (is_near_shore | reaches_shore)}
+    return pd.DataFrame(dict(zip(inputs, medians, strict=True)) | results, squares["index"])
 
 
-def _water_reflectance(inputs: dict[str, np.ndarray], quantity: str, bands: list[int]) -> dict[int, np.ndarray]:
-    """What shows the water at each band. The air's own reflectance is even, and would hide patches and red edges."""
-    if quantity == "Rrs":
-        return {band: inputs[f"Rrs_{band}"] for band in bands}
-    conditions = {name: inputs[name] for name in USUAL_CONDITIONS if np.isfinite(inputs.get(name, np.nan)).all()}
-    return dict(zip(bands, Air.of(conditions).rayleigh_corrected(inputs, bands), strict=True))
+def _valid_values(squares: np.ndarray, is_valid: np.ndarray) -> np.ma.MaskedArray:
+    """Shape (..., samples, side, side) to (..., samples, pixels), with blank pixels masked."""
+    return np.ma.masked_invalid(np.where(is_valid, squares, np.nan).reshape(*squares.shape[:-2], -1))
 
 
-def _is_bloom(water: dict[int, np.ndarray], touches_shore: bool) -> bool:
+def _is_bloom(water: dict[int, np.ndarray], is_valid: np.ndarray, touches_shore: np.ndarray) -> np.ndarray:
     if not {665, 709} <= water.keys():
-        return False
-    is_rich = water[709] > _BLOOM_RED_EDGE * water[665]
-    if touches_shore and 754 in water:  # Leaves have a red edge too, but theirs goes on rising.
-        is_rich &= water[754] <= water[709]
-    return bool(np.median(water[665]) > 0 and is_rich.mean() >= 1 / 3)
+        return np.zeros_like(touches_shore)
+    is_rich = is_valid & (water[709] > _BLOOM_RED_EDGE * water[665])
+    if 754 in water:  # Leaves have a red edge too, but theirs goes on rising.
+        is_rich[touches_shore] &= (water[754] <= water[709])[touches_shore]
+    is_red = np.ma.median(_valid_values(water[665], is_valid), axis=1).filled(0) > 0
+    return is_red & (3 * is_rich.sum((1, 2)) >= is_valid.sum((1, 2)))

@@ -1,4 +1,4 @@
-"""When each sample was taken, in UTC, from a sheet's date, time and zone columns."""
+"""When each sample was taken, in UTC. Nothing is guessed: a whole column of dates is read in one order, or refused."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
@@ -8,12 +8,29 @@ from zoneinfo import ZoneInfo, available_timezones
 import numpy as np
 import pandas as pd
 
-from chla.errors import ChlaError
 from chla.settings import SheetSettings
-from chla.tables.dates import Clock, parse_clock, parse_dates
-from chla.tables.table import Table, listed, says
-from chla.tables.vocabulary import fits, is_term, meaning, plain
+from chla.tables.table import Table, each, listed, says
+from chla.tables.vocabulary import fits, is_term, meaning, plain, words
 
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_GAP = r"(?:[./ 年月-]|\. |, | de | of )"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
+_YEAR = r"(?P<year>\d{4}|\d\d)(?![\d:])"
+_YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}}){_GAP}(?P<month>\d\d?|[a-z]+){_GAP}(?P<day>\d\d?)(?!\d)日?")
+_SPELLINGS = (
+    _YEAR_FIRST,
+    re.compile(r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?=\D|$|\d{4}(?:\d\d)?$)"),
+    re.compile(rf"{_DAY}{_GAP}?(?P<month>[a-z]{{3,}}){_GAP}?{_YEAR}"),
+    re.compile(rf"(?P<month>[a-z]{{3,}}){_GAP}?{_DAY}(?:{_GAP}|,){_YEAR}"),
+)
+_THREE_NUMBERS = re.compile(rf"(\d\d?){_GAP}(\d\d?){_GAP}{_YEAR}")
+#: Which of three numbers are the year, the month and the day.
+_ORDERS = {"day-first": (3, 2, 1), "month-first": (3, 1, 2), "year-first": (1, 2, 3)}
+_SERIAL = re.compile(r"([2-6]\d{4})(?:[.,](\d+))?")  # Days since 1899-12-30, from 1954 to 2091.
+_CLOCK = re.compile(
+    r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d)(?:[.,]\d+)?)?)?"
+    r" ?(?:(?P<half>[ap])\.? ?m\b\.?|(?P<word>hrs?\b|h\b|uhr))? ?(?P<zone>[a-z(+-].*)?"
+)
 _FROM_TO = r"^((\d\d?):\d\d) ?- ?(\d\d?):\d\d$"  # 10:00-10:30 is a span, not an offset from UTC.
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-]?) ?(0?\d|1[0-4])(?::?([0-5]\d)|(\.5)|\.0)?")
 # The date line bends. West, east, south and north bounds of land on its far side, and the hours to add there.
@@ -27,7 +44,7 @@ _ACROSS_THE_DATE_LINE = (
 
 def has_dates(table: Table) -> bool:
     """Whether some column could give dates."""
-    columns = [column for column in table.cells.columns if fits("date", column) or fits("time", column)]
+    columns = [column for column in table.cells if fits("date", column) or fits("time", column)]
     is_chosen = bool(table.settings.headers_for("date"))
     return is_chosen or table.has("year") or any(_holds_dates(table, column) for column in columns)
 
@@ -40,58 +57,35 @@ def sampling_times(table: Table, lon: pd.Series, lat: pd.Series, settings: Sheet
     column, text = _date_text(table)
     dates = parse_dates(table, column, text, settings.date_order, settings.excel_dates)
     clock_column, clock_text = _clock_text(table, column)
-    clocks = {cell: parse_clock(cell) for cell in {*clock_text, *(rest for _, rest in dates.values())}}
-    in_date = [clocks[dates[cell][1]] for cell in text]
-    times_of_day = [_better_clock(own, clocks[cell]) for own, cell in zip(in_date, clock_text, strict=True)]
-    zone_cells = table.use(table.find("timezone"), "time zone")
-    zone_cells = zone_cells.mask(says("no_zone", zone_cells), "")
-    date_zone = _zone_in_header(column)
-    clock_zone = _zone_in_header(clock_column or "") or date_zone
-    always_midnight = len(text) > 1 and not any(clock and clock.since_midnight for clock in times_of_day)
-    rows = []
-    assumed = 0
-    for cell, clock, own_clock, zone_cell, hours in zip(
-        text, times_of_day, in_date, zone_cells, local_hours(lon, lat), strict=True
-    ):
-        in_cell = clock.zone if clock and clock.zone and not is_term("no_zone", clock.zone) else ""
-        in_header = date_zone if clock is own_clock else clock_zone  # That of the column which gave the time of day.
-        zone_name = in_cell or zone_cell or in_header or settings.timezone or ""
-        moment, date_only, reason = _moment(dates[cell][0], clock, zone_name, hours, always_midnight)
-        rows.append((moment, date_only, reason))
-        assumed += bool(moment) and not date_only and not zone_name
-    if assumed:
-        table.notes.append(
-            f"{assumed:,} times give no zone, and were taken as local by longitude. --timezone states it."
-        )
-    if unread := sorted(cell for cell, clock in clocks.items() if not clock and re.search(r"\d", cell)):
-        table.notes.append(f"These are not times of day, so their rows count as dates alone: {listed(unread, 5)}.")
-    times = pd.DataFrame(rows, index=text.index, columns=["time", "date_only", "reason"])
+    in_date = _clocks(table, each(text, lambda cell: dates[cell][1]), column)
+    in_column = _clocks(table, clock_text, clock_column if _zone_in_header(clock_column) else column)
+    clocks = in_date.where((in_date["seconds"] > 0) | in_column["seconds"].isna(), in_column, axis=0)
+    zones = pd.Series(settings.timezone or "", text.index)
+    for names in (clocks["header_zone"], table.use(table.find("timezone"), "time zone"), clocks["zone"]):
+        zones = zones.where(says("no_zone", names), names)
+    always_midnight = len(text) > 1 and not (clocks["seconds"] > 0).any()
+    rows: list[tuple[datetime | None, bool, str]] = []
+    cells = zip(text, clocks["seconds"], clocks["zone"], zones, local_hours(lon, lat), strict=True)
+    for cell, seconds, zone_in_cell, zone_name, hours in cells:
+        day = dates[cell][0]
+        zone = zone_named(zone_name, hours) if zone_name else fixed_zone(hours)
+        # Spreadsheets pad a bare date with midnight, which is a real sampling time only in UTC.
+        has_time = seconds > 0 or (seconds == 0 and zone_name and zone == UTC and not always_midnight)
+        if not day:
+            rows.append((None, False, "no readable date"))
+        elif not has_time:
+            local_zone = zone if zone and not zone_in_cell else fixed_zone(hours)
+            rows.append((datetime.combine(day, time(12), local_zone), True, ""))
+        elif zone:
+            rows.append((datetime.combine(day, time(), zone) + timedelta(seconds=seconds), False, ""))
+        else:
+            rows.append((None, False, "the time zone is not known; --column timezone= ignores its column"))
+    times = pd.DataFrame(rows, text.index, ["time", "date_only", "reason"])
+    if assumed := (times["time"].notna() & ~times["date_only"] & (zones == "")).sum():
+        table.notes.append(f"{assumed:,} times give no zone, so count as local by longitude. --timezone states it.")
     if "date_only" in table.cells:  # As `read_samples` gives it.
         times["date_only"] |= table.use("date_only", "whether a time is only a date").str.lower() == "true"
     return times.assign(time=pd.to_datetime(times["time"], utc=True).dt.as_unit("us"))
-
-
-def _moment(
-    day: date | None, clock: Clock | None, zone_name: str, hours_by_longitude: int, always_midnight: bool
-) -> tuple[datetime | None, bool, str]:
-    """One row of `sampling_times`."""
-    if not day:
-        return None, False, "no readable date"
-    local_zone = fixed_zone(hours_by_longitude)
-    zone = zone_named(zone_name, hours_by_longitude) if zone_name else local_zone
-    # Spreadsheets pad a bare date with midnight, which is a real sampling time only in UTC.
-    midnight_is_real = bool(zone_name) and zone == UTC and not always_midnight
-    if clock and (clock.since_midnight or midnight_is_real):
-        if not zone:
-            return None, False, "the time zone is not known; --column timezone= ignores its column"
-        return (datetime.combine(day, time(), zone) + clock.since_midnight).astimezone(UTC), False, ""
-    if not zone or (clock and clock.zone):
-        zone = local_zone
-    return datetime.combine(day, time(12), zone).astimezone(UTC), True, ""
-
-
-def _better_clock(in_date: Clock | None, in_column: Clock | None) -> Clock | None:
-    return in_date if in_date and (in_date.since_midnight or not in_column) else in_column
 
 
 def _date_text(table: Table) -> tuple[str, pd.Series]:
@@ -99,55 +93,147 @@ def _date_text(table: Table) -> tuple[str, pd.Series]:
     column = table.find("date")
     if column and not table.chosen("year") and _holds_dates(table, column):
         return column, table.use(column, "date")
-    year = table.find("year")
-    month = table.find("month")
-    day = table.find("day")
-    if year and month and (day or column):
-        months = _whole(table.use(month, "month"))
-        days = _whole(table.use(day or column, "day"))
-        return year, _years(table, year) + "-" + months + "-" + days
-    day_of_year = table.find("day_of_year")
-    if year and day_of_year:
-        ordinals = _whole(table.use(day_of_year, "day of the year"))
-        years = _years(table, year)
-        days = pd.to_datetime(years + " " + ordinals, format="%Y %j", errors="coerce").astype(str)
+    year, month, day, day_of_year = map(table.find, ("year", "month", "day", "day_of_year"))
+    if year and ((month and (day or column)) or day_of_year):
+        years = _whole(table, year, "year").replace({r"^([0-6]\d)$": r"20\1", r"^([7-9]\d)$": r"19\1"}, regex=True)
+        if month and (day or column):
+            return year, years + "-" + _whole(table, month, "month") + "-" + _whole(table, day or column, "day")
+        ordinals = years + " " + _whole(table, day_of_year, "day of the year")
+        days = pd.to_datetime(ordinals, format="%Y %j", errors="coerce").astype(str)
         return year, days.where(days.str[:4] == years, "")
     for other in (table.find("time"), day, column):
         if other and (other == column or _holds_dates(table, other)):
             return other, table.use(other, "date")
-    raise ChlaError(
-        f"{table.source}: has no dates, so its samples cannot be paired with scenes. "
-        "Add a date column, or name it with --column date=HEADER."
-    )
+    remedy = "Add a date column, or name it with --column date=HEADER."
+    raise table.refusal(f"has no dates, so its samples cannot be paired with scenes. {remedy}")
 
 
 def _holds_dates(table: Table, column: str) -> bool:
-    cells = table.text(column).unique()
-    return any(re.search(r"\d{4}\D|\D\d{4}|\d{5}|\d[/ .-]\w+[/ .-]\d", cell) for cell in cells)
+    return any(re.search(r"\d{4}\D|\D\d{4}|\d{5}|\d[/ .-]\w+[/ .-]\d", cell) for cell in table.text(column).unique())
 
 
-def _whole(text: pd.Series) -> pd.Series:
-    return text.str.replace(r"[.,]0*$", "", regex=True)
+def _whole(table: Table, column: str | None, meaning: str) -> pd.Series:
+    return table.use(column, meaning).str.replace(r"[.,]0*$", "", regex=True)
 
 
-def _years(table: Table, column: str) -> pd.Series:
-    years = _whole(table.use(column, "year"))
-    return years.str.replace(r"^([0-6]\d)$", r"20\1", regex=True).str.replace(r"^(\d\d)$", r"19\1", regex=True)
+def parse_dates(
+    table: Table, column: str, text: pd.Series, order: str | None, excel_dates: str | None
+) -> dict[str, tuple[date | None, str]]:
+    """For each distinct cell of `text`, which came from `column`: its date if it has one, and the text after that."""
+    distinct = text.drop_duplicates()
+    spelt = {line: _WEEKDAY.sub("", plain(cell[:80])) for line, cell in distinct.items()}
+    triples = {line: match for line, cell in spelt.items() if (match := _THREE_NUMBERS.match(cell))}
+    order = order or _date_order(table, column, triples)
+    parsed = {line: _parse(cell, order) for line, cell in spelt.items()}
+    days = {line: day for line, (day, _) in parsed.items() if day}
+    if table.typed and excel_dates != "keep":
+        # Excel, reading dates in the wrong order, stores those up to the 12th swapped and leaves the rest as text.
+        stored = {line: day for line, day in days.items() if _YEAR_FIRST.match(spelt[line])}
+        swapped = days | {line: _date(day.year, day.day, day.month) or day for line, day in stored.items()}
+        least_in_text = min((max(int(match[1]), int(match[2])) for match in triples.values()), default=0)
+        fits_swap = swapped != days and least_in_text > 12 >= max(day.day for day in stored.values())
+        if excel_dates == "swap" or (fits_swap and not _in_sequence(days)):
+            if not excel_dates and not _in_sequence(swapped):
+                line = next(line for line in days if swapped[line] != days[line])
+                problem = "may have had its day and month swapped by Excel, which left dates after the 12th as text."
+                raise table.error(column, line, f"{problem} Give --excel-dates swap to swap them back, or keep.")
+            table.notes.append(
+                f"Excel had swapped day and month in {len(stored):,} dates, which were swapped back. "
+                "--excel-dates keep leaves them."
+            )
+            days = swapped
+    return {cell: (days.get(line), parsed[line][1]) for line, cell in distinct.items()}
 
 
-def _clock_text(table: Table, date_column: str) -> tuple[str | None, pd.Series]:
+def _in_sequence(by_line: dict[int, date]) -> bool:
+    """Whether the dates run one way, and are too many to do so by chance."""
+    days = list(by_line.values())
+    return len(days) > 5 and days in (sorted(days), sorted(days, reverse=True))
+
+
+def _date_order(table: Table, column: str, triples: dict[int, re.Match[str]]) -> str:
+    remedy = "Write dates as 2021-04-03, or for a sheet of samples give --date-order"
+    hint = re.search(r"(dd|mm|yy)\W?(?:dd|mm)\W?(?:yy|dd|jj|aa)", plain(column))
+    stated = {"dd": "day-first", "mm": "month-first", "yy": "year-first"}[hint[1]] if hint else ""
+    if stated == "year-first" and all(len(match["year"]) == 2 for match in triples.values()):
+        return stated
+    if triples and not stated and _could_start_with_year(list(triples.values())):
+        raise table.error(column, next(iter(triples)), f"could start with its year. {remedy}.")
+    pairs = {line: (int(match[1]), int(match[2])) for line, match in triples.items()}
+    day_first = [line for line, (first, second) in pairs.items() if second <= 12 < first <= 31]
+    month_first = [line for line, (first, second) in pairs.items() if first <= 12 < second <= 31]
+    if day_first and month_first:
+        problem = f'in "{column}", line {day_first[0]} has the day first and line {month_first[0]} the month.'
+        raise table.refusal(f"{problem} {remedy} to leave out those that do not fit.")
+    ambiguous = [line for line, (first, second) in pairs.items() if first != second and max(first, second) <= 12]
+    if ambiguous and not (day_first or month_first or stated in ("day-first", "month-first")):
+        raise table.error(column, ambiguous[0], f"fits both day-first and month-first order, as all do. {remedy}.")
+    return "month-first" if month_first or (stated == "month-first" and not day_first) else "day-first"
+
+
+def _could_start_with_year(triples: list[re.Match[str]]) -> bool:
+    """Whether all dates fit 21/04/03 as 3 April, and hyphens or a steady first number make that likely."""
+    all_fit = all(len("".join(match.groups())) == 6 and _parse(match[0], "year-first")[0] for match in triples)
+    firsts = {match[1] for match in triples}
+    lasts = {match[3] for match in triples}
+    return all_fit and (len(firsts) < len(lasts) or ("-" in triples[0][0] and len(firsts) == len(lasts)))
+
+
+def _parse(text: str, order: str) -> tuple[date | None, str]:
+    if serial := _SERIAL.fullmatch(text):
+        return date(1899, 12, 30) + timedelta(days=int(serial[1])), f"0.{serial[2]:0<3}" if serial[2] else ""
+    if match := _THREE_NUMBERS.match(text):
+        year, month, day = match.group(*_ORDERS[order])
+    elif match := next(filter(None, (spelling.match(text) for spelling in _SPELLINGS)), None):
+        year, month, day = match.group("year", "month", "day")
+    else:
+        return None, ""
+    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+    rest = re.sub(r"^(?:[t_]|[\s,.]*(?:at |- )?)", "", text[match.end() :])
+    return _date(century + int(year), int(month) if month.isdecimal() else meaning("month", month, 0), int(day)), rest
+
+
+def _date(year: int, month: int, day: int) -> date | None:
+    try:
+        return date(year, month, day) if 1900 < year <= 2200 else None
+    except ValueError:
+        return None
+
+
+def _clock_text(table: Table, date_column: str) -> tuple[str, pd.Series]:
     column = table.find("time")
-    if column not in (None, date_column):
-        text = table.use(column, "time of day")
+    if column and column != date_column:
         # A date before the time repeats that of the date column, and a number has lost the zero of 9.30.
-        text = text.str.replace(r"^\d{1,4}[./-]\d\d?[./-]\d{1,4}[T ](?=\d)", "", regex=True)
+        text = table.use(column, "time of day").str.replace(r"^\d{1,4}[./-]\d\d?[./-]\d{1,4}[T ](?=\d)", "", regex=True)
         text = text.str.replace(_FROM_TO, lambda m: m[1] if 0 <= int(m[3]) - int(m[2]) <= 6 else m[0], regex=True)
         return column, text.str.replace(r"^([1-9]\d?\.[0-5])$", r"\g<1>0", regex=True) if table.typed else text
-    if column := table.find("hour"):
-        hours = _whole(table.use(column, "hour"))
-        minutes = _whole(table.use(table.find("minute"), "minute"))
-        return column, hours.mask(hours.str.fullmatch(r"\d\d?"), hours + ":" + minutes.str.zfill(2))
-    return None, table.text(None)
+    column = table.find("hour")
+    hours = _whole(table, column, "hour")
+    minutes = _whole(table, column and table.find("minute"), "minute")
+    return column or "", hours.mask(hours.str.fullmatch(r"\d\d?"), hours + ":" + minutes.str.zfill(2))
+
+
+def _clocks(table: Table, text: pd.Series, header: str) -> pd.DataFrame:
+    """Each cell's `seconds` since midnight, NaN if it is no time, the `zone` after that, and the `header_zone`."""
+    clocks = pd.DataFrame(map(_clock, text.unique()), text.unique(), ["seconds", "zone"])
+    if unread := sorted(cell for cell in clocks.index[clocks["seconds"].isna()] if re.search(r"\d", cell)):
+        table.notes.append(f"These are not times of day, so their rows count as dates alone: {listed(unread, 5)}.")
+    return clocks.loc[text].set_axis(text.index).assign(header_zone=_zone_in_header(header))
+
+
+def _clock(text: str) -> tuple[float, str]:
+    """Read '9:30', '0930', '9.30 pm NZST', or a spreadsheet's share of a day."""
+    text = plain(text)
+    if re.fullmatch(r"0[.,](\d|[27]5|\d{3,})", text):
+        return round(86400 * float(text.replace(",", "."))), ""
+    match = _CLOCK.fullmatch(text)
+    if not match or not (match["minute"] or match["half"] or match["word"]):
+        return np.nan, ""
+    hour = int(match["hour"])
+    if match["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (match["half"] == "p")
+    seconds = 3600 * hour + 60 * int(match["minute"] or 0) + int(match["second"] or 0)
+    return (seconds, (match["zone"] or "").strip("()")) if seconds <= 86400 else (np.nan, "")
 
 
 def local_hours(lon: pd.Series, lat: pd.Series) -> pd.Series:
@@ -156,6 +242,10 @@ def local_hours(lon: pd.Series, lat: pd.Series) -> pd.Series:
     for west, east, south, north, shift in _ACROSS_THE_DATE_LINE:
         hours += shift * (lon.between(west, east) & lat.between(south, north))
     return hours.fillna(0).astype(int)
+
+
+def fixed_zone(hours: float) -> tzinfo:
+    return timezone(timedelta(hours=hours))
 
 
 @lru_cache(maxsize=1024)
@@ -171,25 +261,16 @@ def zone_named(name: str, hours_by_longitude: int) -> tzinfo | None:
     return ZoneInfo(key) if key else None
 
 
-def _zone_in_header(header: str) -> str:
-    """The zone that a header such as 'Time (UTC+12)' or 'time_nzst' names, or ''."""
-    text = plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))
-    match = re.search(r"(?:utc|gmt) ?[+-] ?\d+(?::\d\d)?|[a-z]+/[a-z_]{4,}", text)
-    if match and zone_named(match[0], 0):
-        return match[0]
-    if "utc" in text or "gmt" in text:
-        return "utc"
-    found = re.findall("[a-z]+", text)
-    inner = [word for word in found if meaning("zone_hours", word) and not is_term("zone_or_word", word)]
-    last = [word for word in found[-1:] if meaning("zone_hours", word) or meaning("zone_region", word)]
-    return next(iter(inner + last), "")
-
-
-@cache
-def fixed_zone(hours: float) -> tzinfo:
-    return timezone(timedelta(hours=hours))
-
-
 @cache
 def _zone_keys() -> dict[str, str]:
     return {key.lower(): key for key in available_timezones() if key != "localtime"}
+
+
+def _zone_in_header(header: str) -> str:
+    """The zone that a header such as 'Time (UTC+12)' or 'time_nzst' names, or ''."""
+    stated = re.findall(r"(?:utc|gmt)(?: ?[+-] ?\d+(?::\d\d)?)?", plain(header))
+    regions = [name for name in re.findall("[a-z]+/[a-z_]{4,}", plain(header)) if zone_named(name, 0)]
+    found = list(filter(str.isalpha, words(header)))
+    inner = [word for word in found if meaning("zone_hours", word) and not is_term("zone_or_word", word)]
+    last = [word for word in found[-1:] if meaning("zone_hours", word) or meaning("zone_region", word)]
+    return next(iter(regions + stated + inner + last), "")

@@ -14,9 +14,14 @@ from scipy.ndimage import binary_erosion
 import chla
 from chla import ChlaError, Flag, MatchSettings
 from chla.bands import rhot_names, rrs_names
-from chla.samples.protocol import Match, Stage, match_window
+from chla.samples.protocol import NEAR_SHORE, OUTSIDE, PATCHY, match_squares, squares_around
 from chla.scenes import find
 from chla.scenes.windows import Patch
+
+
+def match_window(patch, position, pixel_size, settings):
+    sample = pd.DataFrame([position], columns=["lon", "lat"])
+    return match_squares([squares_around(patch, sample, None, pixel_size, settings.window)], settings).iloc[0]
 
 
 def outcome(green=0.01, edge=0.004, infrared=0.004, flags=(), position=(0, 0), **settings):
@@ -30,7 +35,6 @@ def outcome(green=0.01, edge=0.004, infrared=0.004, flags=(), position=(0, 0), *
         Patch(dict(zip(rrs_names(), rrs, strict=True)), flag, longitude, latitude),
         position,
         300,
-        None,
         MatchSettings(**settings),
     )
 
@@ -38,26 +42,31 @@ def outcome(green=0.01, edge=0.004, infrared=0.004, flags=(), position=(0, 0), *
 def test_patchy_water_is_dropped_unless_it_is_a_bloom():
     patchy = np.tile([0.003, 0.02, 0.01], (9, 3))
 
-    assert outcome(patchy).stage is Stage.UNIFORMITY
-    assert isinstance(outcome(patchy, max_cv=1), Match)
-    bloom = outcome(patchy, edge=0.009).inputs
+    assert outcome(patchy).reason == PATCHY
+    assert outcome(patchy, max_cv=1).reason == ""
+    bloom = outcome(patchy, edge=0.009)
     assert_allclose([bloom[name] for name in rrs_names([560, 665, 709])], [0.01, 0.005, 0.009])
 
 
 def test_half_the_window_must_be_clear():
     cloud = [(np.s_[3, :], Flag.CLOUD), ((4, 3), Flag.GLINT)]
 
-    assert len(outcome(flags=cloud).pixels) == 5
+    assert outcome(flags=cloud).valid_pixels == 5
     assert outcome(flags=[*cloud, ((5, 5), Flag.CLOUD)]).detail == "4 of 9: 1 glint, 4 cloud"
+
+
+def test_pixels_beyond_the_edge_count_against_the_window():
+    assert outcome(position=(0.0108, 0)).valid_pixels == 6
+    assert outcome(position=(0.0108, 0.0108)).detail == "4 of 9: 5 beyond the edge"
 
 
 def test_leaves_at_the_shore_are_no_bloom():
     patchy = np.tile([0.003, 0.02, 0.01], (9, 3))
     leafy = {"edge": 0.009, "infrared": 0.03}
 
-    assert isinstance(outcome(patchy, **leafy), Match)
-    assert outcome(patchy, **leafy, flags=[(np.s_[:, 6:], Flag.LAND)]).stage is Stage.UNIFORMITY
-    assert outcome(patchy, **leafy, flags=[((4, 5), Flag.NEAR_SHORE)]).stage is Stage.UNIFORMITY
+    assert outcome(patchy, **leafy).reason == ""
+    assert outcome(patchy, **leafy, flags=[(np.s_[:, 6:], Flag.LAND)]).reason == PATCHY
+    assert outcome(patchy, **leafy, flags=[((4, 5), Flag.NEAR_SHORE)]).reason == PATCHY
 
 
 @pytest.mark.parametrize("repeats", [(5, 5), (9, 9), (1, 3), (5, 11)])
@@ -68,10 +77,10 @@ def test_a_finer_export_has_the_window_of_the_sensors_own_pixels(repeats):
     rrs = np.broadcast_to(np.kron(green, np.ones(repeats)), (13, *latitude.shape))
     patch = Patch(dict(zip(rrs_names(), rrs, strict=True)), np.zeros(latitude.shape, np.uint32), longitude, latitude)
 
-    match = match_window(patch, (0, 0), 290 / min(repeats), None, MatchSettings())
+    match = match_window(patch, (0, 0), 290 / min(repeats), MatchSettings())
 
-    assert match.inputs["Rrs_560"] == np.median(green[3:6, 3:6])
-    assert sorted(rrs[5][*match.pixels.T]) == sorted(green[3:6, 3:6].ravel())
+    assert match["Rrs_560"] == np.median(green[3:6, 3:6])
+    assert (match.valid_pixels, match.cv) == (9, pytest.approx(green[3:6, 3:6].std() / green[3:6, 3:6].mean()))
 
 
 def test_each_scene_is_opened_once(simulated, tmp_path, monkeypatch):
@@ -86,9 +95,9 @@ def test_each_scene_is_opened_once(simulated, tmp_path, monkeypatch):
 
 
 def test_without_outlines_the_products_land_is_the_shore():
-    assert outcome(flags=[(np.s_[:, 5:], Flag.LAND)]).stage is Stage.SHORE
+    assert outcome(flags=[(np.s_[:, 5:], Flag.LAND)]).reason == NEAR_SHORE
     assert outcome(flags=[(np.s_[:, 6:], Flag.LAND)]).shore_distance == pytest.approx(450, abs=2)
-    assert outcome(position=(0.016, 0)).stage is Stage.COVERAGE
+    assert outcome(position=(0.016, 0)).reason == OUTSIDE
 
 
 def test_every_sample_is_matched_or_has_a_reason(quickstart, simulated):
@@ -219,14 +228,14 @@ def from_above(green, edge=0.016):
     water_and_sky = {"rhot_560": 0.8 * green + 0.035, "rhot_665": 0.9 * 0.015 + 0.018, "rhot_709": 0.9 * edge + 0.014}
     inputs = {name: np.broadcast_to(value, (3, 3)) for name, value in water_and_sky.items()}
     patch = Patch(inputs | {"sza": np.full((3, 3), np.nan)}, np.zeros((3, 3), np.uint32), longitude, latitude)
-    return match_window(patch, (0, 0), 300, None, MatchSettings())
+    return match_window(patch, (0, 0), 300, MatchSettings())
 
 
 def test_the_sky_hides_neither_patches_nor_blooms():
     patchy = np.array([0.005, 0.015, 0.025])  # With the sky, these vary by only 14%.
 
-    assert from_above(patchy).stage is Stage.UNIFORMITY
-    assert from_above(patchy, edge=0.02).inputs["rhot_560"] == pytest.approx(0.047)
+    assert from_above(patchy).reason == PATCHY
+    assert from_above(patchy, edge=0.02)["rhot_560"] == pytest.approx(0.047)
 
 
 def test_a_duplicated_pixel_counts_once():
@@ -234,8 +243,8 @@ def test_a_duplicated_pixel_counts_once():
 
     match = from_above(green)
 
-    assert len(match.pixels) == 6
-    assert match.inputs["rhot_560"] == pytest.approx(0.8 * 0.0225 + 0.035)
+    assert match.valid_pixels == 6
+    assert match["rhot_560"] == pytest.approx(0.8 * 0.0225 + 0.035)
 
 
 def test_level_1_gives_the_top_of_the_atmosphere_and_its_conditions(simulated, tmp_path):
@@ -275,8 +284,7 @@ def test_the_advice_for_small_lakes_keeps_as_many_samples_as_it_says(tmp_path):
 
     by_default, said = run()
 
-    lost, kept = map(
-        int, re.search(r"shore cost (\d+) .* --window 1 --min-shore-distance 150 would keep (\d+)", said).groups()
-    )
+    advice = re.search(r"shore cost (\d+) .* settings.window 1 settings.min_shore_distance 150 would keep (\d+)", said)
+    lost, kept = map(int, advice.groups())
     assert run(window=1, min_shore_distance=150)[0] == by_default + kept
     assert run(window=1, min_shore_distance=0)[0] == by_default + lost

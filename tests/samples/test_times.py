@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import chla
 from chla import ChlaError, SheetSettings
-from chla.tables.dates import parse_dates
+from chla.samples.times import parse_dates
 from chla.tables.table import Table
 
 
