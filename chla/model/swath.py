@@ -4,6 +4,7 @@ import math
 import threading
 from dataclasses import replace
 from functools import partial
+from itertools import chain, pairwise
 from uuid import uuid4
 
 import numpy as np
@@ -14,13 +15,15 @@ from chla.indicators import colour_inputs, paint_blanks, rgb_of, true_colour
 from chla.lakes import Lake
 from chla.layers import CYANOBACTERIA_INDEX
 from chla.model.estimator import Estimator
+from chla.parallel import in_threads
 from chla.progress import track
 from chla.scenes.scene import PIXELS
 from chla.scenes.screen import REACH, with_neighbours
-from chla.scenes.windows import Patch, Window, blocks, every_nth, in_tiles, input_names, read_patch, tile_count
+from chla.scenes.windows import Patch, Window, blocks, every_nth, in_tiles, input_names, read_patch, tile_count, tiles
 
 # Half precision rounds by at most 0.05%. It halves a frame's memory, and its files compress better.
 _STORED = np.float16
+_STRIP_ROWS = 128
 _PICTURE_SIDE = 2500  # Pixels. Half of a frame's width.
 
 
@@ -59,8 +62,18 @@ class Swath:
 
     def finished(self) -> "Swath":
         """Once every window is filled, add what depends on a pixel's neighbours."""
-        self.flag = with_neighbours(self.flag)
-        paint_blanks(rgb_of(self._picture), self.flag[:: self._step, :: self._step])
+
+        def finish(strip: Window) -> np.ndarray:
+            around = strip.grown(REACH, self.flag.shape)
+            flag = with_neighbours(self.flag[around])[strip.within(around)]
+            source, target = every_nth(strip, self._step)
+            paint_blanks(rgb_of(self._picture)[target], flag[source])
+            return flag
+
+        strips = tiles(self.flag.shape, (_STRIP_ROWS, self.flag.shape[1]))
+        # A strip is stored only once the next has read its edge.
+        for strip, (flag, _) in zip(strips, pairwise(chain(in_threads(finish, strips), [None])), strict=True):
+            self.flag[strip] = flag
         return self
 
     def take(self, index: np.ndarray, flag: np.ndarray) -> np.ndarray:
