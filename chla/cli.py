@@ -16,7 +16,7 @@ import click
 
 import chla
 from chla.errors import ChlaError, IncompleteError
-from chla.parallel import rare_collections
+from chla.parallel import tune_own_process
 
 _INTERRUPTED = 130  # What a shell reports after Ctrl-C.
 
@@ -78,8 +78,8 @@ class _Command(click.Command):
         if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe cannot take every lake's name.
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with rare_collections():
-                click.echo(super().invoke(ctx))
+            tune_own_process()
+            click.echo(super().invoke(ctx))
         except ChlaError as error:
             # A command that was to write files, and wrote none, has only its failures to tell.
             if isinstance(error, IncompleteError) and (error.outcome.files or "out" not in ctx.params):

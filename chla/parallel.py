@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import platform
 import sys
 import threading
 import time
@@ -23,6 +24,10 @@ R = TypeVar("R")
 _WORTH_THREADS = 750_000  # Pixels.
 _MAX_THREADS = 8  # Each thread holds a block of a scene, and more would only queue for the NetCDF library.
 _SECONDS_TO_STOP = 5
+# Options of glibc's mallopt.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
 _limit = ContextVar("limit", default=_MAX_THREADS)
 _timed = threading.local()
 
@@ -149,12 +154,10 @@ def _stop(thread: threading.Thread, seconds: float) -> None:
     thread.join(deadline - time.monotonic())
 
 
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    """For chla's own processes. The garbage collector's usual pace adds a fifth to the time of importing torch."""
-    usual = gc.get_threshold()
-    gc.set_threshold(50_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
+def tune_own_process() -> None:
+    """For commands and workers, and never for a program that merely imports chla."""
+    gc.set_threshold(50_000)  # The garbage collector's usual pace adds a fifth to the time of imports.
+    if platform.libc_ver()[0] == "glibc":
+        # By default each thread hoards what it frees, 250 MB for a frame, and yet keeps asking the system for pages.
+        for option, value in {_M_ARENA_MAX: 1, _M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 256 << 20}.items():
+            ctypes.CDLL(None).mallopt(option, value)

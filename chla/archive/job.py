@@ -22,7 +22,7 @@ from chla.layers import Layers
 from chla.maps import TRUE_COLOUR, suffixes_of
 from chla.maps.grid import FORMAT_VERSION, MADE_BY, Grid, MapDescription, Tile
 from chla.maps.mosaic import Mosaic
-from chla.maps.resample import Footprint
+from chla.maps.resample import NearestPixels
 from chla.maps.write import write_files
 from chla.model.estimator import Estimator
 from chla.model.gpu import GpuError, device_named, explaining_gpu_faults, one_of_the_cards
@@ -168,14 +168,15 @@ def _whole_map(setup: JobSetup, job: MapJob, layers: Layers) -> Draft:
     crs, resolution = job.lattice
     products = job.overpass.granules
 
-    def estimates(product: Product) -> Swath:
-        with _blaming(product):
-            return scene_estimates(product.open(), setup.estimator(product))
-
-    def footprint(product: Product) -> Footprint:
+    def positions(product: Product) -> NearestPixels:
         with _blaming(product):
             scene = product.open()
-            return Footprint(scene["longitude"].values, scene["latitude"].values)
+            return NearestPixels(scene["longitude"].values, scene["latitude"].values, len(products) > 1)
+
+    def estimates(product: Product) -> tuple[Swath, NearestPixels]:
+        with _blaming(product):
+            swath = scene_estimates(product.open(), setup.estimator(product))
+        return swath, positions(product)  # Only now, when the blocks that were read have left room for them.
 
     def more_may_come(window: Window) -> bool:
         return any(later.first_guesses(grid, window) for later in footprints)
@@ -183,14 +184,14 @@ def _whole_map(setup: JobSetup, job: MapJob, layers: Layers) -> Draft:
     def tiles() -> Iterator[Tile]:
         for product in products:
             footprints.pop(0)
-            yield from mosaic.add(product, swaths.pop() if swaths else estimates(product), more_may_come)
+            yield from mosaic.add(product, *(first.pop() if first else estimates(product)), more_may_come)
 
-    footprints = [footprint(product) for product in products[1:]]
-    swaths = [estimates(products[0])]  # It has read its own positions.
-    footprints.insert(0, Footprint(swaths[0].longitude, swaths[0].latitude))
+    footprints = [positions(product).footprint for product in products[1:]]
+    first = [estimates(products[0])]
+    footprints.insert(0, first[0][1].footprint)
     west, south, east, north = zip(*(each.bounds(crs) for each in footprints), strict=True)
     grid = Grid.covering((min(west), min(south), max(east), max(north)), crs, resolution, str(job.overpass.first.path))
-    mosaic = Mosaic(grid, len(layers), len(products))
+    mosaic = Mosaic(grid, len(layers))
     return _write(setup, job.tasks[0], job.overpass, grid, layers, tiles())
 
 
@@ -203,16 +204,19 @@ def _lake_maps(setup: JobSetup, job: MapJob, layers: Layers) -> Iterator[Draft]:
             scene = product.open()
             opened[product] = scene, lake_windows(scene, list(tasks))
     to_come = Counter(lake for _, windows in opened.values() for lake in windows)
+    in_mosaic = {lake for lake, count in to_come.items() if count > 1}
     mosaics: dict[Lake, Mosaic] = {}
     for product in job.overpass.granules:
         scene, windows = opened.pop(product)
         with _blaming(product):
             estimator = setup.estimator(product)
             for lake, patch in read_patches(scene, inputs_for_map(scene, estimator), windows, list(windows)):
-                mosaic = mosaics.pop(lake, None) or Mosaic(setup.grids[lake], len(layers), to_come[lake], lake)
+                mosaic = mosaics.pop(lake, None) or Mosaic(setup.grids[lake], len(layers), lake)
                 to_come[lake] -= 1
-                swath = patch_estimates(mosaic.part_around(patch), estimator, lake)
-                tiles = list(mosaic.add(product, swath, lambda _: to_come[lake] > 0))  # noqa: B023
+                near = mosaic.part_around(patch)
+                swath = patch_estimates(near, estimator, lake)
+                nearest = NearestPixels(near.longitude, near.latitude, lake in in_mosaic)
+                tiles = list(mosaic.add(product, swath, nearest, lambda _: to_come[lake] > 0))  # noqa: B023
                 if to_come[lake]:
                     mosaics[lake] = mosaic
                 elif mosaic.used:

@@ -16,7 +16,7 @@ from uuid import uuid4
 
 from chla.errors import ChlaError, MachineError
 from chla.files import checksum, writing_to
-from chla.parallel import at_most_threads, core_count, rare_collections
+from chla.parallel import at_most_threads, core_count, tune_own_process
 from chla.scenes.search import StuckError
 from chla.version import __version__
 
@@ -186,8 +186,8 @@ def _prepare(parent: int) -> None:
 
 
 def _load_libraries() -> None:
-    with rare_collections():
-        import_module("chla.archive.job")
+    tune_own_process()
+    import_module("chla.archive.job")
 
 
 def _call(version: str, path: str, expected_checksum: str, item: bytes) -> object:

@@ -16,33 +16,26 @@ from chla.scenes.product import Product
 from chla.scenes.screen import REACH
 from chla.scenes.windows import Patch, Window
 
-# Granules overlap by this share of a pixel, or rounding would leave a cell on their seam to neither.
-_SEAM_SLACK = 0.02
 _PIXEL_REACH_DEGREES = 0.01  # No cell is further from the centre of its pixel, even at reduced resolution.
 
 
 class Mosaic:
     """A map in the making, clipped to `lake`. Each cell takes its nearest pixel: averaging would make up values.
 
-    Args:
-        layers: How many of each swath's layers the map has.
-        granules: How many will be added. They must come best version first.
-
-    Attributes:
-        used: The granules that have given it something.
+    It has the first `layers` of each granule. Those must come best version first, and are `used` if they add anything.
     """
 
-    def __init__(self, grid: Grid, layers: int, granules: int, lake: Lake | None = None) -> None:
+    def __init__(self, grid: Grid, layers: int, lake: Lake | None = None) -> None:
         self.grid = grid
         self.used: list[Product] = []
         self._layers = layers
-        self._slack = _SEAM_SLACK if granules > 1 else 0
         self._lake_cells = lake.cells(grid.crs, *grid.centres(), grid.cell) if lake else None
         self._unfinished: list[tuple[Window, Tile | None]] = [(window, None) for window in tile_windows(grid)]
 
-    def add(self, product: Product, swath: Swath, more_may_come: Callable[[Window], bool]) -> Iterator[Tile]:
+    def add(
+        self, product: Product, swath: Swath, nearest: NearestPixels, more_may_come: Callable[[Window], bool]
+    ) -> Iterator[Tile]:
         """Yield the tiles that this granule finishes. Only those that a later one may reach stay in memory."""
-        nearest = NearestPixels(swath.longitude, swath.latitude, self._slack)
         tiles = in_threads(partial(self._tile, swath, nearest), [window for window, _ in self._unfinished])
         for own in tiles:
             window, earlier = self._unfinished.pop(0)

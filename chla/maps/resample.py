@@ -18,6 +18,7 @@ from chla.scenes.windows import Window
 
 _LATTICE_M = 5000.0  # Over this distance, degrees are linear in eastings and northings to a few metres.
 _MAX_MOVES = 3
+_SEAM_SLACK = 0.02  # Pixels. Granules overlap by this, or rounding would leave a cell on their seam to neither.
 _AROUND = [(down, right) for down in (-1, 0, 1) for right in range(-2, 3) if 0 < abs(down) + abs(right) <= 2]
 _MAX_GAP = 3.0  # Pixels. Steep terrain stretches gaps to about this; a cell further from all is unseen.
 _MAX_FIRST_ERROR = 40  # Pixels.
@@ -61,16 +62,12 @@ class Footprint:
 
 
 class NearestPixels:
-    """For a swath with these positions in degrees, each of shape (rows, columns).
+    """For a swath with these positions in degrees, each of shape (rows, columns), alone or `in_mosaic`."""
 
-    Args:
-        slack: How far, in pixels, the swath is taken to reach beyond its edges.
-    """
-
-    def __init__(self, longitude: np.ndarray, latitude: np.ndarray, slack: float = 0.0) -> None:
+    def __init__(self, longitude: np.ndarray, latitude: np.ndarray, in_mosaic: bool = False) -> None:
         self.shape = longitude.shape
         self.footprint = Footprint(longitude, latitude)
-        self._slack = slack
+        self._slack = _SEAM_SLACK * in_mosaic
         self._longitude = longitude.ravel()
         self._latitude = latitude.ravel()
 

@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 from uuid import uuid4
 
 import numpy as np
+import pyarrow
 import xarray as xr
 
 from chla.flags import Flag, flag_attributes, has, is_clear
@@ -33,8 +34,6 @@ class Swath:
     def __init__(self, shape: tuple[int, ...], layers: int) -> None:
         self.layers = layers
         self.flag: np.ndarray = np.empty(shape, np.uint32)
-        self.longitude = np.empty(shape, np.float32)
-        self.latitude = np.empty(shape, np.float32)
         self._step = math.ceil(min(shape) / _PICTURE_SIDE)
         self._picture: np.ndarray = np.zeros(self.flag[:: self._step, :: self._step].shape, np.uint32)
         # Each pixel's entry is its row of the table. Row 0 is blank, and unused ones are never paged in.
@@ -55,8 +54,6 @@ class Swath:
         entries.ravel()[pixels] = np.arange(start, start + len(pixels))
         self._entries[window] = entries
         self.flag[window] = flag
-        self.longitude[window] = patch.longitude
-        self.latitude[window] = patch.latitude
         source, target = every_nth(window, self._step)
         rgb_of(self._picture)[target] = true_colour(patch.cut(source).inputs, flag[source])
 
@@ -113,6 +110,7 @@ def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
     swath = Swath((scene.sizes["row"], scene.sizes["column"]), len(estimator.layers(names)))
     filled = in_tiles(scene, names, partial(swath.fill, estimator=estimator))
     list(track(filled, "Estimating", tile_count(scene)))
+    pyarrow.system_memory_pool().release_unused()  # Or the C library keeps the memory of the blocks that were read.
     return swath.finished()
 
 
