@@ -26,21 +26,16 @@ from chla.scenes.positions import Geolocation, SwathLocator, geolocation_of, has
 from chla.scenes.processors import Layout, layout_of, toa_bands
 from chla.scenes.rasters import Raster, RawArray, Window, decoded_bands
 from chla.scenes.safe import open_safe
-from chla.scenes.scene import (
-    BAND_AXES,
-    COARSE_FLAG,
-    DATE_ONLY,
+from chla.scenes.scene import BAND_AXES, COARSE_FLAG, DATE_ONLY, PROCESSOR_CHLA, LazyArray, is_intact, is_scene
+from chla.scenes.search import (
     NEEDED,
-    PROCESSOR_CHLA,
-    LazyArray,
     NotASceneError,
     UnusableSceneError,
     check_shape,
-    is_intact,
-    is_scene,
+    existing,
+    format_of,
     other_sensor,
 )
-from chla.scenes.search import existing, format_of
 from chla.scenes.top_of_atmosphere import ToaReflectance, conditions_in
 from chla.scenes.windows import LAND_IS_COARSE, with_screen
 from chla.settings import FROM_NAME, SceneSettings

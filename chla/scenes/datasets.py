@@ -15,8 +15,7 @@ from affine import Affine
 
 from chla.errors import ChlaError
 from chla.scenes.rasters import Interleaved, RawArray, Window
-from chla.scenes.scene import UnusableSceneError
-from chla.scenes.search import regular_file
+from chla.scenes.search import UnusableSceneError, regular_file
 
 #: What messages call a scene that has no file.
 DATASET = Path("xarray.Dataset")
@@ -144,11 +143,11 @@ def from_user(dataset: xr.Dataset) -> RawDataset:
     if "latitude" not in variables and getattr(area, "lats", None) is not None:
         variables["latitude"] = xr.Variable(("y", "x"), xr.DataArray(area.lats).data)
         variables["longitude"] = xr.Variable(("y", "x"), xr.DataArray(area.lons).data)
-    arrays = {str(name): raw_array(variable) for name, variable in variables.items()}
+    arrays = {str(name): _raw_array(variable) for name, variable in variables.items()}
     return RawDataset(Path(dataset.encoding.get("source") or DATASET), arrays, attrs)
 
 
-def raw_array(variable: xr.Variable) -> RawArray:
+def _raw_array(variable: xr.Variable) -> RawArray:
     attrs = dict(variable.attrs)
     if variable.dtype == object and not variable.ndim and isinstance(variable.values.item(), pyproj.CRS):
         attrs["crs_wkt"] = variable.values.item().to_wkt()
@@ -225,8 +224,9 @@ def _times(axis: RawArray) -> list:
 def _at(array: RawArray, axis: str, index: int) -> RawArray:
     """At one index of an axis, and so without that axis."""
     place = array.dims.index(axis)
-    shape, dims, chunks = (each[:place] + each[place + 1 :] for each in (array.shape, array.dims, array.chunks))
-    return RawArray(partial(_read_along, array.read, place, index), shape, array.dtype, array.attrs, dims, chunks)  # type: ignore[arg-type]
+    by_axis: dict[str, Any] = {"shape": array.shape, "dims": array.dims, "chunks": array.chunks}
+    others = {name: values[:place] + values[place + 1 :] for name, values in by_axis.items()}
+    return replace(array, read=partial(_read_along, array.read, place, index), **others)
 
 
 def _read_along(read: Callable, place: int, index: int | None, window: tuple[slice, ...]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -18,8 +18,18 @@ from chla.scenes.assembly import scenes_at
 from chla.scenes.datasets import DATASET
 from chla.scenes.product import Product, without_repeats
 from chla.scenes.rasters import files_kept_open
-from chla.scenes.scene import NEEDED, PIXELS, NotASceneError, UnusableSceneError, is_scene
-from chla.scenes.search import StuckError, candidates, check_answers, listed_scenes, read_in_time, whole_product
+from chla.scenes.scene import PIXELS, is_scene
+from chla.scenes.search import (
+    NEEDED,
+    NotASceneError,
+    StuckError,
+    UnusableSceneError,
+    candidates,
+    check_answers,
+    listed_scenes,
+    read_in_time,
+    whole_product,
+)
 from chla.scenes.windows import block_shape
 from chla.settings import SceneSettings
 
@@ -105,38 +115,33 @@ def survey(where: Path | xr.Dataset, reading: SceneSettings, visit: Visitor | No
     No band of a `.SEN3` product is read, but by `visit`.
     """
     subject = where if isinstance(where, Path) else DATASET
-    try:
-        if isinstance(where, Path):
-            check_answers(where, reading.scene_timeout)
-        return read_in_time(subject, reading.scene_timeout, partial(_survey, where, reading, visit))
-    except StuckError:
-        raise
-    except ChlaError as error:
-        return Survey(failure=str(error))
-
-
-def _survey(where: Path | xr.Dataset, reading: SceneSettings, visit: Visitor | None) -> Survey:
     found = Survey()
     files: set[Path] = set()
-    subject = where if isinstance(where, Path) else DATASET
-    stamp = "" if isinstance(where, Path) else uuid4().hex  # Nothing tells whether a dataset has changed.
-    try:
+
+    def look() -> None:
+        stamp = "" if isinstance(where, Path) else uuid4().hex  # Nothing tells whether a dataset has changed.
         with files_kept_open():
             for step, scene in enumerate(scenes_at(where, reading, files)):
                 stamp = stamp or stamp_of(sorted(files))
-                product = Product.of(scene, where, step, reading, stamp)
                 try:
+                    product = Product.of(scene, where, step, reading, stamp)
                     if visit:
                         visit(product, scene)
                     found.products.append(product)
                 except Exception as error:  # The other steps of a time axis may be sound.
                     found.failure = explained(error, subject)
+
+    try:
+        if isinstance(where, Path):
+            check_answers(where, reading.scene_timeout)
+        read_in_time(subject, reading.scene_timeout, look)
+    except StuckError:
+        raise
     except NotASceneError as refusal:
         found.refusal = refusal
     except Exception as error:
         found.failure = explained(error, subject)
-    found.files = sorted(files)
-    return found
+    return replace(found, products=list(found.products), files=sorted(files))
 
 
 def survey_all(reading: SceneSettings, paths: Iterable[Path], visit: Visitor | None = None) -> list[Survey]:

@@ -22,8 +22,8 @@ from chla.errors import ChlaError
 from chla.scenes.datasets import RawDataset, parse_xml, refuse_rounded
 from chla.scenes.dimap import BAND_ENTRIES, band_attributes, product_attributes
 from chla.scenes.rasters import Interleaved, RawArray, Window
-from chla.scenes.scene import BARE_WAVELENGTH, UnusableSceneError, other_sensor
-from chla.scenes.search import regular_file
+from chla.scenes.scene import BARE_WAVELENGTH
+from chla.scenes.search import UnusableSceneError, other_sensor, regular_file
 
 _WARNINGS_LOCK = threading.Lock()  # All threads share one set of warning filters.
 _SNAP_TAG = 65000  # Where SNAP keeps its header, which GDAL does not read.

@@ -11,7 +11,7 @@ import numpy as np
 from chla.errors import ChlaError
 from chla.scenes.datasets import ProductName, RawDataset
 from chla.scenes.rasters import RawArray
-from chla.scenes.scene import other_sensor
+from chla.scenes.search import other_sensor
 from chla.settings import FROM_NAME, Quantity
 
 _TIMES = ("isodate", "start_time", "start_date", "time_coverage_start", "datetime")

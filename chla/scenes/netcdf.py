@@ -1,7 +1,7 @@
 """Opening NetCDF files, on disk or in memory, as lazy arrays.
 
 `xarray.open_dataset` keeps files open, and takes half as long again over the many files of a small scene. Large chunks
-are unpacked here, on any core, three times as fast as in the NetCDF library. `benchmarks.readers` shows both.
+are unpacked here, on any core, and faster than by the NetCDF library. `benchmarks.readers` shows both.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Where a dataset's pixels lie: on a grid, at their own latitudes and longitudes, or between tie points."""
+"""Where pixels lie (on a grid, at their own positions, or between tie points), and which pixel lies at a position."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -113,9 +113,11 @@ def geolocation_of(dataset: RawDataset, band: RawArray) -> Geolocation:
     """The positions of a band's pixels."""
     source = dataset.source
     shape = band.shape
-    if grid := dataset.grid:
-        return _on_transform(source, *grid, shape)
-    mapping = _grid_mapping(dataset, band)
+    if dataset.grid:
+        return _on_transform(source, *dataset.grid, shape)
+    names = (str(band.attrs.get("grid_mapping")), dataset.text("projection_key"), "crs", "spatial_ref")
+    mapping = next((dataset.arrays[name].attrs for name in names if name in dataset), {})
+    axes = {shape[:1], shape[1:]}
     in_degrees = [_pair(dataset, "longitude", "latitude"), _pair(dataset, "lon", "lat")]
     if "i2m" in mapping:  # `latitude` is corrected for terrain, unlike SNAP's `lat`, but on a grid it has gaps.
         in_degrees.reverse()
@@ -123,14 +125,14 @@ def geolocation_of(dataset: RawDataset, band: RawArray) -> Geolocation:
     tie_points = _pair(dataset, "TP_longitude", "TP_latitude")
 
     for pair in pairs:
-        if _are_axes(pair, shape):
+        if {axis.shape for axis in pair} == axes:
             return _on_axes(source, WGS84, *pair, band)
     for longitude, latitude in pairs:
         if longitude.shape == latitude.shape == shape:
             return _exact_positions(longitude, latitude, tie_points if dataset.manifest else None)
     projected = _pair(dataset, "x", "y")
     crs = _crs(dataset, mapping)
-    if crs and projected and _are_axes(projected, shape):
+    if crs and projected and {axis.shape for axis in projected} == axes:
         return _on_axes(source, crs, *projected, band)
     if crs and "i2m" in mapping:
         with suppress(ValueError):
@@ -146,15 +148,6 @@ def geolocation_of(dataset: RawDataset, band: RawArray) -> Geolocation:
 
 def _pair(dataset: RawDataset, first: str, second: str) -> _Pair | None:
     return (dataset.arrays[first], dataset.arrays[second]) if first in dataset and second in dataset else None
-
-
-def _are_axes(pair: _Pair, shape: tuple[int, ...]) -> bool:
-    return {axis.shape for axis in pair} == {shape[:1], shape[1:]}
-
-
-def _grid_mapping(dataset: RawDataset, band: RawArray) -> dict:
-    names = (str(band.attrs.get("grid_mapping")), dataset.text("projection_key"), "crs", "spatial_ref")
-    return next((dataset.arrays[name].attrs for name in names if name in dataset), {})
 
 
 def _crs(dataset: RawDataset, mapping: dict) -> str | None:
@@ -204,7 +197,10 @@ def _on_axes(source: Path, crs: str, x_axis: RawArray, y_axis: RawArray, band: R
     if crs == WGS84:
         east, north = (partial(getitem, np.broadcast_to(axis, shape)) for axis in (wrapped(x), y))
         return _exact_positions(RawArray(east, shape, x.dtype), RawArray(north, shape, y.dtype))
-    rows, columns = _exact_lattice(source, crs, float(np.ptp(x)) / (x.size - 1), shape)
+    steps = [np.diff(axis.ravel()) for axis in (x, y)]
+    if any(np.ptp(step) > 0.1 * np.abs(step).max() for step in steps):  # Positions are interpolated between some.
+        raise ChlaError(f"{source}: its x and y are not evenly spaced. Give each unbroken part of the grid by itself.")
+    rows, columns = _exact_lattice(source, crs, abs(steps[0][0]), shape)
     tie_x, tie_y = (np.broadcast_to(axis, shape)[np.ix_(rows, columns)] for axis in (x, y))
     return _between_positions(rows, columns, *transformer(crs, WGS84).transform(tie_x, tie_y), shape)
 

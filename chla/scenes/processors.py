@@ -14,7 +14,8 @@ from chla.scenes.datasets import RawDataset, central_values
 from chla.scenes.identity import quantity_of
 from chla.scenes.masks import Conventions, conventions_of
 from chla.scenes.rasters import Raster, RawArray, Window
-from chla.scenes.scene import BARE_WAVELENGTH, COARSE_FLAG, NotASceneError, UnusableSceneError, check_shape
+from chla.scenes.scene import BARE_WAVELENGTH, COARSE_FLAG
+from chla.scenes.search import NotASceneError, UnusableSceneError, check_shape
 from chla.settings import Quantity
 
 _NM = r"(\d{3,4}(?:[._]\d+)?)"  # How a wavelength is written in a band's name: 412, 412.5 or 412_5.

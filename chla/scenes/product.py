@@ -1,4 +1,4 @@
-"""Opening a product, however it is stored, and what is kept of it once it has been checked and put away."""
+"""Products, which are what is kept of a scene once it is checked and put away, and the overpasses that they show."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -24,9 +24,18 @@ from chla.scenes.scene import (
 from chla.scenes.windows import input_names
 from chla.settings import SceneSettings
 
+T = TypeVar("T")
+
 _COARSE_M = 700  # Between full resolution, 300 m, and reduced, 1200 m.
 _POINTS = 48
 _PLAIN_FIELDS = ("step", "radius", "pixel_size", "attrs", "stamp")  # JSON gives these back as they were.
+_SAME_ORBIT_S = 50 * 60  # The sunlit half of an orbit takes 44 minutes, and the next orbit comes after 101.
+_SAME_SATELLITE_S = 20 * 60  # The other one passes 39 minutes away.
+_SAME_MORNING_S = 3 * 3600
+_UNNAMED_PLATFORM = "S3"
+_SAME_START = np.timedelta64(2, "s")
+_EDGE_PIXELS = 3  # Versions of a granule are cut a row or two apart.
+_LONGEST_MAP_M = 2_600_000  # Between the centres of three frames. A longer strip would leave any UTM zone far behind.
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,11 +116,6 @@ class Product:
             return next(scenes_at(self.where, self.reading, set(), self.step))
 
     @property
-    def bands(self) -> tuple[int, ...]:
-        """Those of its Rrs, in nm. Level 1 has none."""
-        return tuple(bands_in(self.inputs, "Rrs"))
-
-    @property
     def is_level_1(self) -> bool:
         return self.attrs["processor"] == LEVEL_1
 
@@ -137,23 +141,6 @@ class Product:
     def version(self) -> tuple[str, bool]:
         """Orders versions of the same pixels, from worse to better."""
         return self.attrs["collection"], not self.is_provisional
-
-    @property
-    def merit(self) -> tuple:
-        """Like `version`, with ties broken: by having flags, more bands, and later processing."""
-        return *self.version, not self.attrs["caution"], len(self.bands), len(self.inputs), self.attrs["created"]
-
-
-T = TypeVar("T")
-
-# The sunlit half of an orbit takes 44 minutes, and the next orbit comes after 101.
-_SAME_ORBIT_S = 50 * 60
-_SAME_SATELLITE_S = 20 * 60  # The other one passes 39 minutes away.
-_SAME_MORNING_S = 3 * 3600
-_UNNAMED_PLATFORM = "S3"
-_SAME_START = np.timedelta64(2, "s")
-_EDGE_PIXELS = 3  # Versions of a granule are cut a row or two apart.
-_LONGEST_MAP_M = 2_600_000  # Between the centres of three frames. A longer strip would leave any UTM zone far behind.
 
 
 class Acquisition(NamedTuple):
@@ -239,7 +226,7 @@ def without_repeats(products: Iterable[Product]) -> tuple[list[Product], list[st
     notes = []
     for overpass in overpasses_of(products):
         chosen: list[Product] = []
-        for product in sorted(overpass.granules, key=lambda granule: granule.merit, reverse=True):
+        for product in sorted(overpass.granules, key=_merit, reverse=True):
             same = [other for other in chosen if _is_same_granule(product, other)]
             better = [other for other in chosen if other.version > product.version]
             if same:
@@ -250,6 +237,12 @@ def without_repeats(products: Iterable[Product]) -> tuple[list[Product], list[st
                 chosen.append(product)
         kept += chosen
     return sorted(kept, key=lambda product: (product.time, product.path)), notes
+
+
+def _merit(product: Product) -> tuple:
+    """Like `version`, with ties broken: by having flags, more bands, and later processing."""
+    water_bands = len(bands_in(product.inputs, "Rrs"))
+    return *product.version, not product.attrs["caution"], water_bands, len(product.inputs), product.attrs["created"]
 
 
 def stand_in_for(gone: Product, others: Sequence[Product]) -> bool:

@@ -145,7 +145,7 @@ class Interleaved:
 class RawArray:
     """An array as its file has it: packed, with CF attributes, and not read until it is needed.
 
-    An `xarray.Variable` would double the time that it takes to open and read a small scene.
+    Building and indexing an `xarray.Variable` for each would add a third to the time that a small scene takes.
     """
 
     read: Callable[[Any], np.ndarray]  # Takes a `Window` or, for other than rasters, a slice for each dimension.

@@ -19,8 +19,7 @@ from chla.scenes.datasets import MAX_XML_BYTES, ProductName, RawDataset, parse_x
 from chla.scenes.identity import quantity_of
 from chla.scenes.netcdf import NetcdfFile
 from chla.scenes.rasters import RawArray, Window
-from chla.scenes.scene import NotASceneError, UnusableSceneError, check_shape, other_sensor
-from chla.scenes.search import MANIFEST, MEMBER
+from chla.scenes.search import MANIFEST, MEMBER, NotASceneError, UnusableSceneError, check_shape, other_sensor
 
 #: Gives the bytes of one of a product's files, or is None for a file that is read where it lies.
 Fetch = Callable[[], bytes | memoryview] | None

@@ -23,7 +23,6 @@ Attributes, all text:
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,6 @@ from numpy.typing import DTypeLike
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from chla.errors import ChlaError
 from chla.scenes.rasters import Window
 
 PIXELS = ("row", "column")
@@ -44,35 +42,6 @@ COARSE_FLAG = "coarse_flag"
 DATE_ONLY = "a date without a time, so the overpass is put at 10:00 solar time"
 #: A band that is known only by its wavelength in nm.
 BARE_WAVELENGTH = re.compile(r"(\d{3,4}(?:\.\d+)?) ?(?:nm)?", re.ASCII)
-NEEDED = (
-    "chla needs OLCI's bands: a Level-1 EFR or ERR product, a Level-2 WFR or WRR product, the output of C2RCC, "
-    "POLYMER, ACOLITE or l2gen, or reflectance as GeoTIFF."
-)
-
-_SATELLITES = {"MSI": "Sentinel-2", "OLI": "Landsat", "MERIS": "Envisat", "OCI": "PACE"}
-_MAX_PIXELS = 200_000_000  # Ten full frames.
-
-
-class NotASceneError(ChlaError):
-    """A sound file of another kind, such as a map. A search through a folder passes over it, with a note."""
-
-    def __init__(self, path: Path | str, cause: str = "holds no reflectance", remedy: str = NEEDED) -> None:
-        super().__init__(f"{path}: {cause}. {remedy}")
-        self.path = Path(path)
-        self.cause = cause
-        self.remedy = remedy
-
-    def __reduce__(self) -> tuple[type, tuple[Path, str, str]]:
-        return type(self), (self.path, self.cause, self.remedy)
-
-
-class UnusableSceneError(NotASceneError):
-    """An image that chla cannot use, such as another sensor's."""
-
-
-def other_sensor(path: Path | str, sensor: str) -> ChlaError:
-    satellite = next((f" ({name})" for short, name in _SATELLITES.items() if short in sensor.upper()), "")
-    return UnusableSceneError(path, f"is from the sensor {sensor}{satellite}, not OLCI")
 
 
 def every(size: int, step: int) -> np.ndarray:
@@ -96,17 +65,6 @@ def is_intact(scene: xr.Dataset) -> bool:
         return False
     is_raster = variables["flag"].dims == PIXELS and variables["flag"].dtype == np.uint32
     return is_raster and all((np.diff(values_of(scene, axis)) == 1).all() for axis in PIXELS)
-
-
-def check_shape(source: Path | str, shape: tuple[int, ...]) -> None:
-    """Refuse a raster too small to locate pixels in, or too large to be OLCI."""
-    if len(shape) != 2:
-        raise UnusableSceneError(source, "has a band that is not a raster of rows and columns")
-    if min(shape) < 2 or shape[0] * shape[1] > _MAX_PIXELS:
-        raise ChlaError(
-            f"{source}: has {shape[0]} x {shape[1]} pixels. Give a scene of at least 2 x 2 and at most "
-            f"{_MAX_PIXELS:,} pixels."
-        )
 
 
 def source_of(scene: xr.Dataset) -> str:

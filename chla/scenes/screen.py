@@ -3,10 +3,10 @@
 Unless a name says `rhot`, reflectance here is Rayleigh-corrected: that of the surface, plus haze.
 """
 
-import itertools
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from chla.arrays import Array
 from chla.atmosphere import Air
@@ -135,26 +135,12 @@ def _shadows(violet: np.ndarray, water: np.ndarray, thick_cloud: np.ndarray, kno
     """
     shadow = water & (violet < _SHADOW_LIMIT) & grown(thick_cloud, _SHADOW_PIXELS)
     if shadow.any():
-        where = np.flatnonzero(shadow)
-        around = _mean_around(np.where(water, violet, np.nan), where)
-        darkest_in_sun = np.maximum(around - _SHADOW_DIMMING, 0 if knows_angles else -np.inf)
-        shadow.flat[where] = violet.take(where) < darkest_in_sun
+        padded = np.pad(np.where(water, violet, np.nan), _SHADOW_PIXELS, constant_values=np.nan)
+        squares = sliding_window_view(padded, (2 * _SHADOW_PIXELS + 1,) * 2)
+        step = _SHADOW_PIXELS // 2  # Five by five pixels stand for the square.
+        around = np.nanmean(squares[:, :, ::step, ::step][shadow], axis=(1, 2))
+        shadow[shadow] = violet[shadow] < np.maximum(around - _SHADOW_DIMMING, 0 if knows_angles else -np.inf)
     return shadow
-
-
-def _mean_around(values: np.ndarray, where: np.ndarray) -> np.ndarray:
-    """The mean of the values that are not NaN, on a lattice of 5 x 5 pixels around each of some flat indexes."""
-    padded = np.pad(values, _SHADOW_PIXELS, constant_values=np.nan)
-    rows, columns = np.divmod(where, values.shape[1])
-    corners = rows * padded.shape[1] + columns
-    total = np.zeros(len(where), np.float32)
-    count = np.zeros(len(where), np.uint8)
-    for down, across in itertools.product(range(0, 2 * _SHADOW_PIXELS + 1, _SHADOW_PIXELS // 2), repeat=2):
-        neighbours = padded.take(corners + (down * padded.shape[1] + across))
-        is_known = ~np.isnan(neighbours)
-        total += np.where(is_known, neighbours, 0)
-        count += is_known
-    return total / count
 
 
 def bloom_like(inputs: Mapping[str, Array]) -> Array:
@@ -225,7 +211,7 @@ def joined_blooms(
     """
     bloom = bloom | (leafy & ~near_shore)
     if bloom.any():
-        around = np.lib.stride_tricks.sliding_window_view(np.pad(bloom | leafy, 1), (3, 3))
+        around = sliding_window_view(np.pad(bloom | leafy, 1), (3, 3))
         spread = bloom.copy()
         spread[bloom] = around[bloom].sum(axis=(1, 2)) >= 3
         passable = bloom | leafy | hidden

@@ -1,15 +1,18 @@
-"""Finding the products in folders, by their first bytes. Nothing large is imported, so a rerun starts quickly."""
+"""Finding the products in folders by their first bytes, and refusing what is none or gives no answer.
+
+Nothing large is imported, so a rerun starts quickly.
+"""
 
 import re
-import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from chla.errors import ChlaError, MachineError
 from chla.parallel import TimeLimitError, within_time
+
+R = TypeVar("R")
 
 MANIFEST = "xfdumanifest.xml"
 #: The files of a SAFE product that chla reads. A folder that has them is a product, even if its manifest is lost.
@@ -28,6 +31,51 @@ _SUFFIXES: dict[str, Format] = {
 }  # fmt: skip
 # GDAL's overviews and masks are TIFFs, and office files are zips.
 _NEVER_SCENES = (".ovr", ".msk", ".xlsx", ".ods", ".docx", ".pptx", ".qgz", ".img")
+_PARTS = (".nc", ".xml", ".img", ".hdr")
+_SECONDS_TO_OPEN = 60
+NEEDED = (
+    "chla needs OLCI's bands: a Level-1 EFR or ERR product, a Level-2 WFR or WRR product, the output of C2RCC, "
+    "POLYMER, ACOLITE or l2gen, or reflectance as GeoTIFF."
+)
+_SATELLITES = {"MSI": "Sentinel-2", "OLI": "Landsat", "MERIS": "Envisat", "OCI": "PACE"}
+_MAX_PIXELS = 200_000_000  # Ten full frames.
+
+
+class StuckError(MachineError):
+    """A read that never ended holds the NetCDF library, so this process can read no other scene."""
+
+
+class NotASceneError(ChlaError):
+    """A sound file of another kind, such as a map. A search through a folder passes over it, with a note."""
+
+    def __init__(self, path: Path | str, cause: str = "holds no reflectance", remedy: str = NEEDED) -> None:
+        super().__init__(f"{path}: {cause}. {remedy}")
+        self.path = Path(path)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __reduce__(self) -> tuple[type, tuple[Path, str, str]]:
+        return type(self), (self.path, self.cause, self.remedy)
+
+
+class UnusableSceneError(NotASceneError):
+    """An image that chla cannot use, such as another sensor's."""
+
+
+def other_sensor(path: Path | str, sensor: str) -> ChlaError:
+    satellite = next((f" ({name})" for short, name in _SATELLITES.items() if short in sensor.upper()), "")
+    return UnusableSceneError(path, f"is from the sensor {sensor}{satellite}, not OLCI")
+
+
+def check_shape(source: Path | str, shape: tuple[int, ...]) -> None:
+    """Refuse a raster too small to locate pixels in, or too large to be OLCI."""
+    if len(shape) != 2:
+        raise UnusableSceneError(source, "has a band that is not a raster of rows and columns")
+    if min(shape) < 2 or shape[0] * shape[1] > _MAX_PIXELS:
+        raise ChlaError(
+            f"{source}: has {shape[0]} x {shape[1]} pixels. Give a scene of at least 2 x 2 and at most "
+            f"{_MAX_PIXELS:,} pixels."
+        )
 
 
 def listed_scenes(scenes: Any) -> list[Any]:
@@ -70,7 +118,7 @@ def candidates(
 def regular_file(path: Path) -> Path:
     """`path`, unless it is missing, or is something that might never answer, such as a pipe."""
     if not path.is_file():
-        cause = "is not a regular file" if path.exists() else "is missing"
+        cause = "is a pipe or a device, not a regular file" if path.exists() else "is missing"
         raise ChlaError(f"{path}: {cause}. Download or unpack the product again.")
     return path
 
@@ -112,24 +160,22 @@ def format_of(path: Path) -> Format | None:
     return "DIMAP" if b"<Dimap_Document" in head else _SUFFIXES.get(path.suffix.lower())
 
 
-R = TypeVar("R")
-
-_SECONDS_TO_OPEN = 60
-_PRODUCT_MEMBERS = (".nc", ".xml", ".img", ".hdr")
-
-
-class StuckError(MachineError):
-    """A read that never ended holds the NetCDF library, so this process can read no other scene."""
-
-
 def read_in_time(subject: object, seconds: float, read: Callable[[], R]) -> R:
-    """The result of `read`. If it takes longer than `seconds`, a `ChlaError` names `subject`."""
-    try:
+    """The result of `read`. If it takes longer than `seconds`, as on a dead drive, a `ChlaError` names `subject`."""
+    with suppress(TimeLimitError):
         return within_time(seconds, read)
-    except TimeLimitError:
-        message = _no_answer(subject, seconds)
+    message = (
+        f"{subject}: gave no answer within {seconds:g} s. Check the drive that it is on. "
+        "If that is only slow, raise --scene-timeout."
+    )
+    from chla.scenes.netcdf import NETCDF_LOCK  # It imports xarray, which a rerun with nothing new does without.
+
+    def take_lock() -> None:
+        with NETCDF_LOCK:
+            pass
+
     try:
-        within_time(1, _take_netcdf_library)
+        within_time(1, take_lock)
     except TimeLimitError:
         raise StuckError(message) from None
     raise ChlaError(message)
@@ -137,35 +183,13 @@ def read_in_time(subject: object, seconds: float, read: Callable[[], R]) -> R:
 
 def check_answers(product: Path, seconds: float) -> None:
     """Raise unless a product's files open. Trying that first keeps a dead file out of the NetCDF library."""
-    seconds = min(seconds, _SECONDS_TO_OPEN)
-    try:
-        within_time(seconds, partial(_open_files, product))
-    except TimeLimitError:
-        raise ChlaError(_no_answer(product, seconds)) from None
 
+    def open_files() -> None:
+        folder = product.with_suffix(".data") if product.suffix == ".dim" else product
+        with suppress(OSError):  # The reader says what is wrong with a file that is missing or locked.
+            inside = [file for file in folder.iterdir() if file.suffix in _PARTS] if folder.is_dir() else [product]
+            for file in inside:
+                if file.exists() and not file.is_dir():
+                    regular_file(file).open("rb").close()
 
-def _open_files(product: Path) -> None:
-    folder = product.with_suffix(".data") if product.suffix == ".dim" else product
-    with suppress(OSError):  # The reader says what is wrong with a file that is missing or locked.
-        files = [product]
-        if folder.is_dir():
-            files = [file for file in folder.iterdir() if file.suffix in _PRODUCT_MEMBERS and file.exists()]
-        for file in files:
-            mode = file.stat().st_mode
-            if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
-                raise ChlaError(f"{file}: is a pipe or a device, not a file. Copy or download the scene again.")
-            file.open("rb").close()
-
-
-def _take_netcdf_library() -> None:
-    from chla.scenes.netcdf import NETCDF_LOCK  # It imports xarray, which a rerun with nothing new does without.
-
-    with NETCDF_LOCK:
-        pass
-
-
-def _no_answer(subject: object, seconds: float) -> str:
-    return (
-        f"{subject}: gave no answer within {seconds:g} s. Check the drive that it is on. "
-        "If that is only slow, raise --scene-timeout."
-    )
+    read_in_time(product, min(seconds, _SECONDS_TO_OPEN), open_files)

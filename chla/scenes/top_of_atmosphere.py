@@ -13,7 +13,7 @@ from chla.parallel import in_threads_if_large
 from chla.scenes.datasets import RawDataset, refuse_rounded
 from chla.scenes.positions import TiePoints, tie_lattice
 from chla.scenes.rasters import Raster, RawArray, Window, decoded_bands, files_kept_open, tiles
-from chla.scenes.scene import UnusableSceneError
+from chla.scenes.search import UnusableSceneError
 
 # As EUMETSAT and SNAP, Sentinel Hub, ACOLITE and POLYMER, and l2gen call them. Azimuths look away from the pixel.
 _NAMES = {

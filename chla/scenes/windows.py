@@ -24,7 +24,6 @@ from chla.scenes.scene import (
     PIXELS,
     PROCESSOR_CHLA,
     LazyArray,
-    UnusableSceneError,
     bands_of,
     is_scene,
     shape_of,
@@ -32,6 +31,7 @@ from chla.scenes.scene import (
     values_of,
 )
 from chla.scenes.screen import SCREEN_INPUTS, SCREEN_REACH, screen
+from chla.scenes.search import UnusableSceneError
 
 T = TypeVar("T")
 

@@ -19,7 +19,7 @@ from chla.outcome import Outcome, Paths, as_paths, counted, counts_in_words
 from chla.scenes.find import find_products
 from chla.scenes.product import Product
 from chla.scenes.scene import bands_of
-from chla.scenes.windows import Window, blocks, read, read_patch
+from chla.scenes.windows import Patch, Window, in_tiles, read
 from chla.settings import SceneSettings, SheetSettings
 from chla.summaries.places import describe_lakes
 from chla.tables.formats import has_outlines, is_table, is_vector
@@ -160,45 +160,40 @@ def _bands(title: str, bands: list[int], usual: tuple[int, ...]) -> list[str]:
 
 
 def _pixels(product: Product, scene: xr.Dataset) -> list[str]:
-    water_bands = rrs_names(band for band in product.bands if band in MODEL_BANDS)
+    water_bands = [name for name in rrs_names() if name in product.inputs]
     conditions = [name for name in CONDITIONS if name in product.inputs]
     by_value = Counter[int]()
     by_product_flag = Counter[str]()
     extremes: dict[str, list[float]] = {name: [] for name in conditions}
     negative = 0
-    for block in blocks(scene):
-        patch = read_patch(scene, [*water_bands, *conditions], block)
-        lowest_rrs = np.zeros(block.shape, np.float32)
-        for name in water_bands:
-            np.minimum(lowest_rrs, patch.inputs[name], out=lowest_rrs)
+    tiles = in_tiles(scene, water_bands + conditions, lambda tile, patch: (patch, _product_flags(scene, tile, patch)))
+    for patch, product_flags in tiles:
+        lowest_rrs = np.min([patch.inputs[name] for name in water_bands], axis=0, initial=0)
         flag = np.where(is_clear(patch.flag) & np.isnan(lowest_rrs), Flag.NO_REFLECTANCE.bits, patch.flag)
-        off_land = ~has(flag, Flag.LAND)
         by_value += count_values(flag)
-        by_product_flag += _product_flag_counts(scene, block, off_land)
+        by_product_flag.update(product_flags)
         negative += int((is_clear(flag) & (lowest_rrs < 0)).sum())
         for name in conditions:
-            known = patch.inputs[name][off_land & np.isfinite(patch.inputs[name])]
+            known = patch.inputs[name][~has(flag, Flag.LAND) & np.isfinite(patch.inputs[name])]
             extremes[name] += [known.min(), known.max()] if known.size else []
 
-    lines = []
-    if bands_of(scene, "rhot"):
-        ranges = [_CONDITION_FORMATS[name].format(min(seen), max(seen)) for name, seen in extremes.items() if seen]
-        lines.append(f"Angles and air off land: {', '.join(ranges) or 'not given'}.")
+    ranges = [_CONDITION_FORMATS[name].format(min(seen), max(seen)) for name, seen in extremes.items() if seen]
     negatives = f" Clear with a negative band up to 779 nm: {negative:,}." if water_bands else ""
-    flag_counts = ", ".join(f"{name} {count:,}" for name, count in by_product_flag.items())
+    flag_counts = ", ".join(f"{name} {count:,}" for name, count in by_product_flag.items() if count)
     return [
-        *lines,
+        *([f"Angles and air off land: {', '.join(ranges) or 'not given'}."] if "rhot" in scene else []),
         f"Pixels: {counts_in_words(tally(by_value))}.{negatives}",
         f"Product flags off land (* blanks a pixel): {flag_counts or 'none'}.",
     ]
 
 
-def _product_flag_counts(scene: xr.Dataset, block: Window, where: np.ndarray) -> Counter[str]:
+def _product_flags(scene: xr.Dataset, tile: Window, patch: Patch) -> Counter[str]:
+    """How many pixels off land have each of the product's own flags."""
     counts = Counter[str]()
     for name, variable in scene.variables.items():
         attrs = variable.attrs
         if "rejected" in attrs:
-            values, pixels = np.unique(read(scene, str(name), block)[where], return_counts=True)
+            values, pixels = np.unique(read(scene, str(name), tile)[~has(patch.flag, Flag.LAND)], return_counts=True)
             for meaning, bits in zip(attrs["flag_meanings"].split(), attrs["flag_masks"], strict=True):
                 label = f"{meaning}*" if meaning in attrs["rejected"].split() else meaning
                 counts[label] += int(pixels[(values & bits) != 0].sum())

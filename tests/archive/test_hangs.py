@@ -13,7 +13,7 @@ from chla.archive import job
 from chla.errors import IncompleteError
 from chla.parallel import within_time
 from chla.scenes.netcdf import NETCDF_LOCK
-from chla.scenes.search import StuckError, _take_netcdf_library, read_in_time
+from chla.scenes.search import StuckError, read_in_time
 
 fcntl = pytest.importorskip("fcntl")
 
@@ -84,7 +84,8 @@ def test_a_read_that_is_stuck_inside_the_netcdf_library_is_told_from_one_that_is
             read_in_time("a.nc", 0.5, stuck)
     finally:
         release.set()
-    within_time(30, _take_netcdf_library)  # Stopping the threads has not left it taken.
+    within_time(30, NETCDF_LOCK.acquire)  # Stopping the threads has not left it taken.
+    NETCDF_LOCK.release()
 
 
 def test_ctrl_c_ends_the_wait_and_the_work():

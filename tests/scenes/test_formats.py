@@ -146,6 +146,13 @@ def test_a_time_axis_without_dates_is_refused_rather_than_cut_to_one_step(frame,
         chla.open_scene(cube)
 
 
+def test_a_grid_with_a_gap_in_its_axis_is_refused_rather_than_misplaced(gridded):
+    dataset = f.with_axes(f.polymer(gridded), gridded)
+
+    with pytest.raises(ChlaError, match="not evenly spaced"):
+        chla.open_scene(dataset.isel(x=np.r_[:20, 90:110]))
+
+
 def test_flags_that_xarray_made_floats_of_are_used_unless_bits_are_lost(frame):
     dataset = f.polymer(frame)
     assert_array_equal(

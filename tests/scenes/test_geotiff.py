@@ -49,7 +49,7 @@ def test_band_files_given_one_by_one_are_one_scene_marked_as_unscreened(band_fil
     expected = np.where(gridded.usable, Flag.DOUBTFUL_REFLECTANCE + beside_a_gap, Flag.NO_REFLECTANCE)
     assert_array_equal(product.open()["flag"], expected)
     assert_array_equal(product.open()["flag"][50:70, 40:60], expected[50:70, 40:60])
-    assert len(product.bands) == 16 and len(notes) == 1 and "no flags" in notes[0]
+    assert len(product.inputs) == 16 and len(notes) == 1 and "no flags" in notes[0]
 
 
 def test_many_dates_in_one_folder_take_their_times_from_their_names(gridded, tmp_path):

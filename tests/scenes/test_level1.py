@@ -231,7 +231,7 @@ def test_a_pipe_in_place_of_a_band_is_refused_and_never_waited_for(efr, tmp_path
     (product / "Oa08_radiance.nc").unlink()
     os.mkfifo(product / "Oa08_radiance.nc")
 
-    with pytest.raises(ChlaError, match=r"Oa08_radiance\.nc: is not a regular file"):
+    with pytest.raises(ChlaError, match=r"Oa08_radiance\.nc: is a pipe"):
         chla.open_scene(product).load()
 
 

@@ -48,3 +48,5 @@ def test_a_scene_with_steps_of_time_gives_the_pixels_of_each(scene_path):
     assert np.bincount(pixels[:, 0].round().astype(int)).tolist() == [100, 100]
     with pytest.raises(chla.ChlaError, match=r"no Rrs at \[555\] nm.*400, 412"):
         chla.pixel_matrix([scene], [555])
+    with pytest.raises(chla.ChlaError, match="open_scene"):
+        chla.pixel_matrix(scene.rename(row="y"))
