@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from chla.explorer.server import listening, serving
+from chla.explorer.page import listening, serving
 
 
 @pytest.fixture
@@ -33,5 +33,9 @@ def opened(browser, caplog):
 @pytest.fixture
 def drawn():
     """A column of one of the page's data sources."""
-    script = "([name, column]) => Array.from(Bokeh.documents[0].get_model_by_name(name).data[column])"
+    # The document's own index holds replaced figures for a while.
+    script = """([name, column]) => {
+        const models = Bokeh.documents[0].roots().flatMap((root) => [...root.references()])
+        return Array.from(models.find((model) => model.name == name).data[column])
+    }"""
     return lambda page, name, column: page.evaluate(script, [name, column])

@@ -13,7 +13,7 @@ from tornado.websocket import websocket_connect
 
 import chla
 import chla.explorer
-from chla.explorer.server import listening, serving
+from chla.explorer.page import listening, serving
 
 
 def test_a_taken_port_is_named(cli):

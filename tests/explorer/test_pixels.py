@@ -14,9 +14,18 @@ from numpy.testing import assert_allclose
 import chla
 from chla import Flag
 from chla.explorer.page import figures, fragment
-from chla.explorer.scene_pixels import FlatSwath, SceneEstimates, pixel_at, typed_position
+from chla.explorer.scene import FlatSwath, PixelDetails, SceneEstimates, typed_position
 
-FRAME = FlatSwath((4091, 4865), 270.0, -294.0, -12.0)
+
+def swath_of(shape, north_step, east_step):
+    """A grid across 180 degrees, with steps in degrees and three tie points each way."""
+    steps, ties = np.arange(0, 30, 10), ("tie_row", "tie_column")
+    longitude, latitude = np.meshgrid((360 + east_step * (steps - 5)) % 360 - 180, 60 + north_step * steps)
+    coordinates = dict.fromkeys(ties, steps) | {"row": np.arange(shape[0]), "column": np.arange(shape[1])}
+    return FlatSwath(xr.Dataset({"tie_longitude": (ties, longitude), "tie_latitude": (ties, latitude)}, coordinates))
+
+
+FRAME = swath_of((4091, 4865), -0.00264, 0.00484)  # Pixels of 294 by 270 m.
 
 
 @given(st.floats(-1e6, 2e6), st.floats(-2e6, 1e6), st.floats(100, 5e6))
@@ -30,22 +39,16 @@ def test_any_view_of_a_frame_draws_few_pixels_and_covers_the_one_in_its_middle(x
 
 @pytest.mark.parametrize(("north", "east"), [(1, 1), (-1, 1), (1, -1), (-1, -1)])
 def test_a_grid_in_degrees_across_180_is_upright_and_to_scale(north, east):
-    steps, ties = np.arange(0, 30, 10), ("tie_row", "tie_column")
-    longitude, latitude = np.meshgrid((180 + east * 0.01 * (steps - 5) + 180) % 360 - 180, 60 + north * 0.01 * steps)
-    coordinates = dict.fromkeys(ties, steps) | dict.fromkeys(("row", "column"), np.arange(21))
-
-    swath = FlatSwath.of(
-        xr.Dataset({"tie_longitude": (ties, longitude), "tie_latitude": (ties, latitude)}, coordinates)
-    )
+    swath = swath_of((21, 21), north * 0.01, east * 0.01)
 
     assert (swath.dx, swath.dy) == pytest.approx((east * 558, north * 1114), rel=0.01) and abs(swath.north) < 0.1
 
 
 def test_the_north_arrow_points_to_higher_latitudes(scene_path):
     scene = chla.open_scene(scene_path)
-    swath = FlatSwath.of(scene)
+    swath = FlatSwath(scene)
 
-    south, north = (np.array(swath.place(*pixel_at(scene, swath, latitude, 20))) for latitude in (45.9, 46.1))
+    south, north = (np.array(swath.place(*swath.pixel_at(latitude, 20))) for latitude in (45.9, 46.1))
 
     assert np.degrees(np.arctan2(*(north - south))) == pytest.approx(swath.north, abs=1.5)
     assert np.hypot(*(north - south)) == pytest.approx(22_230, rel=0.02)
@@ -55,11 +58,11 @@ def test_the_real_north_sea_scene_gives_the_apis_values(north_sea):
     scene, model = chla.open_scene(north_sea), chla.load_model()
     estimates = SceneEstimates(scene, model, chla.LayerSettings())
 
-    pixel = estimates.pixel(*estimates.example())
+    pixel = PixelDetails(estimates, *estimates.example)
 
     expected = model.predict(scene).isel(row=pixel.row, column=pixel.column).compute()
     assert pixel.layers == {name: expected[name].item() for name in pixel.layers} and not pixel.is_blank
-    assert pixel_at(scene, estimates.swath, pixel.latitude, pixel.longitude) == (pixel.row, pixel.column)
+    assert estimates.swath.pixel_at(pixel.latitude, pixel.longitude) == (pixel.row, pixel.column)
 
 
 def test_a_scene_with_no_clear_pixel_still_explains_itself(scene_path, model_with_spectra):
@@ -68,7 +71,7 @@ def test_a_scene_with_no_clear_pixel_still_explains_itself(scene_path, model_wit
         scene.assign(flag=scene["flag"] | Flag.ICE.bits), model_with_spectra, chla.LayerSettings()
     )
 
-    pixel = estimates.pixel(*estimates.example())
+    pixel = PixelDetails(estimates, *estimates.example)
 
     assert estimates.clear_count == 0 and "Snow or ice" in fragment("summary", pixel, estimates)
     assert "not compared" in fragment("samples", pixel, estimates)
@@ -78,13 +81,13 @@ def test_a_level_1_pixel_is_shown_beside_the_matchups_that_are_like_it():
     scene = chla.open_scene(min((Path(__file__).parents[2] / "sample_scenes/level_1").glob("*.zip")))
     model = chla.load_model()
     estimates = SceneEstimates(scene, model, chla.LayerSettings())
-    at = estimates.example()
+    at = estimates.example
     rhot = scene["rhot"].isel(row=at[0], column=at[1]).to_series()
 
     def pixel_beside(factors):
         matchups = pd.DataFrame([rhot * factor for factor in factors]).add_prefix("rhot_").assign(chla=[7.0, 70.0])
         estimates.model = model.with_samples(matchups)
-        return estimates.pixel(*at)
+        return PixelDetails(estimates, *at)
 
     pixel = pixel_beside([1.02, 2.0])
 
@@ -107,7 +110,7 @@ def test_samples_are_called_simulated_by_their_own_table(marks, is_model_simulat
     model = replace(model, card=model.card.model_copy(update={"simulated": is_model_simulated}))
     estimates = SceneEstimates(scene, model.with_samples(matchups), chla.LayerSettings())
 
-    shown = fragment("samples", estimates.pixel(*estimates.example()), estimates)
+    shown = fragment("samples", PixelDetails(estimates, *estimates.example), estimates)
 
     assert sentence in shown and ("simulated" in shown) == bool(sentence)
 

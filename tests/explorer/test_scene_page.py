@@ -14,9 +14,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import chla
-from chla.explorer import scene_view
-from chla.explorer.scene_pixels import SceneEstimates
-from chla.explorer.scene_view import SceneView
+from chla.explorer.scene import SceneEstimates, SceneView
 
 
 def click(page, right, down):
@@ -60,6 +58,7 @@ def test_the_command_shows_a_clicked_pixel_as_the_api_gives_it(
 
             pixel, rrs = result.isel(at), scene["Rrs"].isel(at).values
             similar = model_with_spectra.similar_spectra(rrs, scene["band"].values.tolist())
+            page.wait_for_function("getComputedStyle(document.querySelector('#summary .bk-Div')).opacity == 1")
             assert colour_of(pixel) in colours and page.get_by_text("Simulated scene").is_visible()
             assert_allclose(shown(page)[:3], pixel[["chla_median", "chla_lower", "chla_upper"]].to_array(), rtol=5e-3)
             assert shown(page)[3] == pytest.approx(100 * pixel["p_above_7_5"].item(), abs=0.5)
@@ -74,14 +73,15 @@ def test_the_command_shows_a_clicked_pixel_as_the_api_gives_it(
             at, colours = click(page, 0.2, 0.46)
             assert result["flag"].isel(at) & chla.Flag.CLOUD and chla.MapColours().blanks["cloud or ice"] in colours
             assert "Cloud" in page.locator("#summary li").first.inner_text()
-            assert shown(page) == drawn(page, "bars", "height") == []
+            assert shown(page) == [] and page.locator("#distribution").get_by_text("has no estimate").is_visible()
+            assert page.locator("#distribution canvas").count() == 0
         finally:
             server.send_signal(signal.SIGINT)
         assert (server.communicate(timeout=60)[0].strip(), server.returncode) == ("Stopped.", 0)
 
 
 def test_a_thinned_map_of_a_flipped_file_leads_to_true_pixels(opened, drawn, scene_path, model, monkeypatch):
-    monkeypatch.setattr(scene_view, "_MOST_PIXELS", 50)
+    monkeypatch.setattr("chla.explorer.scene._MOST_PIXELS", 50)
     original, name = chla.open_scene(scene_path), "<img src=x> {{ 1 }} $$a$$"
     scene = original.load().isel({dim: slice(None, None, -1) for dim in ("row", "column", "tie_row", "tie_column")})
     for axis in "row", "column":

@@ -10,7 +10,7 @@ from scipy import stats
 
 from chla.density import MDN, WMDN, HeteroscedasticSimulator
 from chla.explorer import experiment
-from chla.explorer.experiment_view import ExperimentView
+from chla.explorer.experiment import ExperimentView
 
 
 def numbers(page, part):

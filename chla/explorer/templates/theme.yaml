@@ -1,5 +1,12 @@
-# Bokeh's defaults for every figure.
+# Bokeh's defaults for every figure and input.
 attrs:
+  Widget:
+    margin: 0
+    sizing_mode: stretch_width
+  Div:
+    disable_math: true  # Dollar signs stay dollar signs.
+  Column:
+    sizing_mode: stretch_both
   Plot:
     outline_line_color: null
     toolbar_location: null
@@ -32,10 +39,6 @@ attrs:
     padding: 2
     margin: 2
     spacing: 2
-  Label:
-    text_font: *font
-    text_font_size: 13px
-    text_color: *muted
   Text:
     text_font: {value: *font}
     text_font_size: 12px
