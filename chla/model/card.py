@@ -108,7 +108,7 @@ class ModelCard(_Record):
 
     def derived(self, **own: Any) -> "ModelCard":
         """The card of a model that is made from this one, the global model."""
-        inherited = {"bands": self.bands, "chla_range": self.chla_range, "labelled_rows": 0, "scores": {}}
+        inherited: dict = {"bands": self.bands, "chla_range": self.chla_range, "labelled_rows": 0, "scores": {}}
         credits = f"Credits of the global model. {self.credits}"
         return ModelCard(**inherited | own, software=f"chla {__version__}", credits=credits)
 

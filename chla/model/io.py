@@ -83,42 +83,35 @@ def pack(value: Any, key: str = "") -> dict[str, np.ndarray]:
     if type(value) in _KEYS:
         items = [getattr(value, field.name) for field in fields(value)]
         value = dict(zip(_KEYS[type(value)], items, strict=True))
-    if isinstance(value, dict):
-        return {name: tensor for part, item in value.items() for name, tensor in pack(item, _below(key, part)).items()}
-    return {key: value if isinstance(value, np.ndarray) else np.array(value, float)}
+    if not isinstance(value, dict):
+        return {key: value if isinstance(value, np.ndarray) else np.array(value, float)}
+    tensors: dict[str, np.ndarray] = {}
+    for part, item in value.items():
+        tensors |= pack(item, f"{key}.{part}" if key else part)
+    return tensors
 
 
-def unpack(kind: Any, tensors: dict[str, np.ndarray], key: str) -> Any:
+def unpack(kind: Any, tensors: dict[str, np.ndarray], key: str = "") -> Any:
     """The inverse of `pack`, for a value of this type annotation."""
+    own = _under(key, tensors) if key else tensors
     if isinstance(kind, UnionType):
-        stored = [option for option in get_args(kind) if _is_stored(option, tensors, key)]
-        return unpack(stored[0], tensors, key) if stored else None
+        # Classes that may stand in one place are told apart by their first key.
+        options = get_args(kind)
+        stored = [option for option in options if option in _KEYS and _under(_KEYS[option][0], own)]
+        return unpack((stored or options)[0], own) if own else None
     if kind in _KEYS:
-        hints = get_type_hints(kind)
         values = {}
-        for field, part in zip(fields(kind), _KEYS[kind], strict=True):
-            hint = hints[field.name]
-            if isinstance(hint, UnionType) or _has_key(tensors, _below(key, part)):
-                values[field.name] = unpack(hint, tensors, _below(key, part))
+        for (name, hint), part in zip(get_type_hints(kind).items(), _KEYS[kind], strict=True):
+            if isinstance(hint, UnionType) or _under(part, own):
+                values[name] = unpack(hint, own, part)
         return kind(**values)
     if get_origin(kind) is dict:
-        own = [name for name in tensors if name.startswith(f"{key}.")]
-        return {name.removeprefix(f"{key}."): tensors[name] for name in own}
+        return own
     if get_origin(kind) is tuple:
-        return tuple(map(get_args(kind)[0], tensors[key].tolist()))
-    return tensors[key] if kind is np.ndarray else tensors[key].item()
+        return tuple(map(get_args(kind)[0], own[""].tolist()))
+    return own[""] if kind is np.ndarray else own[""].item()
 
 
-def _is_stored(kind: Any, tensors: dict[str, np.ndarray], key: str) -> bool:
-    """Classes that may stand in one place are told apart by their first key."""
-    if kind in _KEYS:
-        return _has_key(tensors, _below(key, _KEYS[kind][0]))
-    return kind is not type(None) and _has_key(tensors, key)
-
-
-def _has_key(tensors: dict[str, np.ndarray], key: str) -> bool:
-    return any(name == key or name.startswith(f"{key}.") for name in tensors)
-
-
-def _below(key: str, part: str) -> str:
-    return f"{key}.{part}" if key else part
+def _under(key: str, tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The tensors under a key, by the rest of their names."""
+    return {name[len(key) + 1 :]: tensor for name, tensor in tensors.items() if name.partition(".")[0] == key}

@@ -24,8 +24,8 @@ def what_it_reveals(model: Model) -> str:
     elif model.region.holds_trained_network:
         risk = "but its network was trained on the samples, and may tell something of single ones"
     else:
-        risk = f"and tells the value of no sample, nor of any group of fewer than {MIN_SAMPLES}"
-    return f"It holds no training spectra, {risk}. It names the tables, and names and places the sampled lakes."
+        risk = f"and no value that stands for fewer than {MIN_SAMPLES} samples"
+    return f"It holds no training spectra, {risk}. It names the tables, and may name and place the sampled lakes."
 
 
 def model_notes(

@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec
 
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 _STYLE: dict = {
     "svg.fonttype": "none",
     "svg.hashsalt": "chla",
@@ -36,18 +43,7 @@ def write_page(path: Path, kind: Output, template: str, /, **values: object) -> 
 
 
 def rendered(template: str, /, **values: object) -> str:
-    return _environment().get_template(template).render(values)
-
-
-@cache
-def _environment() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    return _TEMPLATES.get_template(template).render(values)
 
 
 def drawn(draw: Callable[P, "Figure"]) -> Callable[P, str]:
@@ -57,9 +53,10 @@ def drawn(draw: Callable[P, "Figure"]) -> Callable[P, str]:
     def address(*args: P.args, **kwargs: P.kwargs) -> str:
         import matplotlib  # Slow to import, and not every page has figures.
 
+        svg = io.BytesIO()
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")  # The browser draws text, in its own fonts.
-            draw(*args, **kwargs).savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
+            draw(*args, **kwargs).savefig(svg, format="svg", metadata={"Date": None})
         return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
     return address

@@ -41,6 +41,7 @@ _GRAPH_ROWS = 3000  # As in the paper. The graph is much of a fit's cost, and va
 def adapt(networks: GlobalNetworks, pixels: pd.DataFrame, seed: int = 0, device: str = "cpu") -> Adaptation:
     """Adapt each satellite network whose inputs most of the pixels have."""
     adaptation = Adaptation(pixels)
+    changed: dict = {}
     for kind, title, spoil in (
         ("satellite", "a processor's Rrs", with_processor_errors),
         ("toa", "the top of the atmosphere", with_atmosphere),
@@ -56,7 +57,8 @@ def adapt(networks: GlobalNetworks, pixels: pd.DataFrame, seed: int = 0, device:
         )
         adaptation.statements.append(f"The network for {title} {outcome}.")
         if used:
-            adaptation.networks = replace(adaptation.networks or networks, **{kind: adapted})
+            changed[kind] = adapted
+            adaptation.networks = replace(networks, **changed)
             adaptation.inputs += names
             adaptation.used = max(adaptation.used, used)
     if len(pixels) and not adaptation.statements:

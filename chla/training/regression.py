@@ -9,6 +9,8 @@ A model file must not give the samples away. So a bump is centred on the mean of
 leave their prior along only one direction for every five samples: too few equations to solve for any sample's value.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.linalg import block_diag, solve_triangular
 from scipy.sparse import csr_array
@@ -37,6 +39,7 @@ _NOISE_MEANS = np.array([-0.3, 0.0, -0.4])
 _NOISE_WIDTHS = np.array([0.4, 0.25, 0.4])
 _LAKE_NOISE_WIDTH = 0.25
 _STUDENT = 5.0  # Degrees of freedom of the noise, so that one wrong label cannot bend the fit.
+_float32 = partial(np.asarray, dtype=np.float32)
 
 
 def fit_basis(reading: Reading, rows: Observations) -> Basis:
@@ -53,7 +56,7 @@ def fit_basis(reading: Reading, rows: Observations) -> Basis:
     # Rounded, or two clusters that differ by one sample would give it away.
     step = 0.5 / np.sqrt(feature_count)
     prototypes = np.unique(step * np.rint(centres / step), axis=0)
-    return Basis(np.float32(matrix), np.float32(offset[:, None]), np.float32(prototypes), _REACH)
+    return Basis(_float32(matrix), _float32(offset[:, None]), _float32(prototypes), _REACH)
 
 
 def _half_whitening(features: np.ndarray) -> np.ndarray:
@@ -92,18 +95,13 @@ def _halves(points: np.ndarray) -> list[np.ndarray]:
     return np.split(points[order], [sizes[separation.argmax()]])
 
 
-def terms_of(basis: Basis, reading: Reading) -> np.ndarray:
-    """Shape (rows, terms), in float64."""
-    terms, _ = basis(reading.features, reading.distribution.log_median, reading.distribution.deviation())
-    return terms.T.astype(float)
-
-
 def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count: int, knows_lakes: bool) -> Posterior:
     """Fit the errors of a reading of the rows, to predict either at their own lakes or at others."""
     deviation = reading.distribution.deviation().astype(float)
     observed = rows.log_chla - reading.distribution.log_median.astype(float)
     mixing, kind = _independent_terms(basis)
-    terms = terms_of(basis, reading) @ mixing.T
+    terms, _ = basis(reading.features, reading.distribution.log_median, reading.distribution.deviation())
+    terms = terms.T @ mixing.T
     typical = np.median(deviation)
     default_variances = (WIDTHS * typical) ** 2
     default_variances[LEADING_TERMS] *= len(reading.features)  # Undoes their scaling to a total variance of 1.
@@ -151,13 +149,14 @@ def fit_posterior(basis: Basis, reading: Reading, rows: Observations, lake_count
     loadings[:, -1] += levels
     lake_terms = 2 * loadings @ fit.covariance @ to_terms
     lake_terms[:, 0] += 1 / fit.lake_precision + _quadratic_form(loadings, fit.covariance)
+    as_normal = stdtrit(_STUDENT, 0.95) / KNOT_SCORES[-1]  # Gives the same 90% interval as Student's t.
     posterior = Posterior(
-        weights=np.float32(fit.weights @ to_terms @ mixing),
-        quadratic=np.float32(mixing.T @ quadratic @ mixing),
-        noise=np.float32(noise.as_normal()),
-        lake_offsets=np.float32(fit.offsets + fit.weights[-1] * levels),
-        lake_noise=np.float32(noise.of_lakes),
-        lake_terms=np.float32(lake_terms @ mixing),
+        weights=_float32(fit.weights @ to_terms @ mixing),
+        quadratic=_float32(mixing.T @ quadratic @ mixing),
+        noise=_float32(noise.weights + np.log([as_normal, 1, 1])),
+        lake_offsets=_float32(fit.offsets + fit.weights[-1] * levels),
+        lake_noise=_float32(noise.of_lakes),
+        lake_terms=_float32(lake_terms @ mixing),
     )
     return posterior if knows_lakes else posterior.of_lakes(np.empty(0, int))
 
@@ -176,14 +175,7 @@ def _independent_terms(basis: Basis) -> tuple[np.ndarray, np.ndarray]:
 
 
 class _Solution:
-    """The posterior for given variances, from terms (rows, terms) and members (lakes, rows), 1 for a lake's rows.
-
-    Attributes:
-        centres: How far each lake's offset falls as each weight rises, shape (lakes, terms).
-        lake_precision: Of each offset, if the weights were known.
-        lake_doubt: The variance of each offset.
-        doubt: That of each row's `fitted` error.
-    """
+    """The posterior for given variances, from terms (rows, terms) and members (lakes, rows), 1 for a lake's rows."""
 
     def __init__(
         self,
@@ -196,9 +188,9 @@ class _Solution:
         directions: int,
     ) -> None:
         # Each row is of one lake, so the offsets can be eliminated exactly, at no cost in their number.
-        self.lake_precision = members @ precision + 1 / lake_variance
+        self.lake_precision = members @ precision + 1 / lake_variance  # Of each offset, if the weights were known.
         weighted = precision[:, None] * terms
-        self.centres = members @ weighted / self.lake_precision[:, None]
+        self.centres = members @ weighted / self.lake_precision[:, None]  # How far offsets fall as weights rise.
         within_lakes = terms - members.T @ self.centres
         # Only the directions of which the samples say most, against the prior, are fitted.
         widths = np.sqrt(prior)
@@ -208,6 +200,7 @@ class _Solution:
         self.covariance = np.diag(prior) - axes * (information / (1 + information)) @ axes.T
         self.weights = axes / (1 + information) @ (axes.T @ (within_lakes.T @ (precision * error)))
         self.offsets = members @ (precision * error) / self.lake_precision - self.centres @ self.weights
+        # Doubts are variances: of each offset, and of each row's fitted error.
         self.lake_doubt = 1 / self.lake_precision + _quadratic_form(self.centres, self.covariance)
         self.fitted = terms @ self.weights + members.T @ self.offsets
         self.doubt = _quadratic_form(within_lakes, self.covariance) + members.T @ (1 / self.lake_precision)
@@ -222,29 +215,24 @@ class _Noise:
         self._shares = shares
         self._members = members
         self._information = 2 * terms.T @ (shares[:, None] * terms) + np.diag(_NOISE_WIDTHS**-2)
-        self._weights = _NOISE_MEANS
+        self.weights = _NOISE_MEANS
         self.of_lakes = np.zeros(members.shape[0])
 
     def refit(self, squares: np.ndarray) -> None:
         """One step of Fisher scoring, given each row's expected squared noise."""
         excess = self._shares * (squares / self.variance - 1)
-        slope = self._terms.T @ excess - (self._weights - _NOISE_MEANS) / _NOISE_WIDTHS**2
+        slope = self._terms.T @ excess - (self.weights - _NOISE_MEANS) / _NOISE_WIDTHS**2
         step = np.linalg.solve(self._information, slope)
-        self._weights = self._weights + step / max(1, np.abs(self._terms @ step).max())
+        self.weights = self.weights + step / max(1, np.abs(self._terms @ step).max())
         excess = self._shares * (squares / self.variance - 1)
         lake_slope = self._members @ excess - self.of_lakes / _LAKE_NOISE_WIDTH**2
         lake_information = 2 * self._members @ self._shares + _LAKE_NOISE_WIDTH**-2
         self.of_lakes += (lake_slope / lake_information).clip(-0.5, 0.5)
 
-    def as_normal(self) -> np.ndarray:
-        """The weights for a normal distribution with the same 90% interval as this Student's."""
-        widening = stdtrit(_STUDENT, 0.95) / KNOT_SCORES[-1]
-        return self._weights + np.log([widening, 1, 1])
-
     @property
     def variance(self) -> np.ndarray:
-        unusual = (self._terms[:, 1:] @ self._weights[1:]).clip(-NOISE_RANGE, NOISE_RANGE)
-        log_share = self._weights[0] + unusual + self._members.T @ self.of_lakes
+        unusual = (self._terms[:, 1:] @ self.weights[1:]).clip(-NOISE_RANGE, NOISE_RANGE)
+        log_share = self.weights[0] + unusual + self._members.T @ self.of_lakes
         return (self._deviation * np.exp(log_share)) ** 2
 
 

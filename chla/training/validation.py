@@ -106,7 +106,7 @@ class Fitter:
         results = [self.networks] * len(sets)
         for kind, start, quantity in (("satellite", of_rrs, "Rrs"), ("toa", self.networks.toa, "rhot")):
             if start and bands_in(inputs, quantity):
-                trained = trained_on_samples(start, inputs, sets, pixels, self.settings, self.device)
+                trained: list = trained_on_samples(start, inputs, sets, pixels, self.settings, self.device)
                 results = [replace(old, **{kind: new}) for old, new in zip(results, trained, strict=True)]
         return results
 
@@ -200,7 +200,8 @@ class CrossValidation:
         rows = np.flatnonzero(self.fold == fold)
         training = self._training_rows(without | {fold})
         if not self.knows_lakes:
-            return rows, rows[~is_far(*self._positions[rows].T, region_cells(*self._positions[training].T))]
+            lon, lat = self._positions.T
+            return rows, rows[~is_far(lon[rows], lat[rows], region_cells(lon[training], lat[training]))]
         lakes = self._labels.rows.lakes
         known = rows[np.isin(lakes[rows], lakes[training]) & self._labels.has_own_offset[lakes[rows]]]
         return known, known

@@ -1,6 +1,7 @@
 """Tables here are simulated pixels with made-up labels, so that the right answer is known."""
 
 import re
+from dataclasses import replace
 
 import geopandas
 import numpy as np
@@ -192,6 +193,17 @@ def test_a_table_with_both_kinds_of_reflectance_serves_level_1_too(bundled, regi
     assert "without the bands at 400 nm" in notes(bundled, top.drop(columns="rhot_400"))
 
 
+def test_a_level_1_correction_of_new_lakes_alone_survives_the_file(region, calibrated, tmp_path):
+    model = calibrated(region(30, shift=1.0, lakes=30))
+    model = replace(model, region=replace(model.region, level_1=model.region))
+
+    model.save(tmp_path / "m.safetensors")
+
+    loaded = chla.load_model(tmp_path / "m.safetensors")
+    assert loaded.region.level_1.new_lakes and not loaded.region.level_1.known_lakes
+    assert loaded.fingerprint == model.fingerprint
+
+
 def test_a_blank_band_gives_the_same_in_a_table_that_has_other_inputs_too(region, calibrated):
     """Maps read only the inputs that a calibration takes, so a table's others must not stand in."""
     table = region(40, shift=1.0)
@@ -213,7 +225,7 @@ def test_from_scratch_learns_what_the_global_model_would_contradict(region, cali
     assert model.region.known_lakes.network and errors(model, new, lake="Lake 0").abs().median() < 0.35
     assert coverage(model, new, lake="Lake 0") > 0.85
     said = str(chla.inspect(tmp_path / "m.safetensors"))
-    assert "may tell something of single ones" in said and "tells the value of no sample" not in said
+    assert "may tell something of single ones" in said and "fewer than 5 samples" not in said
     with pytest.raises(ChlaError, match="Leave out --from-scratch"):
         calibrated(table.head(10), from_scratch=True, trust_labels=True)
 

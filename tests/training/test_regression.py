@@ -18,7 +18,7 @@ def test_the_posterior_is_that_of_a_gaussian_process_with_lake_effects(bundled, 
     monkeypatch.setattr(regression, "MIN_SAMPLES", 1)
     basis = regression.fit_basis(reading, labels.rows)
     spread = reading.distribution.deviation()
-    terms = regression.terms_of(basis, reading)
+    terms = basis(reading.features, reading.distribution.log_median, spread)[0].T.astype(float)
     lakes = labels.rows.lakes
 
     posterior = regression.fit_posterior(basis, reading, labels.rows, 6, knows_lakes=True)

@@ -63,7 +63,7 @@ def test_a_model_without_them_is_the_same_model_and_says_that_it_has_none(model_
 def test_inspect_says_what_each_kind_of_model_gives_away(model_path, model_with_spectra, region, calibrated):
     assert "may give single samples away" in str(chla.inspect(model_path))
     assert "could find each sample's place and date" in what_it_reveals(model_with_spectra)
-    assert "tells the value of no sample" in what_it_reveals(calibrated(region(30, shift=1.0)))
+    assert "fewer than 5 samples" in what_it_reveals(calibrated(region(30, shift=1.0)))
 
 
 def test_the_matchups_table_stands_in_for_kept_spectra(model, model_with_spectra, matchups):
