@@ -136,7 +136,7 @@ def _explained(problem: dict[str, Any], kind: type[Settings]) -> str:
     keys = {"": list(kind.model_fields)}
     for name, field in kind.model_fields.items():
         for section in field.annotation, *get_args(field.annotation):
-            if hasattr(section, "model_fields"):
+            if section and hasattr(section, "model_fields"):
                 keys[name] = list(section.model_fields)
     here = ".".join(names[:-1])
     # Of the sections that share a key, the one that it was written in is meant, or else the earliest.
