@@ -72,8 +72,8 @@ class MapRecord:
 
     @classmethod
     def from_json(cls, record: dict) -> "MapRecord":
-        files = {suffix: Receipt(*values) for suffix, values in record["files"].items()}
-        return cls(**record | {"files": files})
+        record["files"] = {suffix: Receipt(*values) for suffix, values in record["files"].items()}
+        return cls(**record)
 
 
 @dataclass
