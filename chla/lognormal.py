@@ -65,12 +65,12 @@ class PiecewiseLognormal:
         log_chla = self._log_quantile(NormalDist().inv_cdf(float(np.asarray(level))))
         return library.exp(log_chla).clip(None, MAX_CHLA)
 
-    def exceedance(self, threshold: ArrayLike) -> Array:
-        """The probability of more than `threshold` mg m^-3. A list adds a first dimension."""
-        if np.ndim(threshold):
-            return library_of(self.log_median).stack([self.exceedance(each) for each in np.asarray(threshold)])
+    def exceedance(self, thresholds: ArrayLike) -> Array:
+        """The probability of more than `thresholds` mg m^-3. A list adds a first dimension."""
+        if np.ndim(thresholds):
+            return library_of(self.log_median).stack([self.exceedance(each) for each in np.asarray(thresholds)])
         # erfc keeps the small probabilities that 1 - CDF rounds to 0.
-        return 0.5 * erfc(self.score(float(np.log(np.asarray(threshold)))) * math.sqrt(0.5))
+        return 0.5 * erfc(self.score(float(np.log(np.asarray(thresholds)))) * math.sqrt(0.5))
 
     def score(self, log_chla: Array | float) -> Array:
         """The normal score z of ln(chl), which broadcasts against `log_median`."""

@@ -7,7 +7,6 @@ import re
 from functools import cache
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 
 from chla.flags import Flag, has, is_clear
@@ -49,6 +48,8 @@ _STYLE_OF_0_2 = "cbe50ae7d41766263213568abdd786c372cf70fade6496454869b97ecc46cab
 @cache
 def palette() -> bytes:
     """Red, green and blue of each index."""
+    import matplotlib  # Commands that only read maps do without it.
+
     shades = matplotlib.colormaps["viridis"](np.linspace(0, 1, SHADES), bytes=True)[:, :3]
     return np.vstack([shades, _PLAIN_COLOURS]).astype(np.uint8).tobytes()
 

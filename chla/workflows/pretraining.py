@@ -33,8 +33,6 @@ from chla.training.scores import LEVEL, HeldOut
 from chla.version import __version__
 
 _HEAD = density.MixtureHead(components=2, min_scale=0.05)
-_HIDDEN = (64, 32)  # Small, because these networks map. Larger ones were no more accurate at unseen sites.
-_MEMBERS = 2  # For each set of training rows.
 _LOG_CHLA_MEAN = 2.5
 _LOG_CHLA_DEVIATION = 1.5
 _SIMULATED = 2.0  # An input that marks simulated rows, so that the simulator's bias is learned apart, then dropped.
@@ -53,10 +51,13 @@ class TrainingPlan(NamedTuple):
     steps: int
     batch_size: int
     weight_decay: float
+    # Small, because these networks map. Larger ones were no more accurate at unseen sites.
+    hidden: tuple[int, ...] = (64, 32)
+    members: int = 2  # For each set of training rows.
 
 
 PLANS = {
-    "satellite": TrainingPlan(augment.with_processor_errors, 0.45, 500_000, 8000, 256, 0.1),
+    "satellite": TrainingPlan(augment.with_processor_errors, 0.45, 500_000, 8000, 1024, 0.1, (32, 24), 1),
     "toa": TrainingPlan(augment.with_atmosphere, 0.15, 800_000, 10_000, 512, 0.05),
     "field": TrainingPlan(augment.with_field_errors, 0.45, 100_000, 4000, 128, 0.25),
 }
@@ -149,7 +150,7 @@ def train_field_network(field: Observations, card: ModelCard, seed: int) -> tupl
     network = _train("field", [complete.take(rest) for rest, _ in _folds(field, seed)], seed)
     parts = []
     for number, (_, test) in enumerate(_folds(field, seed)):
-        members = slice(number * _MEMBERS, (number + 1) * _MEMBERS)
+        members = np.arange(len(network.tensors["skip"])).reshape(_FOLDS, -1)[number]
         unaware = replace(network, tensors={name: tensor[members] for name, tensor in network.tensors.items()})
         model = Model(GlobalNetworks(unaware, unaware), Region(), card)
         parts.append((test, distribution_of(model.predict_spectra(field.inputs[test], IN_SITU))))
@@ -167,10 +168,10 @@ def _train(kind: str, sets: Sequence[Observations], seed: int) -> SpectralNetwor
     values = plan.spoil(rrs, rng)
     features = ToaFeatures.of(values, TOA_BANDS) if kind == "toa" else RrsFeatures.of(values, MODEL_BANDS)
     x = np.column_stack([augment.masked_features(values, features, plan.masked_share, rng), _SIMULATED * is_simulated])
-    member_rows = list(np.arange(len(x)).reshape(len(sets), -1).repeat(_MEMBERS, axis=0))
+    member_rows = list(np.arange(len(x)).reshape(len(sets), -1).repeat(plan.members, axis=0))
     generator = torch.Generator().manual_seed(seed)
     ensemble = density.train_ensemble(
-        density.Ensemble.random(len(member_rows), x.shape[1], _HIDDEN, _HEAD.initial_outputs(), generator),
+        density.Ensemble.random(len(member_rows), x.shape[1], plan.hidden, _HEAD.initial_outputs(), generator),
         _HEAD,
         density.Examples(x, (log_chla - _LOG_CHLA_MEAN) / _LOG_CHLA_DEVIATION),
         density.Hyperparameters(learning_rate=0.01, weight_decay=plan.weight_decay),

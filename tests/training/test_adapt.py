@@ -140,7 +140,8 @@ def test_an_adapted_model_takes_any_bands_and_rrs_too_as_the_global_one_does(bun
     assert not np.allclose(alone["chla_median"], bundled.predict_spectra(top)["chla_median"], rtol=0.001)
     assert np.log(both["chla_median"] / alone["chla_median"]).abs().median() > 0.1
     assert not (both["flag"] & chla.Flag.OTHER_PROCESSOR.value).any()
-    assert_allclose(water["chla_median"], bundled.predict_spectra(rrs)["chla_median"])
+    its_global_model = replace(bundled, networks=model.networks)
+    assert_allclose(water["chla_median"], its_global_model.predict_spectra(rrs)["chla_median"])
 
 
 def test_only_one_place_on_nearby_days_is_the_same_water():
