@@ -30,14 +30,19 @@ def main(out: Path, page: bool) -> None:
     squares = shapely.box(x, y, x + SIDE_M, y + SIDE_M)
     shapely.prepare(water)
     squares = np.random.default_rng(0).permutation(squares[shapely.contains(water, squares)])
+    seconds = []
     for count in COUNTS:
         names = [f"Simulated Basin {number}" for number in range(1, count + 1)]
         lakes = out / f"basins_{count}.gpkg"
         geopandas.GeoDataFrame({"name": names}, geometry=squares[:count], crs=crs).to_file(lakes)
         job = chla.make_page if page else chla.series
+        for cache in [*out.glob(".chla-*.cache"), *out.glob("page_*/.chla-*.cache")]:
+            cache.unlink()
         start = time.process_time()
         job(out / "maps", out / (f"page_{count}" if page else f"series_{count}.csv"), lakes)
-        print(f"{count:,} lakes in 8 scenes: {time.process_time() - start:.1f} s of CPU")
+        seconds.append(time.process_time() - start)
+        print(f"{count:,} lakes in 8 scenes: {seconds[-1]:.1f} s of CPU")
+    print(f"That is {seconds[-1] / seconds[0]:.1f} times as long, start-up aside (target: at most 10).")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ Buffering or intersecting one takes gigabytes: use `Lake.coarse_outline` for tha
 import re
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +17,6 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 from pyproj import CRS
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from chla.errors import ChlaError
 from chla.files import digest, file_stem
@@ -77,13 +75,8 @@ class Lake:
     def cells(self, crs: str, x: np.ndarray, y: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarray]:
         """Which cells of a grid are the lake's, and which of those are over `NEAR_SHORE_M` from its shore.
 
-        Args:
-            x: Eastings of the cells' centres, shape (columns,).
-            y: Their northings, shape (rows,).
-            cell: Their size, in the CRS's unit.
-
-        Returns:
-            Two masks of shape (rows, columns). They are kept for the next date, so must not be changed.
+        The centres `x` and `y` and the size of a `cell` are in the CRS's unit. The two masks have the shape
+        (rows, columns). They are kept for the next date, so must not be changed.
         """
         key = (crs, x[0], y[0], len(x), len(y), cell)
         if key not in self._known_cells:
@@ -178,17 +171,17 @@ def read_lakes(path: Outlines, name_column: str | None = None) -> list[Lake]:
     if crs is None or not (crs.is_geographic or crs.is_projected):
         raise ChlaError(f"{source}: has no coordinate reference system. Assign one, in QGIS or with `set_crs`.")
 
-    parts = defaultdict(list)
+    by_name = defaultdict(list)
     names = _names(source, features, name_column)
     for row, (name, shape) in enumerate(zip(names, features.geometry, strict=True), 1):
         if name or not (shape is None or shape.is_empty):  # Editing leaves empty rows behind.
             subject = f"{source}: '{name}'" if name else f"{source}: row {row}"
-            parts[name].append((row, _in_degrees(shape, crs, subject)))
-    if not parts:
+            by_name[name].append((row, _in_degrees(shape, crs, subject)))
+    if not by_name:
         raise ChlaError(f"{source}: holds no lake. Give at least one polygon.")
     by_row = {}
-    for name, own_parts in parts.items():
-        for row, outline in _joined(own_parts) if name else own_parts:
+    for name, parts in by_name.items():
+        for row, outline in _joined(parts) if name and len(parts) > 1 else parts:
             inside = outline.representative_point()
             zone = utm_zone(inside.x, inside.y)
             by_row[row] = Lake(name, projected(outline, WGS84, zone), zone)
@@ -210,9 +203,7 @@ def _read_layer(path: Path, layer: str) -> "geopandas.GeoDataFrame":
             raise ChlaError(f"{path}: has several layers ({listed(names)}). Choose one, as '{path}{LAYER}{names[0]}'.")
         return geopandas.read_file(path, layer=layer or next(iter(names), None), on_invalid="fix")
     except (RuntimeError, ValueError, OSError, zipfile.BadZipFile) as error:
-        raise ChlaError(
-            f"{path}: cannot be read as outlines ({error}). Export the lakes as GeoPackage or GeoJSON."
-        ) from error
+        raise ChlaError(f"{path}: cannot be read as outlines ({error}). Export them as GeoPackage.") from error
 
 
 def _names(source: str, features: "geopandas.GeoDataFrame", name_column: str | None) -> list[str]:
@@ -259,60 +250,39 @@ def _in_degrees(shape: shapely.Geometry | None, crs: CRS, subject: str) -> shape
     if not areas:  # A shoreline is often drawn as a closed line.
         areas = [shapely.build_area(shapely.multilinestrings(parts[shapely.is_closed(parts)]))]
     outline = shapely.multipolygons(shapely.get_parts([area for area in areas if not area.is_empty]))
-    if outline is not None and outline.length > 0:
-        if crs.is_geographic:
-            outline = _unbroken(outline)
-        # A long straight edge bends when it is projected.
-        outline = projected(_with_short_edges(_mended(outline), outline.length / 200), crs.srs, WGS84)
-        if not (np.abs(shapely.get_coordinates(outline)) <= (360, 90)).all():
-            raise ChlaError(f"{subject} has coordinates that do not fit the file's CRS. Assign the right one.")
-        outline = _mended(_unbroken(outline))
-        if outline.area > 0:
-            return outline
-    raise ChlaError(f"{subject} is not a polygon. Give each lake as an area, not a point or line, or delete it.")
+    if outline is not None:
+        outline = _mended(_unbroken(outline) if crs.is_geographic else outline)
+    if outline is None or not outline.area:
+        raise ChlaError(f"{subject} is not a polygon. Give each lake as an area, not a point or line, or delete it.")
+    # A long straight edge bends when it is projected. Rings are divided, as a polygon would be searched for twists.
+    rings, part = shapely.get_rings(shapely.get_parts(outline), return_index=True)
+    polygons = shapely.polygons(shapely.segmentize(rings, outline.length / 200), indices=part)
+    outline = projected(shapely.multipolygons(polygons), crs.srs, WGS84)
+    if not (np.abs(shapely.get_coordinates(outline)) <= (360, 90)).all():
+        raise ChlaError(f"{subject} has coordinates that do not fit the file's CRS. Assign the right one.")
+    return _mended(_unbroken(outline))
 
 
 def _mended(outline: shapely.Geometry) -> shapely.Geometry:
     """Without twists or overlaps. A detailed shore keeps its twists: they are slow to find, and move no cell."""
     if shapely.get_num_coordinates(outline) > _MANY_VERTICES:
         parts = shapely.get_parts(outline)
-        if len(parts) == 1 or _groups_that_touch(parts).max() == len(parts) - 1:
+        if len(parts) == 1 or shapely.STRtree(parts).query(parts, "intersects").shape[1] == len(parts):
             return outline
     return shapely.make_valid(outline, method="structure", keep_collapsed=False)
 
 
-def _with_short_edges(outline: shapely.Geometry, longest: float) -> shapely.Geometry:
-    if shapely.get_num_coordinates(outline) <= _MANY_VERTICES:
-        return shapely.segmentize(outline, longest)
-    # Ring by ring, as `segmentize` would search a polygon for twists.
-    rings, part = shapely.get_rings(shapely.get_parts(outline), return_index=True)
-    return shapely.multipolygons(shapely.polygons(shapely.segmentize(rings, longest), indices=part))
-
-
-def _joined(parts: list[tuple[int, shapely.Geometry]]) -> list[tuple[int, shapely.Geometry]]:
+def _joined(parts: list[tuple[int, shapely.Geometry]]) -> Iterator[tuple[int, shapely.Geometry]]:
     """Unite the numbered outlines that touch, so that a border or map sheet across a lake is no shore."""
-    if len(parts) == 1:
-        return parts
-    rows = np.array([row for row, _ in parts])
     shapes = _unbroken(np.array([shape for _, shape in parts]))
-    groups = _groups_that_touch(shapes)
-    lakes = []
-    for group in np.unique(groups):
-        members = shapes[groups == group]
-        outline = members[0] if len(members) == 1 else shapely.union_all([_valid(shape) for shape in members])
-        lakes.append((rows[groups == group][0], outline))
-    return lakes
-
-
-def _valid(shape: shapely.Geometry) -> shapely.Geometry:
-    return shape if shape.is_valid else shapely.make_valid(shape, method="structure", keep_collapsed=False)
-
-
-def _groups_that_touch(shapes: np.ndarray) -> np.ndarray:
-    """The number of each shape's group, counted from 0."""
-    first, second = shapely.STRtree(shapes).query(shapes, "intersects")
-    touching = coo_array((np.ones(len(first)), (first, second)), shape=(len(shapes), len(shapes)))
-    return connected_components(touching, directed=False)[1]
+    first_rows = np.array([row for row, _ in parts])  # Of the group that each shape is in.
+    for pair in shapely.STRtree(shapes).query(shapes, "intersects").T:
+        first_rows[first_rows == first_rows[pair].max()] = first_rows[pair].min()
+    for row in np.unique(first_rows):
+        members = shapes[first_rows == row]
+        if len(members) > 1:
+            members = [shapely.union_all(shapely.make_valid(members, method="structure", keep_collapsed=False))]
+        yield row, members[0]
 
 
 def _unbroken(shapes: shapely.Geometry | np.ndarray) -> shapely.Geometry | np.ndarray:

@@ -34,8 +34,7 @@ from chla.settings import PageSettings
 from chla.summaries.observations import BLOOM
 from chla.summaries.periods import span_of
 from chla.summaries.places import Place
-from chla.summaries.series import LONGEST_GAP, Row, period_table, write_rounded
-from chla.summaries.trends import LEAST_YEARS, trend_table
+from chla.summaries.series import LEAST_YEARS, LONGEST_GAP, Row, period_table, trend_table, write_rounded
 from chla.summaries.week import ACTIONS, Standing, normal_season
 
 #: The files at the top of the folder.

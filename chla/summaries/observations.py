@@ -17,7 +17,7 @@ from chla.errors import ChlaError
 from chla.flags import Flag, has, is_clear
 from chla.layers import CYANOBACTERIA_INDEX, named_thresholds
 from chla.lognormal import PiecewiseLognormal
-from chla.maps import TRUE_COLOUR, colours
+from chla.maps import TRUE_COLOUR
 from chla.maps.grid import Grid, Tile
 from chla.maps.read import MapReader, Repeats
 from chla.maps.stored import DISTRIBUTION_LAYERS, VERSIONS, StoredMap, circle_around, distinct_words, listed_attribute
@@ -249,6 +249,8 @@ def _commonest_reason(flag: np.ndarray) -> str:
 
 def _draw_estimates(tile: Tile, water: np.ndarray, interval: float) -> Image.Image:
     """The median, the lower and the upper bound side by side. Each cell is four dots."""
+    from chla.maps import colours  # It loads matplotlib, which a series has no use for.
+
     step = math.ceil(max(water.shape) / _MOST_CELLS)
     blooms = water & has(tile.flag, Flag.POSSIBLE_SURFACE_BLOOM)
     for axis, size in enumerate(blooms.shape):  # Thinning must not lose a small bloom.
@@ -260,7 +262,8 @@ def _draw_estimates(tile: Tile, water: np.ndarray, interval: float) -> Image.Ima
         dots &= _doubled(~is_clear(flag)) | ~ndimage.binary_erosion(dots)
     panels = PiecewiseLognormal(np.log(layers[0]), layers[1:]).quantile([0.5, (1 - interval) / 2, (1 + interval) / 2])
     shades = np.where(water[::step, ::step], colours.colour_indices(panels, flag), colours.LAND)
-    image = Image.fromarray(np.hstack(np.where(dots, colours.BLOOM, _doubled(shades))).astype(np.uint8))
+    shades = np.where(dots, colours.BLOOM, _doubled(shades)).astype(np.uint8)
+    image = Image.fromarray(np.concatenate(shades, axis=1))
     image.putpalette(colours.palette())
     return image
 
@@ -270,8 +273,8 @@ def _doubled(cells: np.ndarray) -> np.ndarray:
 
 
 def _cut_true_colour(stored: StoredMap, grid: Grid) -> Image.Image | None:
-    """The part of a map's picture that lies on a grid. It is black beyond the map."""
-    whole = true_colour(stored)
+    """The part of a map's picture that lies on a grid, with at most a dot for each cell. It is black beyond the map."""
+    whole = _true_colour(stored)
     if not whole or stored.grid.crs != grid.crs:
         return None
     rows, columns = grid.shape
@@ -284,10 +287,9 @@ def _cut_true_colour(stored: StoredMap, grid: Grid) -> Image.Image | None:
 
 
 @lru_cache(maxsize=1)  # The lakes of a whole scene come one after another.
-def true_colour(stored: StoredMap) -> Image.Image | None:
-    """The picture beside a map, with at most a dot for each cell. The maps of chla 0.2 have none."""
+def _true_colour(stored: StoredMap) -> Image.Image | None:
     try:
         with Image.open(stored.path.with_suffix(TRUE_COLOUR)) as picture:
-            return picture.convert("RGB").reduce(max(1, picture.height // stored.grid.shape[0]))
-    except OSError:
+            return picture.convert("RGB")
+    except OSError:  # The maps of chla 0.2 have none.
         return None

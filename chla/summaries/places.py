@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 
 from chla.errors import ChlaError
 from chla.files import digest
-from chla.geography import WGS84, metres_per_unit, on_sphere, position_label, transformer
+from chla.geography import EARTH_RADIUS_M, WGS84, metres_per_unit, on_sphere, position_label, transformer
 from chla.lakes import Lake
 from chla.maps.grid import Grid
 from chla.maps.read import MapReader, check_one_lake, stacks_of
@@ -116,13 +115,10 @@ def circles_near(
     places: Sequence[Place], longitude: ArrayLike, latitude: ArrayLike, radius: np.ndarray | float
 ) -> Iterator[tuple[Place, np.ndarray]]:
     """Each place that some of these circles may touch, with their numbers. Radii are in m."""
-    centres = KDTree(on_sphere(longitude, latitude))
-    radius = np.broadcast_to(radius, centres.n)
-    largest = radius.max()
+    centres = on_sphere(longitude, latitude)
     for place in places:
-        middle = on_sphere(place.longitude, place.latitude)
-        near = np.array(centres.query_ball_point(middle, 1.1 * (place.radius + largest), return_sorted=True), int)
-        near = near[np.linalg.norm(centres.data[near] - middle, axis=1) < 1.1 * (place.radius + radius[near])]
+        squared_distance = 2 * (EARTH_RADIUS_M**2 - centres @ on_sphere(place.longitude, place.latitude))
+        near = np.flatnonzero(squared_distance < (1.1 * (place.radius + radius)) ** 2)
         if len(near):
             yield place, near
 
@@ -136,7 +132,7 @@ def _points_near(places: Sequence[Place], points: pd.DataFrame, margin: float) -
         yield from ((far, place, number) for far, number in zip(distances, near, strict=True) if far <= margin)
 
 
-def add_samples(places: Sequence[Place], source: TableSource, settings: SheetSettings) -> tuple[int, list[str]]:
+def _add_samples(places: Sequence[Place], source: TableSource, settings: SheetSettings) -> tuple[int, list[str]]:
     """Give each place its water samples. Returns how many lie in no place, and notes."""
     from chla.samples.sheet import read_sheet  # A series without samples starts sooner.
 
@@ -201,26 +197,26 @@ def mapped_lakes(maps: Sequence[StoredMap]) -> list[Lake]:
 
 
 def read_places(
-    lakes: Sequence[Lake], sites: TableSource | None, radius: float, sheet: SheetSettings, has_samples: bool
-) -> tuple[list[Place], list[str]]:
-    """The lakes, then the sites; and notes on reading them."""
+    lakes: Sequence[Lake], sites: TableSource | None, samples: TableSource | None, sheet: SheetSettings, radius: float
+) -> tuple[list[Place], int, list[str]]:
+    """The lakes, then the sites, with their samples; how many samples lie in no place; and notes on reading them."""
     if not lakes and sites is None:
         raise ChlaError("The maps are of whole scenes. Give outlines with --lakes, points with --sites, or both.")
     places = [Place.of_lake(lake) for lake in lakes]
-    if sites is None:
-        return places, []
-    # Beside samples, the choices of worksheet and columns are theirs.
-    for_sites = set(SiteSettings.model_fields) - ({"worksheet", "column"} if has_samples else set())
-    rows, notes = _read_sites(sites, SheetSettings.model_validate(sheet.model_dump(include=for_sites)))
-    rows = _distinct(rows, radius)
-    # The nearest lake comes last, and so stands. Of a lake and its basin, the basin does.
-    pairs = sorted(_points_near(places, rows, radius), key=lambda pair: (pair[0], pair[1].radius), reverse=True)
-    lake_at = {number: place.lake for _, place, number in pairs}
-    points = [Place(lake_at.get(row.Index), row.name, row.lon, row.lat, radius) for row in rows.itertuples()]
-    astray = [point.name for point in points if not point.lake]
-    if places and astray:
-        notes.append(f"No outline is within {radius:g} m of: {listed(astray)}.")
-    return places + points, notes
+    notes: list[str] = []
+    if sites is not None:
+        # Beside samples, the choices of worksheet and columns are theirs.
+        for_sites = set(SiteSettings.model_fields) - (set() if samples is None else {"worksheet", "column"})
+        rows, notes = _read_sites(sites, SheetSettings.model_validate(sheet.model_dump(include=for_sites)))
+        rows = _distinct(rows, radius)
+        # The nearest lake comes last, and so stands. Of a lake and its basin, the basin does.
+        pairs = sorted(_points_near(places, rows, radius), key=lambda pair: (pair[0], pair[1].radius), reverse=True)
+        lake_at = {number: place.lake for _, place, number in pairs}
+        places += [Place(lake_at.get(row.Index), row.name, row.lon, row.lat, radius) for row in rows.itertuples()]
+        if lakes and len(lake_at) < len(rows):
+            notes.append(f"No outline is within {radius:g} m of: {listed(rows['name'].drop(list(lake_at)))}.")
+    astray, sample_notes = (0, []) if samples is None else _add_samples(places, samples, sheet)
+    return places, astray, notes + sample_notes
 
 
 def _read_sites(sites: TableSource, settings: SheetSettings) -> tuple[pd.DataFrame, list[str]]:

@@ -1,30 +1,40 @@
-"""A series by period from one by overpass, and the writing of either."""
+"""What follows from a series by overpass: means by period, and trends over the years."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 from functools import cache, partial
 from pathlib import Path
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from chla.cache import Cache
+from chla.errors import ChlaError
 from chla.files import SERIES, Output
 from chla.layers import CYANOBACTERIA_INDEX, named_thresholds
 from chla.maps.stored import VERSIONS, distinct_words
-from chla.settings import Period, PlaceSettings
+from chla.samples.times import parse_dates
+from chla.settings import FileSettings, Period, PlaceSettings, SheetSettings
 from chla.summaries.error_model import WaterEstimate
 from chla.summaries.observations import BLOOM, STATUSES, WORKING_COLUMNS, with_estimates
 from chla.summaries.periods import LEAST_SHARE_FOR_CLASS, PeriodMean, Span, span_of
+from chla.tables.reading import TableSource, read_table
+from chla.tables.table import numbers
 from chla.tables.writing import write_table
 
 #: A row of a table of observations, as `itertuples` gives it.
 Row = Any
 LONGEST_GAP = 16  # Days. What happened in a longer gap between two observations is not known.
+LEAST_YEARS = 5  # For a trend.
+TOO_FEW_YEARS = "too few years"
+_LIKE_WITH_LIKE = ("platform", "processor", "collection", "model")
+_NEEDED = {"lake", "site", "chla_median"}
+_Z_95 = NormalDist().inv_cdf(0.95)
 
 
 def period_table(observations: pd.DataFrame, period: Period, settings: PlaceSettings, earlier: Cache) -> pd.DataFrame:
@@ -60,9 +70,9 @@ def period_table(observations: pd.DataFrame, period: Period, settings: PlaceSett
 def write_rounded(table: pd.DataFrame, path: Path, kind: Output = SERIES) -> None:
     """Write CSV, with four digits of a concentration or index, and four decimals of anything else."""
     table = table.drop(columns=list(WORKING_COLUMNS), errors="ignore")
-    numbers = table.select_dtypes(float)
-    rounded = table.round(dict.fromkeys(numbers, 4))
-    for name in numbers.filter(regex="^chla_|^samples_|_index$"):
+    floats = table.select_dtypes(float)
+    rounded = table.round(dict.fromkeys(floats, 4))
+    for name in floats.filter(regex="^chla_|^samples_|_index$"):
         rounded[name] = [float(f"{value:.4g}") for value in table[name]]
     write_table(rounded, path, kind)
 
@@ -124,3 +134,95 @@ def _bloom_season(members: Sequence[Row], settings: PlaceSettings) -> dict[str, 
         "bloom_days": round(sum(length for day, length in zip(days, lengths, strict=True) if day in extents)),
         "bloom_extent_km2": max(extents.values()),
     }
+
+
+def read_series(source: TableSource, sheet: FileSettings) -> tuple[pd.DataFrame, list[str]]:
+    """The columns that `trend_table` needs, from a series that a spreadsheet may have saved again; and notes."""
+    settings = SheetSettings(**sheet.model_dump(include=set(FileSettings.model_fields)))
+    table = read_table(source, lambda row: set(row) >= _NEEDED, "lake, site and chla_median", settings, "series")
+
+    def text(name: str) -> pd.Series:
+        return table.text(name if name in table.cells else None)
+
+    dates = next((name for name in ("date", "end", "start", "time") if name in table.cells), None)
+    if table.cells.empty or not dates:
+        raise ChlaError(f"{table.source}: has no rows with dates. Give a table that `chla series` wrote.")
+    if text("period").str.fullmatch(r"\d{4}|.*_.*").any():
+        raise ChlaError(
+            f"{table.source}: has a row for each season or year, in which uneven cloud can look like a trend. "
+            "Make the series without a period, or by month."
+        )
+    parsed = parse_dates(table, dates, text(dates), settings.date_order, settings.excel_dates)
+    days = text(dates).map({cell: day for cell, (day, _) in parsed.items()})
+    if days.isna().any():
+        raise table.error(dates, days.isna().idxmax(), "is not a date. Write it as 2024-07-31.")
+    columns = {name: text(name) for name in ("lake", "site", *_LIKE_WITH_LIKE)}
+    columns["simulated"] = text("simulated").str.lower() == "true"
+    return pd.DataFrame(columns | {"date": days, "chla_median": numbers(table, "chla_median")}), table.notes
+
+
+def trend_table(series: pd.DataFrame) -> pd.DataFrame:
+    """A row for each place of a series, by the seasonal Kendall test and Sen's slope of ln(chl).
+
+    A month is compared only with the same month of other years, as the same satellite, processor and model saw it. So
+    neither the seasons in which cloud falls nor a step between versions can read as a trend.
+    """
+    days = pd.to_datetime(series["date"])
+    series = series[[*_NEEDED, *_LIKE_WITH_LIKE, "simulated"]].assign(year=days.dt.year, month=days.dt.month)
+    return pd.DataFrame(
+        {"lake": lake, "site": site, **_trend(rows[rows["chla_median"] > 0]), "simulated": rows["simulated"].any()}
+        for (lake, site), rows in series.groupby(["lake", "site"], sort=False)
+    )
+
+
+def _trend(rows: pd.DataFrame) -> dict[str, object]:
+    years = rows["year"].nunique()
+    slopes = np.full(3, np.nan)
+    if years >= LEAST_YEARS:
+        # Years are cut where least is seen, which keeps a southern summer in one piece.
+        first_month = 1 + np.bincount(rows["month"] - 1, minlength=12).argmin()
+        rows = rows.assign(log_chla=np.log(rows["chla_median"]), block=rows["year"] - (rows["month"] < first_month))
+        like = rows.groupby(["month", *_LIKE_WITH_LIKE])
+        rows = rows[like["year"].transform("nunique") > 1]
+        years = rows["year"].nunique()
+    if years >= LEAST_YEARS:
+        monthly = rows.groupby(["block", "month", *_LIKE_WITH_LIKE])["log_chla"].median().unstack("block")
+        slopes = seasonal_sen_slope(monthly.to_numpy(), monthly.columns.to_numpy())
+    percent, lower, upper = 100 * np.expm1(slopes)
+    verdict = "rising" if lower > 0 else "falling" if upper < 0 else "no clear trend"
+    return {
+        "trend_percent_per_year": percent,
+        "trend_lower": lower,
+        "trend_upper": upper,
+        "trend": TOO_FEW_YEARS if np.isnan(percent) else verdict,
+        "years": years,
+    }
+
+
+def seasonal_sen_slope(values: np.ndarray, years: np.ndarray) -> np.ndarray:
+    """The median slope within seasons, and the ends of its 90% interval. NaN if the years are too few to bound it.
+
+    The interval holds each slope whose removal leaves no trend by the seasonal Kendall test. The test's variance is
+    that of Hirsch and Slack (1984), which lets the seasons of a year share their errors.
+
+    Args:
+        values: Shape (seasons, years), NaN where there is none.
+        years: In rising order.
+    """
+    apart = years - years[:, None]
+    pairs = (values[:, None] - values[:, :, None]) / np.where(apart, apart, np.nan)
+    slopes = np.unique(pairs[np.isfinite(pairs)])
+
+    def score(slope: float) -> float:
+        """Kendall's sum over its standard deviation, once a slope is removed."""
+        agreement = np.nansum(np.sign(pairs - slope), axis=0)
+        later = agreement * np.sign(apart)
+        variance = (np.square(later).sum() / 2 + np.square(later.sum(axis=1)).sum()) / 3
+        return agreement.sum() / 2 / np.sqrt(max(variance, 1))
+
+    if score(-np.inf) <= _Z_95:
+        return np.full(3, np.nan)
+    lower = bisect_left(slopes, True, key=lambda slope: score(slope) <= _Z_95)
+    beyond = bisect_left(slopes, True, key=lambda slope: score(slope) < -_Z_95)
+    ends = slopes[np.clip([lower, beyond - 1], 0, len(slopes) - 1)]
+    return np.array([np.nanmedian(pairs), ends.min(), ends.max()])

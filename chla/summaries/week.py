@@ -37,11 +37,11 @@ class Standing:
 
     def __init__(self, place: Place, rows: Sequence[Row], newest: date, settings: PageSettings) -> None:
         recent = [row for row in rows if (newest - row.day).days <= settings.stale_days]
-        latest = max((row for row in rows if row.water), key=lambda row: (row.day, row.share_seen), default=None)
+        latest: Row = max((row for row in rows if row.water), key=lambda row: (row.day, row.share_seen), default=None)
         is_current = any(row is latest for row in recent)
         self.place = place
-        self.latest: Row = latest
-        self.is_sound = is_current and bool(self.latest.trophic_class)
+        self.latest = latest
+        self.is_sound = is_current and bool(latest.trophic_class)
         self.hidden_since = [row for row in rows if not latest or row.day > latest.day]
         self.comparisons = _change(latest, rows) | _season(latest, rows) if self.is_sound else {}
         self.action = "unknown"

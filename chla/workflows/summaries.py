@@ -26,9 +26,8 @@ from chla.settings import (
 )
 from chla.summaries.composites import composites_of, outdated_composites
 from chla.summaries.observations import observe
-from chla.summaries.places import Place, add_samples, mapped_lakes, read_places
-from chla.summaries.series import period_table, write_rounded
-from chla.summaries.trends import LEAST_YEARS, TOO_FEW_YEARS, read_series, trend_table
+from chla.summaries.places import Place, mapped_lakes, read_places
+from chla.summaries.series import LEAST_YEARS, TOO_FEW_YEARS, period_table, read_series, trend_table, write_rounded
 from chla.tables.reading import TableSource
 from chla.tables.table import listed
 
@@ -72,9 +71,7 @@ def series(
     found, notes = find_maps(as_paths(maps), cache=cache)
     if not outlines and sites is None:
         outlines = mapped_lakes(found)
-    places, reading_notes = read_places(outlines, sites, settings.site_radius, sheet, samples is not None)
-    if samples is not None:
-        reading_notes += add_samples(places, samples, sheet)[1]
+    places, _, reading_notes = read_places(outlines, sites, samples, sheet, settings.site_radius)
     table = observe(places, found, settings, cache, settings.timezone)
     notes += reading_notes + _observation_notes(table, places)
     if settings.period:
@@ -162,6 +159,8 @@ def make_page(
     settings = settings or PageSettings()
     sheet = sheet or SheetSettings()
     sites = sheet.sites if sites is None else sites
+    for name, kind in MAIN_FILES.items():
+        kind.check(out / name, samples, sites)
     outlines = [] if lakes is None else read_lakes(lakes, lake_names)
     cache = _cache_beside(out / "index.html", settings)
     outputs, notes = _current_outputs(maps, cache)
@@ -169,10 +168,7 @@ def make_page(
     if not found:
         raise ChlaError(f"{as_paths(maps)[0]}: holds only composites. Give the --out folder of `chla map` too.")
     outlines = outlines or mapped_lakes(found)
-    places, reading_notes = read_places(outlines, sites, settings.site_radius, sheet, samples is not None)
-    astray, sample_notes = (0, []) if samples is None else add_samples(places, samples, sheet)
-    for name, kind in MAIN_FILES.items():
-        kind.check(out / name, samples, sites)
+    places, astray, reading_notes = read_places(outlines, sites, samples, sheet, settings.site_radius)
     files = [out / name for name in MAIN_FILES]
     catalogue = out / "stac/catalog.json"
 
@@ -181,7 +177,7 @@ def make_page(
         write_pages(out, places, table, [stored for stored in outputs if stored.is_composite], astray, settings, cache)
     write_catalogue(catalogue, outputs, cache, related=files)
     cache.save()
-    notes += reading_notes + sample_notes + _observation_notes(table, places)
+    notes += reading_notes + _observation_notes(table, places)
     return Outcome([*files, catalogue], [*dict.fromkeys(notes), f"Open {files[0]} in a browser."])
 
 
@@ -208,10 +204,8 @@ def _current_outputs(maps: Paths, cache: Cache | None = None) -> tuple[list[Stor
     outputs, notes = find_maps(as_paths(maps), with_composites=True, cache=cache)
     outdated = dict.fromkeys(outdated_composites(outputs))
     if outdated:
-        notes.append(
-            f"Left out {counted(len(outdated), 'composite')} whose maps have changed, such as "
-            f"{next(iter(outdated)).path}. Run `chla composite` again for each --period."
-        )
+        which = f"{counted(len(outdated), 'composite')} whose maps have changed, such as {next(iter(outdated)).path}"
+        notes.append(f"Left out {which}. Run `chla composite` again for each --period.")
     return [stored for stored in outputs if stored not in outdated], notes
 
 
@@ -231,17 +225,13 @@ def _observation_notes(table: pd.DataFrame, places: Sequence[Place]) -> list[str
             f"{listed(all_shore)}. Light from the land makes such water read too high."
         )
     if repeated:
-        notes.append(
-            f"Maps of the same overpass count once, in {counted(len(repeated), 'observation')}. The first is taken "
-            f"from {repeated[0].path}."
-        )
+        which = f"{counted(len(repeated), 'observation')}, such as that of {repeated[0].path}"
+        notes.append(f"Maps of the same overpass count once. The best one was used for {which}.")
     return notes + _version_notes(table["best_map"].tolist())
 
 
 def _version_notes(maps: Sequence[StoredMap]) -> list[str]:
-    notes = []
-    if any(stored.is_simulated for stored in maps):
-        notes.append(_SIMULATED)
+    notes = [_SIMULATED] if any(stored.is_simulated for stored in maps) else []
     for name in "processor", "model":
         versions = sorted({stored[name] for stored in maps})
         if len(versions) > 1:

@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import chla
 from chla import Flag
 from chla.atmosphere import Air
 from chla.flags import has
 from chla.maps.stored import find_maps
-from chla.summaries.observations import true_colour
 from tests.scenes import formats as f
 from tests.scenes.granules import ROW_TIME
 
@@ -104,7 +104,8 @@ def test_the_picture_lies_on_the_maps_grid_with_white_cloud_and_dark_water(level
     with rasterio.open(tif) as raster:
         flag = raster.read(raster.count)
 
-    picture = np.asarray(true_colour(find_maps([tif])[0][0]), int)
+    picture = Image.open(tif.with_suffix(".jpg"))
+    picture = np.asarray(picture.reduce(picture.height // len(flag)), int)
 
     assert picture.shape == (*flag.shape, 3)
     assert np.mean(picture[flag == Flag.OUTSIDE_SWATH].max(-1) < 12) > 0.99
@@ -121,7 +122,7 @@ def test_maps_with_and_without_the_index_stack_and_composite(level_1, simulated,
 
     cube = chla.open_maps(maps).compute()
 
-    assert true_colour(old) is None
+    assert not old.path.with_suffix(".jpg").exists()
     is_new = cube["processor"] == "level-1"
     assert_array_equal(cube["cyanobacteria_index"].notnull().any(["y", "x"]), is_new)
     assert is_new.sum() == 1 and cube["chla_median"].notnull().any(["y", "x"]).all()

@@ -120,11 +120,23 @@ def test_a_week_is_compared_with_the_last_and_with_earlier_years_of_the_same_mod
     assert week() == ["no clear change", 10, "usual", 50]
 
 
+def test_the_season_is_that_of_the_model_whose_estimate_is_listed(archive, patch):
+    for year in 2021, 2022, 2023:
+        for day in "07-18", "07-25", "08-01", "08-08":
+            archive.add(f"{year}-{day}", 5)
+    archive.add("2024-07-30T09:00", 50, model="m2")
+    archive.add("2024-07-30T09:40", 5, patch(5, Flag.CLOUD), platform="S3B")
+
+    (row,) = pd.read_csv(make_page(archive).with_name("this_week.csv")).to_dict("records")
+
+    assert row["chla_median"] > 40 and pd.isna(row["season"])
+
+
 def test_a_lakes_pages_have_its_band_samples_and_maps_and_stand_alone(archive, show, cli):
     for day, median in ("2023-07-01", 10), ("2024-07-01", 5), ("2024-07-10", 20), ("2024-07-20", 10):
         archive.add(day, median, index=0.002)
     archive.add("2024-07-25", 1, Flag.CLOUD)
-    chla.composite(archive.maps, archive.root / "composites")
+    chla.composite(archive.maps, archive.root / "composites", chla.CompositeSettings(format=["geotiff", "netcdf"]))
     here, elsewhere = ("{},{}".format(*archive.degrees(5, column)) for column in (5, 50))
     near = "{},{}".format(*archive.degrees(8, 8))
     rows = [
