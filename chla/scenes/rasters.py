@@ -188,22 +188,32 @@ def unpacked(packed: np.ndarray, attrs: Mapping, factor: float = 1.0, out: np.nd
 
     Unlike xarray's decoding it makes no float64 copies, which `benchmarks.readers` shows to matter.
     """
-    packed = packed.astype(packed.dtype.newbyteorder("="), copy=False)
-    is_unsigned = packed.dtype.kind == "i" and str(attrs.get("_Unsigned")).lower() == "true"
-    meant = packed.view(f"u{packed.itemsize}") if is_unsigned else packed
-    scale = (_number(attrs, "scale_factor") or 1) * factor
     values = np.empty(packed.shape, np.float32) if out is None else out
+    native = packed.dtype.newbyteorder("=")
+    if native == np.float32:  # Swapping bytes straight into the result saves a copy.
+        values[...] = packed
+        packed = values
+    packed = packed.astype(native, copy=False)
+    is_unsigned = native.kind == "i" and str(attrs.get("_Unsigned")).lower() == "true"
+    meant = packed.view(f"u{native.itemsize}") if is_unsigned else packed
+    scale = (_number(attrs, "scale_factor") or 1) * factor
+    fills = {_number(attrs, "_FillValue"), _number(attrs, "missing_value")}
     with np.errstate(over="ignore"):  # A fill value may lie beyond float32.
-        # float32 holds a 16-bit integer exactly, but would round a 32-bit one before it is scaled.
-        np.multiply(meant, scale, out=values, dtype=np.promote_types(packed.dtype, np.float32))
-        if offset := _number(attrs, "add_offset"):
-            values += offset * factor
-        for fill in {_number(attrs, "_FillValue"), _number(attrs, "missing_value")}:
-            if fill is not None and not math.isnan(fill):
-                # A fill at the end of float32's range is often written with too few digits to equal the pixels.
-                is_fill = packed < -1e38 if fill < -1e38 else packed == (int(fill) if fill.is_integer() else fill)
-                np.copyto(values, np.nan, where=is_fill)
+        gaps = [_is_fill(packed, fill) for fill in fills if fill is not None and not math.isnan(fill)]
+        if scale != 1 or packed is not values:
+            # float32 holds a 16-bit integer exactly, but would round a 32-bit one before it is scaled.
+            np.multiply(meant, scale, out=values, dtype=np.promote_types(native, np.float32))
+    if offset := _number(attrs, "add_offset"):
+        values += offset * factor
+    for where in gaps:
+        np.copyto(values, np.nan, where=where)
     return values
+
+
+def _is_fill(packed: np.ndarray, fill: float) -> np.ndarray:
+    if fill < -1e38:  # At the end of float32's range, it is often written with too few digits to equal the pixels.
+        return packed < -1e38
+    return packed == (int(fill) if fill.is_integer() else fill)
 
 
 def decoded_bands(
