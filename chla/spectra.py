@@ -2,14 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from chla.atmosphere import BAND_CONSTANTS
-from chla.bands import LEVEL2_BANDS, TOA_BANDS, band_at, bands_in, describe_bands, green_of, nearest_bands
+from chla.bands import LEVEL2_BANDS, LEVEL_1, TOA_BANDS, band_at, bands_in, describe_bands, green_of, nearest_bands
 from chla.errors import ChlaError
 from chla.geography import wrapped
 from chla.settings import SourceSettings, TableSettings
@@ -21,7 +22,6 @@ MAX_RRS = 1.0
 #: Likewise at the top of the atmosphere, where cloud and glint reach a little over 1.
 MAX_RHOT = 2.0
 UNNAMED = "unnamed"
-
 #: The processor of spectra that were measured at the water, with no atmosphere to correct.
 IN_SITU = "in-situ"
 #: That of a scene that names none. It differs from every processor, itself included.
@@ -40,8 +40,6 @@ _ANY_REFLECTANCE = re.compile(rf"(?:r_?rs|rho_?[wst]|r(?:ho)?_?toa|rw|n?lwn?){_W
 _FILL_VALUES = (-99, -999, -9999, -32767, -32768, 999, 9999, 32767, 65535)
 _BRIGHTEST_WATER = 0.12  # 1/sr. GLORIA's green runs from 0.001 to 0.1, so in per cent it lies above this.
 _DARKEST_AIR = 0.17  # Reflectance per Rayleigh thickness. Air over the highest lakes reflects more.
-
-
 #: For each of `chla.bands.CONDITIONS`, the least and most that OLCI can meet, and what it is.
 _CONDITIONS = {
     "sza": (5, 89.9, "the sun's zenith angle in degrees"),
@@ -72,13 +70,11 @@ class Spectra:
 
     @property
     def is_simulated(self) -> pd.Series:
-        """Whether each row is marked as coming from a simulated scene."""
         processor = self.table.text(self.table.find("processor")).str.lower()
         mark = self.table.text(self.table.find("simulated")).str.lower()
         return (processor == "simulated") | (mark == "true")
 
     def rows(self, kept: pd.Series | np.ndarray) -> "Spectra":
-        """The same spectra with only the rows where `kept` is true."""
         return replace(self, table=self.table.rows(kept))
 
     def inputs(self, names: Sequence[str]) -> pd.DataFrame:
@@ -86,26 +82,99 @@ class Spectra:
         if missing := [name for name in names if name not in self.headers]:
             bands = sorted({*bands_in(missing, "Rrs"), *bands_in(missing, "rhot")})
             lacking = f"the band at {describe_bands(bands)}" if bands else "an input"
-            raise ChlaError(
-                f"{self.table.source}: lacks {lacking}. Add {', '.join(missing)}, or calibrate a model without."
-            )
-        inputs = {name: self._input(name) for name in names}
-        # Processors write 0 in every band where they did not run.
-        water = [values for name, values in inputs.items() if name.startswith("Rrs_")]
-        was_processed = np.any([np.abs(values) > 0 for values in water], axis=0)
-        for values in water:
-            values[~was_processed] = np.nan
-        return pd.DataFrame(inputs, index=self.table.cells.index, copy=False)
+            raise self.table.refusal(f"lacks {lacking}. Add {', '.join(missing)}, or calibrate a model without.")
+        inputs = np.empty((len(names), len(self.table.cells)))
+        was_processed = np.zeros(inputs.shape[1], bool)  # Processors write 0 in every band where they did not run.
+        for name, values in zip(names, inputs, strict=True):
+            values[:] = numbers(self.table, self.headers[name])
+            if name.startswith("Rrs_"):
+                values[np.abs(values) >= MAX_RRS] = np.nan
+                values *= self.rrs_factor
+                was_processed |= np.abs(values) > 0
+            elif name.startswith("rhot_"):
+                values[(values <= 0) | (values >= MAX_RHOT)] = np.nan
+            else:
+                least, most, _ = _CONDITIONS[name]
+                values[(values < least) | (values > most)] = np.nan
+                values[:] = np.abs(wrapped(values)) if name == "raa" else values
+        inputs[np.ix_([name.startswith("Rrs_") for name in names], ~was_processed)] = np.nan
+        return pd.DataFrame(inputs.T, self.table.cells.index, list(names), copy=False)
 
-    def _input(self, name: str) -> np.ndarray:
-        values = numbers(self.table, self.headers[name]).to_numpy()
-        if name.startswith("Rrs_"):
-            return np.where(np.abs(values) < MAX_RRS, values * self.rrs_factor, np.nan)
-        if name.startswith("rhot_"):
-            return np.where((values > 0) & (values < MAX_RHOT), values, np.nan)
-        least, most, _ = _CONDITIONS[name]
-        values = np.where((values >= least) & (values <= most), values, np.nan)
-        return np.abs((values + 180) % 360 - 180) if name == "raa" else values
+
+def read_spectra(source: TableSource, settings: TableSettings | None = None, argument: str = "spectra") -> Spectra:
+    """Read a table of spectra, at the wavelengths that models take. `argument` is what errors call a DataFrame."""
+
+    def is_header(row: list[str]) -> bool:
+        return any(_ANY_REFLECTANCE.fullmatch(name.strip()) for name in row)
+
+    table = read_table(source, is_header, "columns such as Rrs_560 or rhot_560", settings, argument)
+    rrs = _wavelengths(table, _RRS)
+    # Beside Rrs, ACOLITE's rrs is below the surface.
+    rrs = {column: nm for column, nm in rrs.items() if column[0] != "r" or "R" + column[1:] not in rrs}
+    water = rrs or _wavelengths(table, _WATER_REFLECTANCE)
+    top = _wavelengths(table, _RHOT)
+    if not water and not top:
+        other = next(filter(_ANY_REFLECTANCE.fullmatch, table.cells))
+        raise NotRrsError(
+            f'{table.source}: has columns such as "{other}", but none such as Rrs_560 or rhot_560. Give Rrs in 1/sr, '
+            "which is water reflectance divided by pi, or reflectance at the top of the atmosphere, with no unit."
+        )
+    if water and not rrs:
+        table.notes.append(f'Columns such as "{next(iter(water))}" are water reflectance, and were divided by pi.')
+    headers = {}
+    for quantity, wavelengths, bands in (("Rrs", water, LEVEL2_BANDS.values()), ("rhot", top, TOA_BANDS)):
+        if repeated := [nm for nm, count in Counter(wavelengths.values()).items() if count > 1 and band_at(nm, bands)]:
+            raise table.refusal(f"has two columns for {repeated[0]:g} nm. Remove or rename one.")
+        by_band = nearest_bands({nm: column for column, nm in wavelengths.items()}, bands)
+        headers |= {f"{quantity}_{band}": by_band[band] for band in sorted(by_band)}
+    rrs_factor = 1.0 if rrs else 1 / np.pi
+    _check_scale(table, headers, rrs_factor)
+    return Spectra(table, headers | (_condition_columns(table) if bands_in(headers, "rhot") else {}), rrs_factor)
+
+
+def _wavelengths(table: Table, pattern: re.Pattern[str]) -> dict[str, float]:
+    """The wavelength in nm of each header that fits a pattern."""
+    matches = filter(None, map(pattern.fullmatch, table.cells))
+    return {match[0]: float(re.sub("[_,]", ".", match[1])) for match in matches}
+
+
+def _measured(table: Table, column: str) -> pd.Series:
+    values = numbers(table, column)
+    return values[values.notna() & ~np.isin(values, _FILL_VALUES)]
+
+
+def _check_scale(table: Table, headers: dict[str, str], rrs_factor: float) -> None:
+    """Refuse per cent and scaled integers, whose dark bands would pass for reflectance, and a sky without air."""
+    if bands := bands_in(headers, "Rrs"):
+        column = headers[f"Rrs_{green_of(bands)}"]
+        green = _measured(table, column)
+        median = green[green > 0].median()
+        if (green > 0).sum() >= 5 and median * rrs_factor > _BRIGHTEST_WATER:
+            remedy = "Give Rrs in 1/sr, not in per cent or as scaled integers."
+            raise table.refusal(f'the median of "{column}", {median:g}, is brighter than any water. {remedy}')
+    if bands := bands_in(headers, "rhot"):
+        column = headers[f"rhot_{bands[0]}"]
+        blue = _measured(table, column)
+        median = blue[blue > 0].median()
+        problem = f'the median of "{column}", {median:g}, is'
+        remedy = "Give reflectance at the top of the atmosphere, pi L / (F0 cos sza), which is about 0.15 at 443 nm"
+        if median >= MAX_RHOT:
+            raise table.refusal(f"{problem} brighter than snow. {remedy}: not radiance, per cent or scaled integers.")
+        if median < _DARKEST_AIR * BAND_CONSTANTS[bands[0]].rayleigh:
+            raise table.refusal(f"{problem} darker than clean air. {remedy}: not radiance or corrected reflectance.")
+
+
+def _condition_columns(table: Table) -> dict[str, str]:
+    """The header of each condition that has values. Raises at a value that is impossible and no fill value."""
+    headers = {}
+    for name, (least, most, quantity) in _CONDITIONS.items():
+        column = table.find(name)
+        if column and len(is_possible := _measured(table, column).between(least, most)):
+            if not is_possible.all():
+                problem = f"is not between {least:g} and {most:g}. Give {quantity}, or a blank."
+                raise table.error(column, is_possible.idxmin(), problem)
+            headers[name] = column
+    return headers
 
 
 def processors_of(spectra: Spectra, source: SourceSettings) -> pd.Series:
@@ -119,51 +188,22 @@ def processors_of(spectra: Spectra, source: SourceSettings) -> pd.Series:
     checksum = hashlib.sha256(" ".join(headers).encode()).hexdigest()[:4]
     stated = (source.processor or "").strip().lower()
     defaults = {"": stated or f"{UNNAMED}-{checksum}", UNKNOWN_PROCESSOR: stated or UNKNOWN_PROCESSOR}
-    processors = table.text(None) + "level-1"
-    if bands_in(spectra.headers, "Rrs"):
-        processors = each(table.text(table.find("processor")), str.lower).replace(defaults).replace(_OTHER_NAMES)
-    if not source.in_situ:
-        return processors
-    if named := sorted(set(processors) & set(_SATELLITE_PROCESSORS)):
-        raise ChlaError(
-            f"{table.path}: its processor column says {named[0]}, so its spectra are from a satellite. "
-            "Leave out --in-situ, which would make the intervals too narrow."
-        )
-    return pd.Series(IN_SITU, index=processors.index)
 
+    def processor_in(cell: str) -> str:
+        name = defaults.get(cell.lower(), cell.lower()) if bands_in(spectra.headers, "Rrs") else LEVEL_1
+        name = _OTHER_NAMES.get(name, name)
+        if source.in_situ and name in _SATELLITE_PROCESSORS:
+            remedy = "Leave out --in-situ, which would make the intervals too narrow."
+            raise table.refusal(f"its processor column says {name}, so its spectra are from a satellite. {remedy}")
+        return IN_SITU if source.in_situ else name
 
-def read_spectra(source: TableSource, settings: TableSettings | None = None, argument: str = "spectra") -> Spectra:
-    """Read a table of spectra. Columns at wavelengths that models never take are not used.
-
-    Args:
-        argument: What errors call a DataFrame.
-    """
-    table = read_table(source, _names_reflectance, "columns such as Rrs_560 or rhot_560", settings, argument)
-    water, rrs_factor = _water_columns(table)
-    top = _wavelengths(table, _RHOT)
-    if not water and not top:
-        other = next(column for column in table.cells.columns if _ANY_REFLECTANCE.fullmatch(column))
-        raise NotRrsError(
-            f'{table.source}: has columns such as "{other}", but none such as Rrs_560 or rhot_560. Give Rrs in 1/sr, '
-            "which is water reflectance divided by pi, or reflectance at the top of the atmosphere, with no unit."
-        )
-    water_by_band = _by_band(table, water, LEVEL2_BANDS.values())
-    top_by_band = _by_band(table, top, TOA_BANDS)
-    headers = {f"Rrs_{band}": column for band, column in water_by_band.items()}
-    headers |= {f"rhot_{band}": column for band, column in top_by_band.items()}
-    if water_by_band:
-        _check_rrs_scale(table, water_by_band, rrs_factor)
-    if top_by_band:
-        _check_rhot_scale(table, top_by_band)
-        headers |= _condition_columns(table)
-    return Spectra(table, headers, rrs_factor)
+    return each(table.text(table.find("processor")), processor_in)
 
 
 def positions(table: Table) -> tuple[np.ndarray, np.ndarray]:
     """Longitude and latitude in degrees, NaN where a row has none."""
-    columns = [table.find("lon"), table.find("lat")]
     blank = np.full(len(table.cells), np.nan)
-    lon, lat = (numbers(table, column).to_numpy() if column else blank for column in columns)
+    lon, lat = (numbers(table, column).to_numpy() if column else blank for column in map(table.find, ("lon", "lat")))
     valid = (np.abs(lon) <= 360) & (np.abs(lat) <= 90) & ((lon != 0) | (lat != 0))
     return np.where(valid, wrapped(lon), np.nan), np.where(valid, lat, np.nan)
 
@@ -171,86 +211,9 @@ def positions(table: Table) -> tuple[np.ndarray, np.ndarray]:
 def lake_column(table: Table) -> str | None:
     """None too for the blank column that matching writes when it knows no lakes."""
     column = table.find("lake")
-    return column if (table.text(column) != "").any() else None
+    return column if any(table.text(column)) else None
 
 
 def lake_names(table: Table) -> np.ndarray:
     """Each row's lake, or its site in a table that names no lakes."""
     return table.text(lake_column(table) or table.find("site")).to_numpy(str)
-
-
-def _names_reflectance(row: list[str]) -> bool:
-    return any(_ANY_REFLECTANCE.fullmatch(name.strip()) for name in row)
-
-
-def _wavelengths(table: Table, pattern: re.Pattern[str]) -> dict[str, str]:
-    """The wavelength, as it is written, of each header that fits a pattern."""
-    matches = map(pattern.fullmatch, table.cells.columns)
-    return {match[0]: match[1] for match in matches if match}
-
-
-def _water_columns(table: Table) -> tuple[dict[str, str], float]:
-    """The wavelengths of the water's own reflectance, by header, and the factor that makes it Rrs."""
-    if rrs := _wavelengths(table, _RRS):
-        # Beside Rrs, ACOLITE's rrs is below the surface.
-        below_surface = {"r" + column[1:] for column in rrs if column.startswith("Rrs")}
-        return {column: text for column, text in rrs.items() if column not in below_surface}, 1.0
-    reflectance = _wavelengths(table, _WATER_REFLECTANCE)
-    if reflectance:
-        example = next(iter(reflectance))
-        table.notes.append(f'Columns such as "{example}" are water reflectance, and were divided by pi.')
-    return reflectance, 1 / np.pi
-
-
-def _by_band(table: Table, wavelengths: dict[str, str], bands: Collection[int]) -> dict[int, str]:
-    """The header for each of some bands, in nm."""
-    by_wavelength: dict[float, str] = {}
-    for column, text in wavelengths.items():
-        wavelength = float(re.sub("[_,]", ".", text))
-        if wavelength in by_wavelength and band_at(wavelength, bands):
-            raise ChlaError(f"{table.source}: has two columns for {text} nm. Remove or rename one.")
-        by_wavelength[wavelength] = column
-    return dict(sorted(nearest_bands(by_wavelength, bands).items()))
-
-
-def _positive_values(table: Table, column: str) -> pd.Series:
-    values = numbers(table, column)
-    return values[(values > 0) & ~values.isin(_FILL_VALUES)]
-
-
-def _check_rrs_scale(table: Table, columns: dict[int, str], factor: float) -> None:
-    """Refuse per cent and scaled integers, whose dark bands would otherwise pass for Rrs."""
-    column = columns[green_of(columns)]
-    green = _positive_values(table, column)
-    if len(green) >= 5 and green.median() * factor > _BRIGHTEST_WATER:
-        raise ChlaError(
-            f'{table.source}, column "{column}": its median of {green.median():g} is brighter than any water. '
-            "Give Rrs in 1/sr, not in per cent or as scaled integers."
-        )
-
-
-def _check_rhot_scale(table: Table, columns: dict[int, str]) -> None:
-    """Refuse what is too bright for reflectance, or too dark to have the atmosphere in it."""
-    bluest = min(columns)
-    median = _positive_values(table, columns[bluest]).median()
-    problem = f'{table.source}, column "{columns[bluest]}": its median of {median:g} is'
-    remedy = "Give reflectance at the top of the atmosphere, pi L / (F0 cos sza), which is about 0.15 at 443 nm"
-    if median >= MAX_RHOT:
-        raise ChlaError(f"{problem} brighter than snow. {remedy}: not radiance, per cent or scaled integers.")
-    if median < _DARKEST_AIR * BAND_CONSTANTS[bluest].rayleigh:
-        raise ChlaError(f"{problem} darker than clean air. {remedy}: not radiance or corrected reflectance.")
-
-
-def _condition_columns(table: Table) -> dict[str, str]:
-    """The header of each condition that has values. Raises at a value that is impossible and no fill value."""
-    headers = {}
-    for name, (least, most, quantity) in _CONDITIONS.items():
-        if column := table.find(name):
-            values = numbers(table, column).replace(_FILL_VALUES, np.nan).dropna()
-            impossible = ~values.between(least, most)
-            if impossible.any():
-                problem = f"is not between {least:g} and {most:g}. Give {quantity}, or a blank."
-                raise table.error(column, impossible.idxmax(), problem)
-            if len(values):
-                headers[name] = column
-    return headers

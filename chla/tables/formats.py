@@ -176,7 +176,9 @@ def _worksheet_rows(path: Path, book: CalamineWorkbook, name: str) -> Rows:
 def _parquet(path: Path) -> pd.DataFrame:
     with pyarrow.parquet.ParquetFile(path) as file:
         check_size(path, rows=file.metadata.num_rows, columns=file.metadata.num_columns)
-        return file.read().to_pandas(types_mapper=pd.ArrowDtype)
+        # Columns keep Arrow's types, to be written again as they came. Lists become text.
+        kept = {kind: pd.ArrowDtype(kind) for kind in file.schema_arrow.types if not pa.types.is_nested(kind)}
+        return file.read().to_pandas(types_mapper=kept.get)
 
 
 def _layers(path: Path) -> dict[str, Contents]:

@@ -3,8 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -28,8 +27,7 @@ TableSource: TypeAlias = str | Path | pd.DataFrame
 HeaderScore: TypeAlias = Callable[[list[str]], int]
 
 _LINES_BEFORE_HEADER = 300
-_NOT_BLANK = r"[^\s\p{Z}]"
-_NOT_A_RULE = r"[^\s\p{Z}`-]"  # Some exports draw a line of hyphens, and pasted text may bring its fence.
+_CONTENT = r"[^\s\p{Z}`-]"  # Some exports draw a line of hyphens, and pasted text may bring its fence.
 _VALUE = re.compile(r"\s*(?!1/[a-z])[<>+-]?[.,]?\d")
 
 
@@ -115,7 +113,7 @@ def _frame_cells(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
         positions.columns = ["x", "y"] if points.crs is None else ["longitude", "latitude"]
         cells = cells.drop(columns=geometry).join(positions.dropna(axis=1, how="all").add_prefix("geometry "))
     cells = pd.DataFrame(cells)
-    cells.columns = _distinct(str(name).strip() for name in cells.columns)
+    cells.columns = _distinct([str(name).strip() for name in cells.columns])
     for name, column in cells.items():
         if column.dtype.kind not in "fiu" and not isinstance(column.dtype, pd.ArrowDtype):
             cells[name] = pd.Series(map(as_text, column), cells.index, TEXT)
@@ -225,35 +223,24 @@ def _filled_cells(
 ) -> tuple[pd.DataFrame, list[int]]:
     """The cells without empty rows or empty, unheaded columns; and the lines of the empty rows among the others."""
     is_full_width = columns[-1].is_valid().to_numpy()
-    is_kept = _rows_with(_NOT_A_RULE, columns)
+    is_kept = np.zeros(len(lines), bool)
+    for column in columns:
+        if not is_kept.all():  # The first column settles most rows, so the others cost little.
+            has_content = pc.match_substring_regex(column.filter(~is_kept), _CONTENT)
+            is_kept[~is_kept] = has_content.fill_null(False).to_numpy()
     if all(score([name]) for name in names):
         # Where every column is a value, a row of blanks is a missing record, and dropping it would shift the rest.
         is_kept |= is_full_width
-    is_empty = is_full_width & ~is_kept
+    is_inner = np.maximum.accumulate(is_kept) & np.maximum.accumulate(is_kept[::-1])[::-1]
+    is_empty = is_inner & is_full_width & ~is_kept
     if not is_kept.all():
-        is_inner = np.maximum.accumulate(is_kept) & np.maximum.accumulate(is_kept[::-1])[::-1]
-        is_empty &= is_inner & ~_rows_with(_NOT_BLANK, columns)
         columns = [column.filter(is_kept) for column in columns]
     filled = [pd.arrays.ArrowExtensionArray(column.fill_null("")) for column in columns]
     used = [number for number, name in enumerate(names) if name or (filled[number] != "").any()]
-    by_name = zip(_distinct(names[number] for number in used), used, strict=True)
+    by_name = zip(_distinct([names[number] for number in used]), used, strict=True)
     return pd.DataFrame({name: filled[number] for name, number in by_name}, lines[is_kept]), lines[is_empty].tolist()
 
 
-def _rows_with(pattern: str, columns: list[pa.ChunkedArray]) -> np.ndarray:
-    """Whether any cell of each row holds a pattern. The first column settles most rows, so the others cost little."""
-    found = np.zeros(len(columns[0]), bool)
-    for column in columns:
-        if not found.all():
-            found[~found] = pc.match_substring_regex(column.filter(~found), pattern).fill_null(False).to_numpy()
-    return found
-
-
-def _distinct(headers: Iterable[str]) -> list[str]:
+def _distinct(headers: list[str]) -> list[str]:
     """Repeats of a header, told apart by trailing spaces."""
-    seen = Counter[str]()
-    names = []
-    for header in headers:
-        names.append(header + " " * seen[header])
-        seen[header] += 1
-    return names
+    return [header + " " * headers[:place].count(header) for place, header in enumerate(headers)]

@@ -212,7 +212,7 @@ def numbers(table: Table, column: str, text: pd.Series | None = None, is_small: 
         if has_digit.any():
             values = values.fillna(_odd_numbers(table, column, text, unread[has_digit].astype(TEXT), is_small))
     codes = _plain_numbers([code.replace(",", ".") for code in table.settings.missing], ".")
-    return values.where(np.isfinite(values) & ~np.isin(values, codes))
+    return values.mask(np.isin(values, [*codes, np.inf, -np.inf]))
 
 
 def _plain_numbers(cells: Iterable[str], mark: str | None) -> np.ndarray:

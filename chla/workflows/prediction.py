@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from chla.errors import ChlaError
 from chla.files import ESTIMATES
 from chla.flags import count_values, tally
 from chla.model.model import Model, resolve_model
@@ -25,9 +24,10 @@ def predict_table(
     device: str = "auto",
     sheet: TableSettings | None = None,
 ) -> Outcome:
-    """Write every row and column of a table of spectra to the CSV `out`, in order, with the layers and `flag` added.
+    """Write every row and column of a table of spectra to `out`, in order, with the layers and `flag` added.
 
     Args:
+        out: CSV, or Parquet if it ends in .parquet.
         model: By default, the bundled global model.
         source: Where the spectra came from. By default, from a satellite.
         sheet: How to read the table.
@@ -38,32 +38,22 @@ def predict_table(
     model = resolve_model(model, device)
     spectra = read_spectra(table, sheet, "table")
     cells = spectra.table.cells
+    if cells.empty:
+        raise spectra.table.refusal("has a header but no spectra. Add a row for each.")
+    processors = processors_of(spectra, source or SourceSettings())
     if spectra.table.empty_lines:  # They keep their places, so that results line up with the file.
         cells = cells.reindex(cells.index.union(spectra.table.empty_lines), fill_value="")
         spectra = replace(spectra, table=replace(spectra.table, cells=cells))
-    if cells.empty:
-        raise ChlaError(f"{spectra.table.source}: has a header but no spectra. Add a row for each.")
-    # An empty row names no processor, and should not be reported as another one's.
-    is_empty = cells.index.isin(spectra.table.empty_lines)
-    processors = processors_of(spectra, source or SourceSettings()).mask(is_empty).ffill().bfill()
+        processors = processors.reindex(cells.index, method="ffill")
     results = model.predict_rows(spectra, processors, settings)
-    renamed = _making_way(cells.columns, results.columns)
-    write_table(pd.concat([cells.rename(columns=renamed), results], axis=1), out, ESTIMATES)
-    messages = [
-        *spectra.table.notes,
-        *model_notes(
-            model, [(spectra.table.path, each, spectra.input_names) for each in processors.unique()], settings
-        ),
-        *(f"The table's own column {old} is now {new}." for old, new in renamed.items()),
-        f"{counted(len(cells), 'row')} ({counts_in_words(tally(count_values(results['flag'].to_numpy())))}): {out}",
-    ]
-    return Outcome([out], messages)
-
-
-def _making_way(own: pd.Index, results: pd.Index) -> dict[str, str]:
-    """New names for the user's columns that share a result's, so that they are kept whole."""
-    renamed = {name: name for name in own if name in results}
-    for name in renamed:
-        while renamed[name] in own:
-            renamed[name] += "_input"
-    return renamed
+    sources = [(spectra.table.path, processor, spectra.input_names) for processor in processors.unique()]
+    messages = [*spectra.table.notes, *model_notes(model, sources, settings)]
+    for name in results.columns.intersection(cells.columns):
+        new_name = name
+        while new_name in cells:
+            new_name += "_input"
+        cells = cells.rename(columns={name: new_name})
+        messages.append(f"The table's own column {name} is now {new_name}.")
+    write_table(pd.concat([cells, results], axis=1), out, ESTIMATES)
+    flags = counts_in_words(tally(count_values(results["flag"].to_numpy())))
+    return Outcome([out], [*messages, f"{counted(len(cells), 'row')} ({flags}): {out}"])

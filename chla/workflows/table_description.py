@@ -29,20 +29,19 @@ def describe_table(path: Path, settings: SheetSettings) -> list[str]:
 
 def _spectra(spectra: Spectra) -> list[str]:
     table = spectra.table
-    bands = []
-    labels = []
+    lines = [f"Table of {len(table.cells):,} spectra."]
     for name, values in spectra.inputs(spectra.input_names).items():
         known = values.dropna()
         median = f", median {known.median():.3g}" if len(known) else ""
-        bands.append(
-            f"{name} from {spectra.headers[name]}: {len(known):,} values, {(known < 0).sum():,} negative{median}"
-        )
+        counts = f"{len(known):,} values, {(known < 0).sum():,} negative"
+        lines.append(f"{name} from {spectra.headers[name]}: {counts}{median}")
     for role in ("lake", "site", "sample_id", "processor"):
         table.use(table.find(role), role)
+    labels = []
     if has_chlorophyll(table):
         chla = chlorophyll(table)
         labels = [*_chlorophyll(chla.values.dropna(), chla.below_limit), *table.notes, *left_out_notes(chla.reason)]
-    return [f"Table of {len(table.cells):,} spectra.", *bands, *_columns(table, set(spectra.headers.values())), *labels]
+    return [*lines, *_columns(table, set(spectra.headers.values())), *labels]
 
 
 def _samples(sheet: Sheet) -> list[str]:

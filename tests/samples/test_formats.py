@@ -1,5 +1,6 @@
 """One sheet, saved in many ways, and the formats that have rules of their own."""
 
+import io
 import zipfile
 from datetime import date, datetime, time
 
@@ -158,6 +159,13 @@ def test_a_layer_of_points_in_any_crs(tmp_path, suffix):
 
     assert_clean(chla.read_samples(tmp_path / f"s.{suffix}"))
     assert "Sample sheet: 2 usable" in str(chla.inspect(tmp_path / f"s.{suffix}"))
+
+
+def test_parquet_with_typed_times(tmp_path):
+    frame = pd.read_csv(io.StringIO(CLEAN), dtype={"site": "category"}, parse_dates=["time"])
+    frame.assign(notes=[["calm"], None], depth=None).to_parquet(tmp_path / "s.parquet")
+
+    assert_clean(chla.read_samples(tmp_path / "s.parquet"))
 
 
 def test_seabass_takes_codes_position_and_utc_from_its_header(read):
