@@ -13,7 +13,7 @@ import pytest
 import chla
 from chla import ChlaError
 from chla.files import ESTIMATES, MATCHUPS, SERIES, Output
-from chla.tables.writing import write_table
+from chla.tables.table import write_table
 
 STORED = Path(__file__).parent / "stored/job_format_1"
 TRENDS = Output("a table of trends", is_table=True)

@@ -24,8 +24,7 @@ from chla.summaries.error_model import WaterEstimate
 from chla.summaries.observations import BLOOM, STATUSES, WORKING_COLUMNS, with_estimates
 from chla.summaries.periods import LEAST_SHARE_FOR_CLASS, PeriodMean, Span, span_of
 from chla.tables.reading import TableSource, read_table
-from chla.tables.table import numbers
-from chla.tables.writing import write_table
+from chla.tables.table import numbers, write_table
 
 #: A row of a table of observations, as `itertuples` gives it.
 Row = Any

@@ -178,7 +178,7 @@ def _parquet(path: Path) -> pd.DataFrame:
         check_size(path, rows=file.metadata.num_rows, columns=file.metadata.num_columns)
         # Columns keep Arrow's types, to be written again as they came. Lists become text.
         kept = {kind: pd.ArrowDtype(kind) for kind in file.schema_arrow.types if not pa.types.is_nested(kind)}
-        return file.read().to_pandas(types_mapper=kept.get)
+        return file.read().to_pandas(types_mapper=kept.get, ignore_metadata=True)
 
 
 def _layers(path: Path) -> dict[str, Contents]:

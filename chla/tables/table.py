@@ -1,4 +1,4 @@
-"""A file's cells under their headers: finding a column, and reading it as text or as numbers."""
+"""Cells under their headers: finding a column, reading it as text or as numbers, and writing a table out."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from chla.errors import ChlaError
+from chla.files import Output
 from chla.settings import COLUMN_ROLES, TableSettings
 from chla.tables.vocabulary import FIRST_WILL_DO, ROLES, TERMS, fits, is_term, normalised, plain, tidy
 
@@ -26,6 +28,10 @@ _SURE_DECIMAL = re.compile(
     f"(?!{_DOUBTFUL.format(mark='.,')}$)"
     r"[+-]?(?:\d{1,3}(?:[.,]\d{3})+(?=[.,]\d{1,2}$)|\d*)([.,])\d+(?:[eE][+-]?\d+)?"
 )
+_ROWS_AT_ONCE = 65536
+_LIKE_A_FORMULA = r"^[\s\p{Z}]*[=@+-]"
+_SIGNED_NUMBER = r"^[\s\p{Z}]*[+-][\d.,]*(?:[eE][+-]?\d+)?\s*$"
+_NEEDS_QUOTES = r'[",\r\n]'
 
 
 @dataclass(frozen=True)
@@ -269,3 +275,41 @@ def _usual_mark(cells: Iterable[str]) -> str | None:
     decimals = filter(None, (_SURE_DECIMAL.fullmatch(cell.strip()) for cell in cells))
     marks = [match[1] for match in islice(decimals, 1000)]
     return max(".,", key=marks.count) if marks else None
+
+
+def write_table(frame: pd.DataFrame, path: Path, kind: Output) -> None:
+    """Write CSV, or Parquet if the name says so. In CSV, text that would run as a formula gets an apostrophe."""
+    with kind.writing(path) as scratch, scratch.open("wb") as file:
+        if path.suffix.lower() == ".parquet":
+            # pandas cannot read its own notes on some of Arrow's types.
+            pq.write_table(pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata(), file)
+            return
+        headers = pa.array([str(name).rstrip(" ") for name in frame.columns], pa.string())
+        file.write(",".join(_escaped(headers).to_pylist()).encode() + b"\n")
+        # Arrow's own writer would put quotation marks around all text, and so around every cell that was read.
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            columns = [_written(column) for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
+            lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
+            file.write(b"\n".join(lines.cast(pa.binary()).to_numpy(zero_copy_only=False)) + b"\n")
+
+
+def _written(column: pd.Series) -> pa.Array:
+    """A column as it is written, and null where it has no value."""
+    if column.dtype.kind in "fiu":
+        return pa.array(column).cast(pa.string())
+    if isinstance(column.array, pd.arrays.DatetimeArray):
+        column = column.dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+    return _escaped(pa.array(column if column.dtype.kind == "U" else list(map(as_text, column)), pa.string()))
+
+
+def _escaped(text: pa.Array) -> pa.Array:
+    # Most cells are digits, which are found far faster than any pattern.
+    others = text.filter(pc.invert(pc.is_in(pc.ascii_rtrim(text, "0123456789."), pa.array(["", "-"])))).unique()
+    formulas = others.filter(pc.match_substring_regex(others, _LIKE_A_FORMULA))
+    formulas = formulas.filter(pc.invert(pc.match_substring_regex(formulas, _SIGNED_NUMBER)))
+    if len(formulas):
+        text = pc.if_else(pc.is_in(text, formulas), pc.binary_join_element_wise("'", text, ""), text)
+    if pc.any(pc.match_substring_regex(others, _NEEDS_QUOTES)).as_py():
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        text = pc.if_else(pc.match_substring_regex(text, _NEEDS_QUOTES), quoted, text)
+    return text

@@ -13,7 +13,7 @@ from chla.files import BENCHMARK_PAGE, SCORES
 from chla.outcome import Outcome
 from chla.report.benchmark import scores_in_text, write_benchmark_page
 from chla.settings import BenchmarkSettings, FileSettings
-from chla.tables.writing import write_table
+from chla.tables.table import write_table
 
 
 def run_benchmark(

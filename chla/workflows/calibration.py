@@ -29,7 +29,7 @@ from chla.settings import CalibrationSettings, LayerSettings, SceneSettings, Tab
 from chla.spectra import IN_SITU, UNKNOWN_PROCESSOR, UNNAMED, Spectra, read_spectra
 from chla.tables.formats import is_table
 from chla.tables.reading import NoHeaderError, read_table
-from chla.tables.writing import write_table
+from chla.tables.table import write_table
 from chla.training.calibrate import calibrate_model
 from chla.training.labels import Labels, labels_of
 from chla.training.scores import HeldOut

@@ -22,8 +22,7 @@ from chla.scenes.scene import PROCESSOR_CHLA
 from chla.scenes.search import existing
 from chla.settings import MatchSettings, SceneSettings
 from chla.tables.reading import TableSource
-from chla.tables.table import listed
-from chla.tables.writing import write_table
+from chla.tables.table import listed, write_table
 
 _SAMPLE_COLUMNS = ["sample_id", "lake", "site", "time", "lat", "lon", "depth", "chla", "chla_below_limit", "replicates"]
 _INPUTS = [*rrs_names(), *rhot_names(), *CONDITIONS]

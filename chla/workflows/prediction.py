@@ -12,7 +12,7 @@ from chla.model.notes import model_notes
 from chla.outcome import Outcome, counted, counts_in_words
 from chla.settings import LayerSettings, SourceSettings, TableSettings
 from chla.spectra import processors_of, read_spectra
-from chla.tables.writing import write_table
+from chla.tables.table import write_table
 
 
 def predict_table(

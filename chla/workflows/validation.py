@@ -19,8 +19,7 @@ from chla.outcome import Outcome, counted
 from chla.report.calibration import write_report
 from chla.report.verdict import Verdict, on_drift, on_the_best
 from chla.settings import LayerSettings, TableSettings, ValidationSettings
-from chla.tables.table import unguarded
-from chla.tables.writing import write_table
+from chla.tables.table import unguarded, write_table
 from chla.training.label_checks import agreement_of, check_units
 from chla.training.labels import Labels, labels_of
 from chla.training.scores import GLOBAL_MODEL, Evidence, HeldOut, rival_errors

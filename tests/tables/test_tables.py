@@ -14,8 +14,7 @@ from chla.files import ESTIMATES
 from chla.samples.chlorophyll import chlorophyll
 from chla.spectra import processors_of, read_spectra
 from chla.tables.reading import read_table
-from chla.tables.table import numbers
-from chla.tables.writing import write_table
+from chla.tables.table import numbers, write_table
 
 
 def table_of(tmp_path, text):

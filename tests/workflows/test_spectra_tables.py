@@ -91,7 +91,7 @@ def test_another_processor_needs_only_the_global_models_bands(table, predicted):
 
 
 def test_a_table_without_a_processor_is_told_the_option(table, predicted):
-    assert "give --processor simulated" in predicted(table, None)[1]
+    assert "give source.processor simulated" in predicted(table, None)[1]
 
 
 def test_a_product_name_stands_for_its_processor(table, labelled):
