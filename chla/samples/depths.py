@@ -1,6 +1,7 @@
 """How deep each sample was taken, and whether that is water that a satellite sees."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from chla.tables.vocabulary import (
     has_term,
     is_term,
     meaning,
+    mentions_chlorophyll,
     normalised,
     plain,
     without_unit,
@@ -38,24 +40,32 @@ _SEVERAL = "several"
 def with_depth_rows(table: Table) -> Table:
     """A table with a row a result, with a column for each parameter that is a depth.
 
-    A row takes the depth of its own sample, or failing that of its visit: the same place and date.
+    A row takes the depth of its own sample, or failing that one of its place and date that is no other sample's.
     """
-    parameter_columns = table.find_all("parameter") if table.has("value") else []
-    identifying = {role: [column for column in table.cells if fits(role, column)] for role in DESCRIPTIVE}
-    sample = [column for role in DESCRIPTIVE for column in table.chosen(role) or identifying[role]]
-    visit = [column for column in sample if not fits("sample_id", column) and not fits("time", column)]
     depths = {}
-    for names in map(table.text, parameter_columns):
-        for name in filter(_could_be_depth, names.unique()):
+    for names in map(table.text, table.find_all("parameter") if table.has("value") else []):
+        spellings = each(names, lambda name: " ".join(words(name)))
+        for line, name in names[each(names, _could_be_depth, bool)].groupby(spellings).head(1).items():
             values = table.text(table.find("value"))
             units = table.text(next(iter(columns_describing(table, None, "unit")), None))
-            cells = (values + " " + units).where((names == name) & ~says("blank", values))
-            found = []
-            for key in (sample, visit):
-                groups = cells.groupby([table.text(None), *map(table.text, key)])
-                found.append(groups.transform("first").mask(groups.transform("nunique") > 1, _SEVERAL))
-            depths[name + _OWN_ROW] = found[0].combine_first(found[1]).fillna("").astype(str)
+            cells = (values + " " + units).where((spellings == spellings[line]) & ~says("blank", values))
+            sample = _keys(table, DESCRIPTIVE)
+            visit = _keys(table, [role for role in DESCRIPTIVE if role not in ("sample_id", "time")])
+            is_taken = each(names, mentions_chlorophyll, bool).groupby(sample).transform("any")
+            of_sample = _one_value(cells, sample)
+            depths[name + _OWN_ROW] = of_sample.where(of_sample != "", _one_value(cells.mask(is_taken), visit))
     return replace(table, cells=table.cells.assign(**depths))
+
+
+def _keys(table: Table, roles: Sequence[str]) -> list[pd.Series]:
+    columns = [column for role in roles for column in table.find_all(role)]
+    return [each(table.text(column), plain) for column in columns] or [table.text(None)]
+
+
+def _one_value(cells: pd.Series, keys: list[pd.Series]) -> pd.Series:
+    groups = cells.groupby(keys)
+    count = groups.transform("nunique")
+    return groups.transform("first").where(count == 1, "").mask(count > 1, _SEVERAL)
 
 
 def _could_be_depth(name: str) -> bool:

@@ -205,7 +205,8 @@ def _layers(path: Path) -> dict[str, Contents]:
 def _texts(path: Path, file: IO[bytes], encoding: str, name: str) -> dict[str, Contents]:
     """The tables in a text file: delimited, SeaBASS, or a web page."""
     try:
-        utf8 = _as_utf8(path, io.TextIOWrapper(file, encoding))
+        with io.TextIOWrapper(file, encoding) as text:
+            utf8 = _as_utf8(path, text)
     except UnicodeError:
         raise ChlaError(
             f"{path}: is not {encoding.upper()} text. Name its encoding, such as --encoding cp1252 (Excel on Windows) "

@@ -268,6 +268,14 @@ def test_a_depth_in_a_row_of_its_own_is_its_samples(read, name):
     assert results(read(text, column="depth=")) == ["6.5", "5", "8", "7"]
 
 
+def test_a_sample_never_takes_the_depth_of_another(read):
+    text = long_sheet("1,a,Depth,12,m", "1,a,Chl a,9,ug/L", "1,b,Chl a,4,ug/L", "2,c,DEPTH,7,m", "2,c,Chl a,8,ug/L")
+
+    samples = read(text)
+
+    assert results(samples) == ["4"] and samples["depth"].isna().all()
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [("Depth", 'several rows of "Depth".*sample_id'), ("Niskin depth", "Niskin depth.*own depth")],
