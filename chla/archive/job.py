@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property, partial
@@ -31,6 +31,7 @@ from chla.model.swath import Swath, inputs_for_map, patch_estimates, scene_estim
 from chla.outcome import counts_in_words
 from chla.parallel import one_blas_thread
 from chla.scenes.product import Acquisition, Overpass, Product
+from chla.scenes.rasters import files_kept_open
 from chla.scenes.search import check_answers, read_in_time
 from chla.scenes.windows import Window, lake_windows, read_patches
 from chla.settings import MapSettings
@@ -157,7 +158,9 @@ def _drafts(setup: JobSetup, job: MapJob) -> dict[str, Draft]:
     granules = job.overpass.granules
     shared_inputs = set.intersection(*(set(product.inputs) for product in granules))
     layers = setup.estimator(granules[0]).layers(shared_inputs)
-    with one_blas_thread():
+    # A small scene takes as long to open as to read. Several granules' files would hold too much memory.
+    keeping_files = files_kept_open() if len(granules) == 1 and not job.lattice else nullcontext()
+    with one_blas_thread(), keeping_files:
         drafts = [_whole_map(setup, job, layers)] if job.lattice else _lake_maps(setup, job, layers)
         return {draft.record.lake: draft for draft in drafts}
 
