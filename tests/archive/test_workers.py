@@ -66,6 +66,21 @@ def test_an_item_that_kills_or_blocks_its_worker_costs_only_itself_and_cores_are
     assert thread_count() == min(core_count(), 8)
 
 
+def test_a_scene_that_crashes_while_it_is_checked_does_not_take_its_neighbours_along(archive, model, out, monkeypatch):
+    def run_here(workers, function, shared, item, original=Workers.run_here):
+        is_fatal = isinstance(item, list) and archive[1] in item
+        return None if is_fatal else original(workers, function, shared, item)
+
+    monkeypatch.setattr(Workers, "run_here", run_here)
+
+    with pytest.raises(chla.IncompleteError) as raised:
+        chla.map_scenes(archive, out, model)
+
+    (failure,) = raised.value.failures
+    assert failure.startswith(f"{archive[1]}: crashed") and "fewer `workers`" in failure
+    assert "2 maps written" in str(raised.value.outcome)
+
+
 def until(condition):
     deadline = time.monotonic() + 180
     while not condition():
