@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from chla.density import MixtureSimulator
-from chla.density.scaling import Scale
+from chla.density.distributions import Scale
 from chla.errors import ChlaError
 from chla.files import staged
 from chla.settings import FileSettings, TableSettings

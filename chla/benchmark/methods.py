@@ -12,8 +12,8 @@ from torch import Tensor
 from chla import density
 from chla.density import DensityEstimator, Prediction
 from chla.density.base import FitArguments
-from chla.density.estimators import GAMMAS
-from chla.density.scaling import Scale
+from chla.density.neural import GAMMAS
+from chla.density.distributions import Scale
 
 TuningGrid = Mapping[str, Sequence[Any]]
 

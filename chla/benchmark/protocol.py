@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from chla.benchmark.datasets import Dataset, simulated
 from chla.benchmark.methods import METHODS, TRUTH
 from chla.density import Prediction
-from chla.density.train import MAX_NLL
+from chla.density.batch import MAX_NLL
 from chla.settings import BenchmarkSettings
 
 METRICS = ("nll", "rmse", "coverage", "width", "crps")

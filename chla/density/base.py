@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from chla.density.batch import Hyperparameters
-from chla.density.prediction import Prediction
-from chla.density.wlr import Graph
+from chla.density.distributions import Prediction
 
 _WILD_GAP = 10.0  # In ranges of all the other labels. No labels of the benchmark's sets come near it.
 _LABELS_TO_JUDGE_BY = 20
@@ -66,7 +65,6 @@ class FitArguments:
         groups: ArrayLike | None = None,
         censored: ArrayLike | None = None,
         on_check: Callable[[Check], None] | None = None,
-        graph: Graph | None = None,
     ) -> None:
         names = list(X.columns) if hasattr(X, "columns") else None
         if names and len(set(names)) < len(names):
@@ -89,9 +87,6 @@ class FitArguments:
         self.columns = FeatureColumns(type(owner).__name__, X.shape[1], names)
 
         self.unlabelled = X[:0] if X_unlabelled is None else self.columns.read(X_unlabelled, "X_unlabelled")
-        self.graph = replace(graph, nodes=self.columns.read(graph.nodes, "graph.nodes")) if graph else None
-        if self.graph:
-            self.unlabelled = np.concatenate([self.unlabelled, self.graph.nodes])
         self.validation = None
         if validation is not None:
             validation_X = self.columns.read(validation[0], "validation").astype(np.float64)
@@ -115,7 +110,6 @@ class DensityEstimator(ABC):
         groups: ArrayLike | None = None,
         censored: ArrayLike | None = None,
         on_check: Callable[[Check], None] | None = None,
-        graph: Graph | None = None,
     ) -> Self:
         """Learn p(y | x).
 
@@ -128,9 +122,8 @@ class DensityEstimator(ABC):
             groups: A name for each labelled row. Networks hold back rows that share one together.
             censored: True where a label is only an upper limit. Only networks take it.
             on_check: Networks call it with a `Check` as they train. An exception from it ends the fit.
-            graph: The pairs that WLR joins, in place of nearest neighbours. Its nodes are rows like those of X.
         """
-        data = FitArguments(self, X, y, X_unlabelled, validation, groups, censored, on_check, graph)
+        data = FitArguments(self, X, y, X_unlabelled, validation, groups, censored, on_check)
         self._fit(data)
         self.columns_ = data.columns
         return self

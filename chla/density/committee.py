@@ -1,122 +1,235 @@
-"""The fitted form of a neural estimator: candidates, and the weight that validation gave to each."""
+"""The fitted form of a neural estimator: its candidates, and how validation mixes and calibrates them."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from scipy.special import beta, betainc, comb
 from torch import Tensor
 
-from chla.density.batch import History, Hyperparameters
-from chla.density.distributions import Blend
-from chla.density.heads import Head
-from chla.density.network import Ensemble
-from chla.density.scaling import Unwarped, Warp
-from chla.density.train import MAX_NLL
+from chla.density.batch import MAX_NLL, History, Hyperparameters
+from chla.density.distributions import Blend, Distribution
+from chla.density.heads import Head, Transform, Transformed
+from chla.density.network import Ensemble, ProcessEnsemble
 
 #: Factors on a candidate's width, from which validation chooses.
-SPREADS = tuple((1.07 ** np.arange(-12, 18)).tolist())
-_LEVEL = 0.95
+SPREADS = 1.145 ** np.arange(-6, 9)
 _LEAST_WEIGHT = 0.03  # Lighter candidates would cost time in every prediction and change none.
+_LABELS_NEARBY = 15  # What a neighbourhood holds where labels are as common as elsewhere. Half of it is rarely chance.
+_WIDENING_WITHOUT_LABELS = 1.75
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """Multiplies scaled features, shape (features, rows), by a symmetric matrix, and keeps them within a bound."""
+
+    matrix: np.ndarray
+    bound: float
+
+    @classmethod
+    def of(cls, z: np.ndarray, amount: float, bound: float) -> "Whitening":
+        """It decorrelates z (rows, features), fully at `amount` 1, and keeps their total variance."""
+        if amount == 0 or not z.var(0).any():
+            return cls(np.eye(z.shape[1]), bound)
+        variance, axes = np.linalg.eigh(np.atleast_2d(np.cov(z.T)))
+        stretch = (variance.clip(0) + 0.01) ** (-amount / 2)  # Directions of less variance are mostly noise.
+        return cls(axes * stretch @ axes.T / np.sqrt(np.mean(variance * stretch**2)), bound)
+
+    def __call__(self, z: Tensor) -> Tensor:
+        return (z.new_tensor(self.matrix) @ z).clamp(-self.bound, self.bound).float()
+
+
+@dataclass(frozen=True)
+class Warp(Transform):
+    """Evens out skew: logarithmic over the labels' range, and straight beyond it, so that the tails stay Gaussian.
+
+    Attributes:
+        curve: The slope at `low` over the slope at `low + span`, less 1. The defaults change nothing.
+    """
+
+    low: float = 0.0
+    span: float = 1.0
+    curve: float = 1e-12
+    offset: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def normalising(cls, labels: np.ndarray) -> "Warp":
+        """The warp under which these labels are most likely to be standard normal."""
+        y = torch.as_tensor(labels)
+        warps = []
+        for bend in 10 ** np.linspace(-2.5, 2.5, 26) if np.ptp(labels) else []:
+            unscaled = cls(labels.min(), np.ptp(labels), bend - 1)
+            warped = unscaled.forward(y)[0].numpy()
+            warps.append(replace(unscaled, offset=warped.mean(), scale=warped.std()))
+        return max(warps, key=lambda warp: float(warp.forward(y)[1].mean()), default=cls())
+
+    def forward(self, y: Tensor) -> tuple[Tensor, Tensor]:
+        position = (y - self.low) / self.span
+        inside = position.clamp(0, 1)
+        log_rise = (self.curve * inside).log1p()
+        raw = log_rise / self.curve + (position - inside) / (1 + self.curve * inside)
+        return (raw - self.offset) / self.scale, -log_rise - math.log(self.span * self.scale)
+
+    def inverse(self, mapped: Tensor) -> Tensor:
+        raw = mapped * self.scale + self.offset
+        inside = raw.clamp(0, math.log1p(self.curve) / self.curve)
+        rise = (self.curve * inside).expm1()
+        return self.low + self.span * (rise / self.curve + (raw - inside) * (1 + rise))
+
+
+@dataclass(frozen=True)
+class Pooled(Distribution):
+    """A mixture of `parts`, recalibrated: its CDF goes through a rising polynomial, which mends skew, peak and tails.
+
+    Attributes:
+        shape: Weights of the Bernstein polynomials whose sum multiplies the density. Equal ones change nothing.
+    """
+
+    parts: Sequence[Distribution]
+    weights: np.ndarray
+    shape: np.ndarray
+
+    def log_prob(self, y: Tensor) -> Tensor:
+        terms = [math.log(weight) + part.log_prob(y) for weight, part in zip(self.weights, self.parts, strict=True)]
+        return torch.stack(terms).logsumexp(0) + _bernstein(self._level(y), len(self.shape) * self.shape).log()
+
+    def cdf(self, y: Tensor) -> Tensor:
+        return _bernstein(self._level(y), np.append(0, self.shape.cumsum()))
+
+    def bracket(self, level: Tensor) -> tuple[Tensor, Tensor]:
+        steepest = len(self.shape) * self.shape.max()
+        lows = [part.bracket(level / steepest)[0] for part in self.parts]
+        highs = [part.bracket(1 - (1 - level) / steepest)[1] for part in self.parts]
+        return torch.stack(lows).amin(0), torch.stack(highs).amax(0)
+
+    def _level(self, y: Tensor) -> Tensor:
+        terms = [part.cdf(y) * weight for weight, part in zip(self.weights, self.parts, strict=True)]
+        return torch.stack(terms).sum(0).clamp(max=1)
+
+
+def _bernstein(level: Tensor, coefficients: np.ndarray) -> Tensor:
+    """The sum over k of coefficients[k] * C(n, k) * level^k * (1 - level)^(n - k), by Horner's rule."""
+    degree = len(coefficients) - 1
+    rest = 1 - level
+    power = torch.ones_like(level)
+    total = torch.zeros_like(level)
+    for factor in coefficients * comb(degree, np.arange(degree + 1)):
+        total = torch.add(total * rest, power, alpha=factor)
+        power = power * level
+    return total
 
 
 @dataclass(frozen=True)
 class TrainedCandidate:
-    """A candidate after training, with its scores on the validation rows.
+    """Networks, or Gaussian processes, after training.
 
     Attributes:
-        whitening: Multiplies scaled features, shape (features, features).
-        warp: Maps standardised y to what the networks predict.
-        held_out: Log-likelihood of each validation row in standardised y, shape (spreads, rows).
-        held_out_cdf: The CDF at those whose label is exact, shape (spreads, rows).
+        ensemble: Gives the head's outputs, from inputs of shape (members, features, rows).
+        inputs: Makes those inputs, shape (features, rows), from scaled float64 features of that shape.
+        warp: Maps standardised y to what the ensemble predicts.
         history: (steps, validation NLL in warped y) at each check.
+        validation_nll: In standardised y.
     """
 
     recipe: Hyperparameters
-    ensemble: Ensemble
-    whitening: np.ndarray
+    head: Head
+    ensemble: Ensemble | ProcessEnsemble
+    inputs: Whitening
     warp: Warp
-    held_out: np.ndarray
-    held_out_cdf: np.ndarray
     history: History
+    validation_nll: float = math.nan
 
-    @property
-    def validation_nll(self) -> float:
-        return float(-self.held_out.clip(min=-MAX_NLL).mean(1).max())
+    def __call__(self, z: Tensor, spread: Tensor | float = 1.0, log_share: Tensor | None = None) -> Distribution:
+        """The members' mixture over standardised y. `log_share`, shape (members, rows), is equal by default."""
+        members = self.ensemble.members
+        outputs = self.head.outputs(self.ensemble, self.inputs(z).expand(members, -1, -1)).double()
+        log_share = z.new_full((members, 1), -math.log(members)) if log_share is None else log_share
+        mixture = Blend(log_share, self.head.distribution(outputs, spread))
+        return Transformed(mixture, self.warp) if self.recipe.warp else mixture
 
 
 @dataclass(frozen=True)
 class Committee:
-    """A weighted mixture of candidates, each with a factor on its width."""
+    """Candidates with a weight and a factor on the width of each. `Pooled` describes `shape`.
 
-    head: Head
-    bound: float
+    Attributes:
+        labelled: A sample of the scaled rows that had a label, shape (rows, features).
+        unlabelled: One of those that had none. Where they far outnumber the labelled ones, distributions widen.
+    """
+
     candidates: Sequence[TrainedCandidate]
-    weights: Sequence[float]
-    spreads: Sequence[float]
+    weights: np.ndarray
+    spreads: np.ndarray
+    shape: np.ndarray | None = None
+    labelled: Tensor | None = None
+    unlabelled: Tensor | None = None
 
     @classmethod
-    def stacked(cls, head: Head, bound: float, candidates: Sequence[TrainedCandidate]) -> "Committee":
-        """The weights and widths under which the validation rows are most likely, while 95% intervals hold."""
-        likelihood = np.exp(np.stack([each.held_out for each in candidates]).astype(np.float64).clip(-MAX_NLL, 50))
+    def stacked(cls, candidates: Sequence[TrainedCandidate], scores: np.ndarray, censored: np.ndarray) -> "Committee":
+        """The weights, widths and shape under which the validation rows are most likely.
+
+        Args:
+            scores: Log-likelihood and CDF of each validation row, shape (candidates, 2, `SPREADS`, rows).
+            censored: Shape (rows,).
+        """
+        likelihood = np.exp(scores[:, 0].clip(-MAX_NLL, 50))
         own_spread = np.log(likelihood).mean(2).argmax(1)
         weights = _mixture_weights(likelihood[np.arange(len(candidates)), own_spread])
         kept = np.flatnonzero(weights >= min(_LEAST_WEIGHT, weights.max()))
         weights = weights[kept] / weights[kept].sum()
-        cdf = np.stack([each.held_out_cdf for each in candidates])
-        count = max(cdf.shape[-1], 1)
-
-        def fault(spreads: np.ndarray) -> tuple[float, float]:
-            """How far coverage strays beyond half its standard error, then NLL."""
-            coverage = np.sum(np.abs(weights @ cdf[kept, spreads] - 0.5) < _LEVEL / 2) / count
-            stray = abs(coverage - _LEVEL) - 0.5 * np.sqrt(_LEVEL * (1 - _LEVEL) / count)
-            return max(stray, 0.0), -np.log(weights @ likelihood[kept, spreads]).mean()
-
         # Mixing widens, so the spreads that suit candidates alone are moved together once more.
-        options = [(own_spread[kept] + move).clip(0, len(SPREADS) - 1) for move in range(-5, 7)]
-        spreads = [SPREADS[number] for number in min(options, key=fault)]
-        return cls(head, bound, [candidates[number] for number in kept.tolist()], weights.tolist(), spreads)
+        options = [(own_spread[kept] + move).clip(0, len(SPREADS) - 1) for move in range(-3, 2)]
+        spreads = max(options, key=lambda option: np.log(weights @ likelihood[kept, option]).mean())
 
-    @cached_property
-    def ensemble(self) -> Ensemble:
-        """The members of all candidates."""
-        return Ensemble.joined([each.ensemble for each in self.candidates]).requires_grad_(False)
+        level = (weights @ scores[kept, 1, spreads]).clip(1e-9, 1 - 1e-9)
+        terms = math.ceil(len(level) ** 0.5 / 2)  # More rows can pin down a finer shape.
+        first = np.arange(1, terms + 1)[:, None]
+        second = first[::-1]
+        density = level ** (first - 1) * (1 - level) ** (second - 1) / beta(first, second)
+        shape = _mixture_weights(np.where(censored, betainc(first, second, level), density))
+        return cls([candidates[number] for number in kept], weights, SPREADS[spreads], shape)
 
     @property
-    def device(self) -> torch.device:
-        return self.ensemble.weights[0].device
+    def ensemble(self) -> Ensemble:
+        """The networks of all candidates."""
+        return Ensemble.joined([each.ensemble for each in self.candidates if isinstance(each.ensemble, Ensemble)])
 
-    def __call__(self, z: Tensor) -> Blend:
+    def __call__(self, z: Tensor) -> Distribution:
         """Distributions of standardised y, from scaled float64 features of shape (features, rows)."""
-        size = self.candidates[0].ensemble.members
+        widening = self._widening(z)
+        parts = [each(z, widening * spread) for each, spread in zip(self.candidates, self.spreads, strict=True)]
+        return parts[0] if self.shape is None else Pooled(parts, self.weights, self.shape)
 
-        def per_member(values: object) -> Tensor:
-            return torch.as_tensor(np.asarray(values), device=self.device).repeat_interleave(size, 0)
-
-        whitening = z.new_tensor(np.stack([each.whitening for each in self.candidates]))
-        x = (whitening @ z).clamp(-self.bound, self.bound).float().repeat_interleave(size, 0)
-        outputs = self.head.outputs(self.ensemble, x).double()
-        members = self.head.distribution(outputs, per_member(self.spreads)[:, None, None])
-        if any(each.recipe.warp for each in self.candidates):
-            warps = [each.warp for each in self.candidates for _ in range(size)]
-            members = Unwarped(members, Warp.stacked(warps, self.device))
-        return Blend((per_member(self.weights) / size).log()[:, None], members)
+    def _widening(self, z: Tensor) -> Tensor | float:
+        """1 where labels are at least half as common as they are overall. No validation row vouches for the rest."""
+        if self.labelled is None or self.unlabelled is None:
+            return 1.0
+        distance = torch.cdist(z.T, torch.cat([self.labelled, self.unlabelled]))
+        overall_share = len(self.labelled) / distance.shape[1]
+        neighbours = min(round(_LABELS_NEARBY / overall_share), distance.shape[1])
+        is_near = distance <= distance.kthvalue(neighbours, keepdim=True).values
+        share = is_near[:, : len(self.labelled)].sum(1).double() / is_near.sum(1)
+        absence = (1 - 2 * share / overall_share).clamp(min=0)
+        return 1 + (_WIDENING_WITHOUT_LABELS - 1) * absence
 
     @torch.enable_grad()
-    def relevance(self, z: np.ndarray) -> np.ndarray:
+    def relevance(self, z: Tensor) -> np.ndarray:
         """A metric for scaled rows, shape (features, features), in which distance is change in the predicted mean."""
-        rows = torch.tensor(z.T, dtype=torch.float64, device=self.device, requires_grad=True)
-        (gradient,) = torch.autograd.grad(self(rows).mean().sum(), rows)
+        z = z.clone().requires_grad_()
+        means = [each(z).mean() * weight for each, weight in zip(self.candidates, self.weights, strict=True)]
+        (gradient,) = torch.autograd.grad(torch.stack(means).sum(), z)
         slopes = gradient.nan_to_num(0, 0, 0).cpu().numpy()
         strength, axes = np.linalg.eigh(slopes @ slopes.T)
         return axes * np.sqrt(strength.clip(0) / (strength.max() or 1) + 1e-5)
 
 
 def _mixture_weights(likelihood: np.ndarray) -> np.ndarray:
-    """Expectation-maximisation, from shape (candidates, rows). A prior of one row each steadies small sets."""
+    """Expectation-maximisation, from shape (parts, rows). A prior of one row each steadies small sets."""
     weights = np.full(len(likelihood), 1 / len(likelihood))
-    for _ in range(50):
+    for _ in range(100):
         weights = weights * (likelihood / (weights @ likelihood)).sum(1) + 1
         weights /= weights.sum()
     return weights

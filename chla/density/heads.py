@@ -7,28 +7,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
-from numpy.polynomial.laguerre import laggauss
 from torch import Tensor
 from torch.nn.functional import softplus
-from torch.special import ndtri
 
-from chla.density.distributions import (
-    LOG_ROOT_TWO_PI,
-    Blend,
-    Distribution,
-    Gaussian,
-    GaussianMixture,
-    normal_cdf,
-    normal_mean,
-    per_component,
-)
+from chla.density.distributions import Blend, Distribution, Gaussian, GaussianMixture, per_component
 
 _REACH = 3.5  # Of a histogram's bins, in standard deviations of y.
-
-
-def _over_exponential(function: Callable[[Tensor], Tensor], start: Tensor, length: Tensor) -> Tensor:
-    """The mean of function(start + length * e), where e is a standard exponential variable."""
-    return torch.stack([weight * function(start + e * length) for e, weight in zip(*laggauss(12), strict=True)]).sum(0)
 
 
 @dataclass(frozen=True)
@@ -53,9 +37,8 @@ class AsymmetricLaplace(Distribution):
         above = -((1 - level) / (1 - self.tau)).log() / self.tau
         return (self.loc + self.scale * torch.where(level < self.tau, below, above),) * 2
 
-    def expectation(self, function: Callable[[Tensor], Tensor]) -> Tensor:
-        below = _over_exponential(function, self.loc, -self.scale / (1 - self.tau))
-        return self.tau * below + (1 - self.tau) * _over_exponential(function, self.loc, self.scale / self.tau)
+    def mean(self) -> Tensor:
+        return self.loc + self.scale * (1 - 2 * self.tau) / (self.tau * (1 - self.tau))
 
 
 class Binned(Distribution):
@@ -89,12 +72,6 @@ class Binned(Distribution):
         above = _REACH - ((1 - level) / mass[..., -1, :]).log()
         return (torch.where(slot == 0, below, torch.where(slot > self._bins, above, inside)),) * 2
 
-    def expectation(self, function: Callable[[Tensor], Tensor]) -> Tensor:
-        one = torch.ones_like(self.log_mass[..., 0, :])
-        inside = [function(one * ((slot + 0.5) * self._width - _REACH)) for slot in range(self._bins)]
-        below, above = (_over_exponential(function, side * _REACH, side) for side in (-one, one))
-        return (self.log_mass.exp() * torch.stack([below, *inside, above], -2)).sum(-2)
-
     def _slot(self, y: Tensor) -> Tensor:
         return ((y + _REACH) / self._width + 1).clamp(0, self._bins + 1).long()
 
@@ -106,52 +83,62 @@ def _picked(values: Tensor, slot: Tensor) -> Tensor:
     return values.expand(*batch, -1, -1).gather(-2, index.expand(*batch, 1, values.shape[-1])).squeeze(-2)
 
 
-@dataclass(frozen=True)
-class RadialFlow(Distribution):
-    """y becomes a standard normal by a shift, a scale and a chain of radial flows (Trippe and Turner 2018).
+class Transform(ABC):
+    """A rising map of y."""
 
-    Each flow has slope `peak` at its `centre`, and returns to slope 1 over about `width`. Those three have
-    shape (..., flows, rows); `loc` and `scale` have the batch's.
+    @abstractmethod
+    def forward(self, y: Tensor) -> tuple[Tensor, Tensor]:
+        """The mapped values, and the logarithm of the slope."""
+
+    @abstractmethod
+    def inverse(self, mapped: Tensor) -> Tensor: ...
+
+
+@dataclass(frozen=True)
+class Transformed(Distribution):
+    """The distribution of y, given that of `transform.forward(y)`."""
+
+    mapped: Distribution
+    transform: Transform
+
+    def log_prob(self, y: Tensor) -> Tensor:
+        mapped, log_slope = self.transform.forward(y)
+        return self.mapped.log_prob(mapped) + log_slope
+
+    def cdf(self, y: Tensor) -> Tensor:
+        return self.mapped.cdf(self.transform.forward(y)[0])
+
+    def bracket(self, level: Tensor) -> tuple[Tensor, Tensor]:
+        low, high = self.mapped.bracket(level)
+        return self.transform.inverse(low), self.transform.inverse(high)
+
+
+@dataclass(frozen=True)
+class RadialFlow(Transform):
+    """A shift, a scale and a chain of radial flows (Trippe and Turner 2018).
+
+    Each of `flows` is (centre, width, peak): it has slope `peak` at its centre, and slope 1 a few widths away.
     """
 
     loc: Tensor
     scale: Tensor
-    centre: Tensor
-    width: Tensor
-    peak: Tensor
+    flows: list[tuple[Tensor, Tensor, Tensor]]
 
-    def log_prob(self, y: Tensor) -> Tensor:
-        z, slope = self._to_normal(y)
-        return slope.log() - 0.5 * z * z - LOG_ROOT_TWO_PI
-
-    def cdf(self, y: Tensor) -> Tensor:
-        return normal_cdf(self._to_normal(y)[0])
-
-    def bracket(self, level: Tensor) -> tuple[Tensor, Tensor]:
-        return (self._from_normal(ndtri(level)),) * 2
-
-    def expectation(self, function: Callable[[Tensor], Tensor]) -> Tensor:
-        return normal_mean(lambda z: function(self._from_normal(z)), 100)
-
-    def _flows(self) -> list[tuple[Tensor, ...]]:
-        return list(zip(self.centre.unbind(-2), self.width.unbind(-2), self.peak.unbind(-2), strict=True))
-
-    def _to_normal(self, y: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, y: Tensor) -> tuple[Tensor, Tensor]:
         z = (y - self.loc) / self.scale
         slope = 1 / self.scale
-        for centre, width, peak in self._flows():
+        for centre, width, peak in self.flows:
             nearness = width / (width + (z - centre).abs())
             z = z + (peak - 1) * nearness * (z - centre)
             slope = slope * (1 + (peak - 1) * nearness**2)
-        return z, slope
+        return z, slope.log()
 
-    def _from_normal(self, score: Tensor | float) -> Tensor:
-        z = score + torch.zeros_like(self.loc)
-        for centre, width, peak in reversed(self._flows()):
-            gap = z - centre
+    def inverse(self, mapped: Tensor) -> Tensor:
+        for centre, width, peak in reversed(self.flows):
+            gap = mapped - centre
             half = (gap.abs() - width * peak) / 2  # The distance before the flow solves a quadratic.
-            z = centre + gap.sign() * (half + (half**2 + gap.abs() * width).sqrt())
-        return self.loc + self.scale * z
+            mapped = centre + gap.sign() * (half + (half**2 + gap.abs() * width).sqrt())
+        return self.loc + self.scale * mapped
 
 
 class Head(ABC):
@@ -168,7 +155,7 @@ class Head(ABC):
     def distribution(self, outputs: Tensor, spread: Tensor | float = 1.0) -> Distribution:
         """Distributions of batch shape (..., rows), from raw outputs of shape (..., outputs, rows).
 
-        `spread` widens them. It broadcasts against the outputs, with size 1 in the last two dimensions.
+        `spread` widens them. It broadcasts against the outputs, with size 1 in the last dimension but one.
         """
 
     def outputs(self, network: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
@@ -193,7 +180,7 @@ class MixtureHead(Head):
         logit, loc, raw_scale = outputs.chunk(3, -2)
         # softplus grows linearly, so a far outlier cannot overflow the scale as it can with exp.
         scale = (raw_scale.clamp(-20, 20).exp() if self.exponential else softplus(raw_scale)) + self.min_scale
-        return GaussianMixture(logit.log_softmax(-2), loc, _widened(scale, spread))
+        return GaussianMixture(logit.log_softmax(-2), loc, scale * spread)
 
     def pooled(self, outputs: Tensor) -> GaussianMixture:
         """The equal mixture of an ensemble's distributions, from shape (members, outputs, rows)."""
@@ -216,7 +203,7 @@ class UmalHead(Head):
     def distribution(self, outputs: Tensor, spread: Tensor | float = 1.0) -> Blend:
         loc, raw_scale = outputs.chunk(2, -2)
         tau = self._tau(outputs)
-        parts = AsymmetricLaplace(loc, _widened(softplus(raw_scale) + self.min_scale, spread), tau)
+        parts = AsymmetricLaplace(loc, (softplus(raw_scale) + self.min_scale) * spread, tau)
         return Blend(torch.full_like(tau, -math.log(self.levels)), parts)
 
     def outputs(self, network: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
@@ -252,11 +239,14 @@ class FlowHead(Head):
     def initial_outputs(self) -> Tensor:
         return torch.cat([torch.zeros(2), torch.linspace(-1, 1, self.flows), torch.zeros(2 * self.flows)])
 
-    def distribution(self, outputs: Tensor, spread: Tensor | float = 1.0) -> RadialFlow:
+    def distribution(self, outputs: Tensor, spread: Tensor | float = 1.0) -> Transformed:
         loc, raw_scale, centre, raw_width, raw_peak = outputs.split([1, 1, *[self.flows] * 3], -2)
-        scale = _widened(softplus(raw_scale) + self.min_scale, spread)
+        scale = (softplus(raw_scale) + self.min_scale) * spread
         peak = torch.exp(3 * torch.tanh(raw_peak / 3))  # Bounded, so that no flow can spike on a repeated label.
-        return RadialFlow(loc.squeeze(-2), scale.squeeze(-2), centre, softplus(raw_width) + 0.05, peak)
+        width = softplus(raw_width) + 0.05
+        flows = list(zip(centre.unbind(-2), width.unbind(-2), peak.unbind(-2), strict=True))
+        normal = Gaussian(outputs.new_zeros(()), outputs.new_ones(()))
+        return Transformed(normal, RadialFlow(loc.squeeze(-2), scale.squeeze(-2), flows))
 
 
 @dataclass(frozen=True)
@@ -268,7 +258,3 @@ class PointHead(Head):
 
     def distribution(self, outputs: Tensor, spread: Tensor | float = 1.0) -> Gaussian:
         return Gaussian(outputs.squeeze(-2), (torch.full_like(outputs, 0.5**0.5) * spread).squeeze(-2))
-
-
-def _widened(scale: Tensor, spread: Tensor | float) -> Tensor:
-    return scale if isinstance(spread, float) and spread == 1 else scale * spread

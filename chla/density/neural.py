@@ -1,4 +1,4 @@
-"""What the neural estimators share: their settings, and the way from rows to candidates and on to a committee."""
+"""The neural estimators. Each is a head on the one training loop, and takes WLR when `gamma` is above zero."""
 
 from abc import abstractmethod
 from collections import defaultdict
@@ -10,24 +10,28 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import torch
 
-from chla.arrays import grouped_folds
-from chla.density.base import Check, DensityEstimator, FitArguments, sample
-from chla.density.batch import Batch, Candidate, Examples, Hyperparameters
-from chla.density.committee import SPREADS, Committee, TrainedCandidate
-from chla.density.device import resolve_device
-from chla.density.heads import Head
-from chla.density.network import Ensemble
-from chla.density.prediction import Prediction
-from chla.density.scaling import FEATURE_BOUND, Scale, Warp, whitening_matrix
-from chla.density.train import EarlyStopping, PaperEpochs, Trainer
+from chla.density.base import Check, DensityEstimator, FitArguments, grouped_folds, sample
+from chla.density.batch import MAX_NLL, Candidate, Examples, History, Hyperparameters
+from chla.density.committee import SPREADS, Committee, TrainedCandidate, Warp, Whitening
+from chla.density.distributions import Prediction, Scale
+from chla.density.heads import FlowHead, Head, HistogramHead, MixtureHead, PointHead, UmalHead
+from chla.density.network import Ensemble, Process, ProcessEnsemble, resolve_device
+from chla.density.train import EarlyStopping, MeanTeacherEpochs, PaperEpochs, Trainer
 from chla.density.wlr import Graph, neighbour_graph, wasserstein_bins
 
+#: The strengths of WLR that a WMDN tries.
+GAMMAS = (0.0, 1.0, 8.0)
 #: One value for all candidates, or one for each.
 PerCandidate = float | Sequence[float]
 
 _MAX_VALIDATION_ROWS = 2000
 _RELEVANCE_ROWS = 500
 _CANDIDATES_WITH_WLR = 3
+_FEATURE_SQUASH = 4.0  # In standard deviations, as is the bound.
+_FEATURE_BOUND = 6.0  # Beyond it the linear path would extrapolate without limit.
+_PROCESSES = Hyperparameters(0.0), Hyperparameters(0.0, whitening=0.5, warp=1.0)
+_PROCESS_ROWS = 1000  # A process costs the cube of its rows, so it learns from these and is tuned on fewer.
+_PROCESS_TUNING_ROWS = 200
 _OPTIONS = {"scaling": ("robust", "standard", "none"), "course": ("batches", "epochs")}
 #: Every other number must be zero or more.
 _LEAST = {"bins": 2, "graph_rows": 2, "distance_order": 1} | dict.fromkeys(
@@ -81,7 +85,8 @@ class NeuralEstimator(DensityEstimator):
         edges_per_step: Edges that each member draws in each step.
         hidden: Width of each hidden layer.
         members: Networks in each candidate. Default: 2, or with no validation set 5, one for each fold.
-        blend: Mix the candidates and fit their widths. If false, keep the best one as it was trained.
+        blend: Mix the candidates, calibrate them, and widen where labels are absent. If false, keep the best one.
+        processes: Add two Gaussian processes to the blend, unless some labels are censored.
         scaling: 'robust' standardises and pulls outliers in, 'standard' only standardises, 'none' does neither.
         course: 'batches' draws rows and edges at random. 'epochs' is the paper's network and schedule.
         batch_size: Labelled rows in each step.
@@ -94,7 +99,7 @@ class NeuralEstimator(DensityEstimator):
 
     Attributes:
         candidates_: All that were trained, each with its `recipe`, `validation_nll` and `history`.
-        committee_: Those that were kept, with their `weights` and `spreads`, and their members as one `ensemble`.
+        committee_: Those that were kept, with their `weights` and `spreads`, and their networks as one `ensemble`.
         gamma_: That of the heaviest kept candidate.
     """
 
@@ -122,6 +127,7 @@ class NeuralEstimator(DensityEstimator):
     hidden: tuple[int, ...] = (64, 64)
     members: int | None = None
     blend: bool = True
+    processes: bool = False
     scaling: Literal["robust", "standard", "none"] = "robust"
     course: Literal["batches", "epochs"] = "batches"
     batch_size: int = 64
@@ -158,16 +164,18 @@ class NeuralEstimator(DensityEstimator):
 
     def _finish(self, fit: "NeuralFit") -> None:
         self.columns_ = fit.data.columns
+        self.device_ = fit.trainer.device
         self.x_scale_ = fit.x_scale
         self.y_scale_ = fit.y_scale
+        if self.processes and self.blend and not fit.data.censored.any():
+            fit.add_processes()
         self.candidates_ = fit.trained
         self.committee_ = fit.committee()
         heaviest = int(np.argmax(self.committee_.weights))
         self.gamma_ = self.committee_.candidates[heaviest].recipe.gamma
 
     def _predict(self, X: np.ndarray) -> Prediction:
-        z = torch.as_tensor(self.x_scale_(X), device=self.committee_.device)
-        return Prediction(self.committee_, z, self.y_scale_)
+        return Prediction(self.committee_, torch.as_tensor(self.x_scale_(X), device=self.device_), self.y_scale_)
 
     def _recipes(self) -> list[Hyperparameters]:
         """The distinct candidates, each with gamma 0, after checking every setting."""
@@ -189,6 +197,103 @@ class NeuralEstimator(DensityEstimator):
         return list(dict.fromkeys(Hyperparameters(*row) for row in table.tolist()))
 
 
+@dataclass(kw_only=True, eq=False)
+class MDN(NeuralEstimator):
+    """Mixture density networks: `components` Gaussians over y. `NeuralEstimator` describes the other arguments."""
+
+    components: int = 3
+    processes: bool = True
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"components": 5}}
+
+    def _head(self) -> Head:
+        return MixtureHead(self.components, self.min_scale, exponential=self.course == "epochs")
+
+
+@dataclass(kw_only=True, eq=False)
+class WMDN(MDN):
+    """An MDN that also learns from unlabelled rows, by WLR: neighbours should get similar distributions."""
+
+    gamma: float | Sequence[float] = GAMMAS
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "single": {"gamma": GAMMAS},
+        "paper": {"components": 5, "gamma": 1.0},
+    }
+
+
+@dataclass(kw_only=True, eq=False)
+class UMAL(NeuralEstimator):
+    """Uncountable mixture of asymmetric Laplacians (Brando et al. 2019). Time grows in step with `levels`."""
+
+    levels: int = 8
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"levels": 100, "min_scale": 1e-4}}
+
+    def _head(self) -> Head:
+        return UmalHead(self.levels, self.min_scale)
+
+
+@dataclass(kw_only=True, eq=False)
+class Histogram(NeuralEstimator):
+    """Networks that give a probability to each of `classes` equal ranges of y."""
+
+    classes: int = 32
+
+    def _head(self) -> Head:
+        return HistogramHead(self.classes)
+
+
+@dataclass(kw_only=True, eq=False)
+class Flow(NeuralEstimator):
+    """Networks that give a normalising flow of `flows` radial steps."""
+
+    flows: int = 3
+
+    def _head(self) -> Head:
+        return FlowHead(self.flows, self.min_scale)
+
+
+@dataclass(kw_only=True, eq=False)
+class MeanTeacher(NeuralEstimator):
+    """Squared error, plus agreement under `input_noise` with averaged weights (Tarvainen and Valpola 2017).
+
+    It predicts a point. Its distribution is a Gaussian as wide as the validation error. `gamma` is 1 to use
+    unlabelled rows and 0 not to. The agreement reaches the weight `consistency` after `ramp_epochs`.
+    """
+
+    consistency: float = 1.0
+    ramp_epochs: int = 5
+    learning_rate: float = 3e-3
+    input_noise: float = 0.1
+    gamma: float = 1.0
+    weight_decay: float = 0.0
+    sparsity: float = 0.0
+    dropout: float = 0.0
+    target_noise: float = 0.0
+    relevance_rate: float = 0.0
+    initial_gain: float = 1.0
+    whitening: float = 0.0
+    warp: bool = False
+    hidden: tuple[int, ...] = (32, 32, 32)
+    relevance_graph: bool = False
+    blend: bool = False
+    max_steps: int = 50_000
+    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "single": {"gamma": 1.0},
+        "paper": {"gamma": 1.0, "input_noise": 0.1, "consistency": 100.0},
+    }
+
+    def _head(self) -> Head:
+        return PointHead()
+
+    def _trainer(self, *shared: Any) -> Trainer:
+        return MeanTeacherEpochs(*shared, consistency=self.consistency, ramp_epochs=self.ramp_epochs)
+
+    def _finish(self, fit: "NeuralFit") -> None:
+        super()._finish(fit)
+        # The head's variance is a half, which makes its NLL the squared error plus ln(pi) / 2.
+        squared_error = self.committee_.candidates[0].validation_nll - np.log(np.pi) / 2
+        self.committee_ = replace(self.committee_, spreads=np.sqrt([2 * max(squared_error, 1e-6)]))
+
+
 class NeuralFit:
     """One estimator's work on one set of rows."""
 
@@ -196,33 +301,36 @@ class NeuralFit:
         self.estimator = estimator
         self.data = data
         self.trained: list[TrainedCandidate] = []
+        self._scores: list[np.ndarray] = []
         self._recipes = estimator._recipes()
         self._gammas = np.atleast_1d(estimator.gamma).astype(float).tolist()
         spreads = (0.8, 1.0, 1.3, 1.7) if estimator.blend else (1.0,)
         steps = estimator.max_steps, estimator.batch_size, estimator.edges_per_step
         device = resolve_device(estimator.device)
         self.trainer = estimator._trainer(estimator._head(), device, *steps, estimator.power, spreads)
+        self._tensor = partial(torch.as_tensor, device=device)
 
-        rng = np.random.default_rng(estimator.seed)
-        self._training, self._validation = self._split(rng)
+        self._rng = np.random.default_rng(estimator.seed)
+        self._training, self._validation = self._split(self._rng)
         most = estimator.graph_rows
-        labelled = sample(data.X, max(most // 2, most - len(data.unlabelled)), rng)
-        pool = np.concatenate([labelled, sample(data.unlabelled, most - len(labelled), rng)])
-        self._has_edges = len(data.graph.edges) > 0 if data.graph else np.ptp(pool, axis=0).any()
-
-        self.x_scale = Scale() if estimator.scaling == "none" else Scale.of(pool, estimator.scaling == "robust")
+        labelled = sample(data.X, max(most // 2, most - len(data.unlabelled)), self._rng)
+        pool = np.concatenate([labelled, sample(data.unlabelled, most - len(labelled), self._rng)])
+        is_robust = estimator.scaling == "robust"
+        self.x_scale = (
+            Scale() if estimator.scaling == "none" else Scale.of(pool, _FEATURE_SQUASH if is_robust else None)
+        )
         self.y_scale = Scale() if estimator.scaling == "none" else Scale.of(data.y)
-        self._bound = FEATURE_BOUND if estimator.scaling == "robust" else np.inf
         self._pool = self.x_scale(pool)
+        self._has_edges = np.ptp(pool, axis=0).any()
+        self._whitening = cache(partial(Whitening.of, self._pool, bound=_FEATURE_BOUND if is_robust else np.inf))
+        self._warp = cache(lambda is_on: Warp.normalising(self.y_scale(data.y)) if is_on else Warp())
+
         # Validation rows follow the labelled ones.
         validation_X, validation_y = data.validation or (data.X[:0], data.y[:0])
         self._z = self.x_scale(np.concatenate([data.X, validation_X]))
-        self._y = torch.as_tensor(self.y_scale(np.concatenate([data.y, validation_y])))
+        self._y = self.y_scale(np.concatenate([data.y, validation_y]))
         self._censored = np.pad(data.censored, (0, len(validation_y)))
-        self._held_out = np.concatenate(self._validation)
-        self._is_exact = ~self._censored[self._held_out]
-        self._whitening = cache(partial(whitening_matrix, self._pool))
-        self._warp = cache(lambda is_on: Warp.normalising(self.y_scale(data.y)) if is_on else Warp.identity())
+        self._held_out = np.unique(np.concatenate(self._validation))
 
     def supervised_candidates(self) -> list[Candidate]:
         """Those that need no graph. They also show which features matter to it."""
@@ -231,50 +339,62 @@ class NeuralFit:
 
     def wlr_candidates(self) -> list[Candidate]:
         """Those with WLR. Only the settings that did best without it are tried, where that is known."""
-        estimator = self.estimator
         if not any(self._gammas) or not self._has_edges:
             return []
         recipes = self._recipes
         metric = None
-        if estimator.relevance_graph:
+        if self.estimator.relevance_graph:
             supervised = self.committee()
-            metric = supervised.relevance(sample(self._pool, _RELEVANCE_ROWS, np.random.default_rng(estimator.seed)))
+            metric = supervised.relevance(self._tensor(sample(self._pool, _RELEVANCE_ROWS, self._rng).T))
             heaviest = np.argsort(supervised.weights)[::-1][:_CANDIDATES_WITH_WLR]
             recipes = [supervised.candidates[number].recipe for number in heaviest]
         if 0 not in self._gammas:
-            self.trained = []
-        if self.data.graph:
-            graph = replace(self.data.graph, nodes=self.x_scale(self.data.graph.nodes))
-        else:
-            graph = neighbour_graph(self._pool, estimator.neighbours, estimator.distance_order, metric)
+            self.trained.clear()
+            self._scores.clear()
+        graph = neighbour_graph(self._pool, self.estimator.neighbours, self.estimator.distance_order, metric)
         gammas = [gamma for gamma in self._gammas if gamma]
         return [self._candidate(replace(recipe, gamma=gamma), graph) for recipe in recipes for gamma in gammas]
 
-    def add(self, candidate: Candidate) -> None:
-        """Score a trained candidate on its validation rows, at each width that the committee may give it."""
-        head = self.trainer.head
-        batch = Batch([candidate], self.trainer.device)
-        spreads = SPREADS if self.estimator.blend else [1.0]
-        padded = batch.held_out(head, partial(head.outputs, candidate.ensemble), spreads, batch.log_likelihood_and_cdf)
-        is_real = ~padded[0, 0].isnan()
-        log_likelihood, log_cdf = padded[:, :, is_real].movedim(1, 0).cpu().numpy()
-        recipe = candidate.recipe
-        trained = TrainedCandidate(
-            recipe,
-            candidate.ensemble,
-            self._whitening(recipe.whitening),
-            self._warp(recipe.warp),
-            held_out=log_likelihood + self._log_slope(recipe),
-            held_out_cdf=np.exp(log_cdf[:, self._is_exact]),
-            history=candidate.history,
+    def add_processes(self) -> None:
+        """They interpolate a few exact labels better than networks do, and find the features that matter."""
+        for recipe in _PROCESSES:
+            x = self._tensor(self._inputs(recipe, self._z)).double()
+            y = self._tensor(self._warp(recipe.warp).forward(torch.as_tensor(self._y))[0])
+            processes = []
+            for training, held_out in zip(self._training, self._validation, strict=False):
+                rows = self._rng.permutation(training)[:_PROCESS_ROWS]
+                processes.append(Process.tuned(x[rows], y[rows], (x[held_out], y[held_out]), _PROCESS_TUNING_ROWS))
+            self.add(recipe, MixtureHead(1, self.estimator.min_scale, exponential=True), ProcessEnsemble(processes), [])
+
+    @torch.no_grad()
+    def add(self, recipe: Hyperparameters, head: Head, ensemble: Ensemble | ProcessEnsemble, history: History) -> None:
+        """Score a trained candidate on the validation rows, at each width that the committee may give it."""
+        candidate = TrainedCandidate(
+            recipe, head, ensemble, self._whitening(recipe.whitening), self._warp(recipe.warp), history
         )
-        self.trained.append(trained)
+        rows = self._held_out
+        # A row judges the mixture of those members that did not learn from it.
+        is_judged = [
+            np.isin(rows, self._validation[member % len(self._validation)]) for member in range(ensemble.members)
+        ]
+        log_share = self._tensor(is_judged / np.sum(is_judged, 0)).log()
+        spreads = self._tensor(SPREADS if self.estimator.blend else np.ones(1))
+        distribution = candidate(self._tensor(self._z[rows].T), spreads[:, None, None, None], log_share)
+        y = self._tensor(self._y[rows])
+        log_likelihood = distribution.log_likelihood(y, self._tensor(self._censored[rows])).nan_to_num(-MAX_NLL)
+        nll = -float(log_likelihood.clamp(min=-MAX_NLL).mean(1).max())
+        self.trained.append(replace(candidate, validation_nll=nll))
+        self._scores.append(torch.stack([log_likelihood, distribution.cdf(y).nan_to_num(0.5)]).cpu().numpy())
 
     def committee(self) -> Committee:
-        if self.estimator.blend:
-            return Committee.stacked(self.trainer.head, self._bound, self.trained)
-        best = min(self.trained, key=lambda each: each.validation_nll)
-        return Committee(self.trainer.head, self._bound, [best], weights=[1.0], spreads=[1.0])
+        if not self.estimator.blend:
+            return Committee([min(self.trained, key=lambda each: each.validation_nll)], np.ones(1), np.ones(1))
+        committee = Committee.stacked(self.trained, np.stack(self._scores), self._censored[self._held_out])
+        if not len(self.data.unlabelled):
+            return committee
+        labelled = self._tensor(sample(self._z, 500, self._rng))
+        unlabelled = self._tensor(self.x_scale(sample(self.data.unlabelled, 1000, self._rng)))
+        return replace(committee, labelled=labelled, unlabelled=unlabelled)
 
     def _split(self, rng: np.random.Generator) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """The rows that each member learns from, and those that judge it."""
@@ -291,20 +411,20 @@ class NeuralFit:
             validation = [np.flatnonzero(fold == own) for own in own_folds]
         return training, [sample(rows, _MAX_VALIDATION_ROWS, rng) for rows in validation]
 
-    def _candidate(self, recipe: Hyperparameters, graph: Graph | None = None) -> Candidate:
-        def network_inputs(z: np.ndarray) -> np.ndarray:
-            return (z @ self._whitening(recipe.whitening)).clip(-self._bound, self._bound).astype(np.float32)
+    def _inputs(self, recipe: Hyperparameters, z: np.ndarray) -> np.ndarray:
+        return self._whitening(recipe.whitening)(torch.as_tensor(z.T)).numpy().T
 
+    def _candidate(self, recipe: Hyperparameters, graph: Graph | None = None) -> Candidate:
+        y, log_slope = (values.numpy() for values in self._warp(recipe.warp).forward(torch.as_tensor(self._y)))
         # Networks see y standardised and warped, but a check is in the units of y.
-        log_slope = float(np.mean(self._log_slope(recipe) - np.log(self.y_scale.deviation) * self._is_exact))
+        to_own_units = (np.log(self.y_scale.deviation) - log_slope) * ~self._censored
 
         def on_check(steps: int, nll: float) -> None:
             if self.data.on_check:
-                self.data.on_check(Check(recipe, steps, nll - log_slope))
+                self.data.on_check(Check(recipe, steps, nll + float(to_own_units[self._held_out].mean())))
 
-        y = self._warp(recipe.warp)(self._y).numpy()
-        examples = Examples(network_inputs(self._z), y, self._censored)
-        graph = replace(graph, nodes=network_inputs(graph.nodes)) if graph else None
+        examples = Examples(self._inputs(recipe, self._z), y, self._censored)
+        graph = replace(graph, nodes=self._inputs(recipe, graph.nodes)) if graph else None
         bins = wasserstein_bins(y[: len(self.data.y)], self.estimator.bins).tolist()
         start = self._start(recipe)
         seed = self.estimator.seed
@@ -326,10 +446,6 @@ class NeuralFit:
         start.weights[0].mul_(recipe.initial_gain)
         start.biases[0].mul_(recipe.initial_gain)
         return start
-
-    def _log_slope(self, recipe: Hyperparameters) -> np.ndarray:
-        """What undoing the warp adds to each validation row's log-likelihood."""
-        return self._warp(recipe.warp).log_slope(self._y[self._held_out]).numpy() * self._is_exact
 
 
 def fit_together(estimators: Sequence[DensityEstimator], arguments: Sequence[Mapping[str, Any]]) -> None:
@@ -356,6 +472,6 @@ def _train(fits: Sequence[NeuralFit]) -> None:
         for trainer, candidates in by_trainer.items():
             trainer.train(candidates)
         for candidate, fit in fit_of.items():
-            fit.add(candidate)
+            fit.add(candidate.recipe, fit.trainer.head, candidate.ensemble, candidate.history)
     for fit in fits:
         fit.estimator._finish(fit)

@@ -1,18 +1,15 @@
 """Simulated data whose p(y | x) is known exactly."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
-from torch.special import log_ndtr
 
 from chla.density.base import FeatureColumns
-from chla.density.distributions import Distribution, Gaussian, GaussianMixture, normal_mean
-from chla.density.prediction import Prediction
+from chla.density.distributions import Distribution, Gaussian, GaussianMixture, Prediction
 
 _REACH = 3.0  # Of x, each side of zero.
 
@@ -138,10 +135,7 @@ class Gumbel(Distribution):
         return ((self.mode - y) / self.scale).exp().neg().exp()
 
     def bracket(self, level: Tensor) -> tuple[Tensor, Tensor]:
-        return (self._at(level.log()),) * 2
+        return (self.mode - self.scale * (-level.log()).log(),) * 2
 
-    def expectation(self, function: Callable[[Tensor], Tensor]) -> Tensor:
-        return normal_mean(lambda z: function(self._at(log_ndtr(self.mode.new_tensor(z)))))
-
-    def _at(self, log_level: Tensor) -> Tensor:
-        return self.mode - self.scale * (-log_level).log()
+    def mean(self) -> Tensor:
+        return self.mode + np.euler_gamma * self.scale

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import count
 from typing import ClassVar
 
@@ -13,14 +12,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from chla.density.batch import Batch, Candidate, Examples, GraphBatch, History, Hyperparameters, random_indices
-from chla.density.device import resolve_device
+from chla.density.batch import (
+    MAX_NLL,
+    Batch,
+    BatchedNetworks,
+    Candidate,
+    Examples,
+    GraphBatch,
+    History,
+    Hyperparameters,
+    random_indices,
+)
 from chla.density.heads import Head, MixtureHead
-from chla.density.network import Ensemble
-from chla.density.optimiser import BatchedNetworks
+from chla.density.network import Ensemble, resolve_device
 from chla.density.wlr import Graph, mixture_wasserstein_1, summed_cdf, wasserstein_penalty
 
-MAX_NLL = 20.0  # One wild label must not decide a score.
 _MAX_MEMBERS = 128  # Beyond this, a batch outgrows the cache and gains nothing.
 _STEPS_IN_EPOCH = 10
 _STEPS_IN_ROUND = 50
@@ -77,13 +83,22 @@ class Trainer(ABC):
             if len(unfinished) < len(networks.batch.candidates):
                 networks.keep(unfinished)
 
+    @torch.no_grad()
     def validation_nll(self, networks: BatchedNetworks) -> Tensor:
         """Each candidate's mean NLL at the best of `spreads`, or NaN with no validation rows."""
         batch = networks.batch
         if not batch.candidates[0].validation:
             return torch.full((len(batch.candidates),), math.nan)
-        outputs = partial(networks.outputs, averaged=self.keeps_best)
-        log_likelihood = batch.held_out(self.head, outputs, self.spreads, batch.log_likelihood)
+        rows, count = batch.validation
+        outputs = networks.outputs(batch.x(rows).contiguous(), averaged=self.keeps_best)
+        values = torch.stack([batch.log_likelihood(self.head.distribution(outputs, s), rows) for s in self.spreads])
+        is_padding = torch.arange(rows.shape[1], device=self.device) >= count
+        values = values.nan_to_num(-1e4, neginf=-1e4).masked_fill(is_padding, math.nan)
+        by_candidate = values.unflatten(1, (-1, batch.members_each))
+        if len(batch.candidates[0].validation) > 1:
+            log_likelihood = by_candidate.flatten(2)
+        else:  # Rows that all of a candidate's members held out judge their mixture.
+            log_likelihood = by_candidate.logsumexp(2) - math.log(batch.members_each)
         return -log_likelihood.clamp(min=-MAX_NLL).nanmean(-1).amax(0)
 
     @abstractmethod
