@@ -10,9 +10,8 @@ import time
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
-from chla.benchmark.methods import GaussianProcess
-from chla.density import MDN, MixtureSimulator, fit_together
-from chla.density.device import torch_on_one_thread
+from chla.benchmark.protocol import GaussianProcess
+from chla.density import MDN, MixtureSimulator, fit_together, torch_on_one_thread
 
 # Preset -> seeds, and the settings tried with each.
 CASES = {

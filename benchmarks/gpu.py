@@ -9,7 +9,7 @@ import torch
 
 import chla
 from benchmarks.timing import seconds
-from chla.density.device import resolve_device
+from chla.density import resolve_device
 
 _SCENES = Path(__file__).parents[1] / "sample_scenes/scenes"
 

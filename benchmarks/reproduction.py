@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 
 from chla.benchmark.datasets import read_arrays
-from chla.benchmark.methods import METHODS
-from chla.benchmark.protocol import BenchmarkTrial, mean_nll
-from chla.benchmark.summary import is_reproduced
+from chla.benchmark.protocol import METHODS, BenchmarkTrial, mean_nll
 from chla.density import fit_together
+from chla.report.benchmark import is_reproduced
 
 # With the preset's gamma of 1, this is the setting of the one run that the authors give with their program.
 LEARNING_RATE = 1e-4
@@ -29,7 +28,7 @@ def main(folder: Path, summary: Path) -> None:
         seeds = range(50 if cell.method == "mdn-paper" else cell.seeds)
         models = [METHODS[cell.method].make().set_params(learning_rate=LEARNING_RATE, seed=seed) for seed in seeds]
         fit_together(models, [trial.fit_arguments(seed) for seed in seeds])
-        X, y = trial.dataset.standardised(trial.split(0).test)
+        X, y = trial.dataset.standardised(trial.split(0)["test"])
         nll = [mean_nll(model.predict_distribution(X).log_prob(y)) for model in models]
         print(
             f"{cell.method} {cell.dataset} {cell.labels}: published {cell.published:.2f}, "

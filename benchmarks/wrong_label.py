@@ -26,7 +26,7 @@ def main(folder: Path, first_seed: int = 0, seeds: int = 3) -> None:
         models = []
         arguments = []
         for seed in range(first_seed, first_seed + seeds):
-            right = dataset.y[trial.split(seed).labelled[0]]
+            right = dataset.y[trial.split(seed)["labelled"][0]]
             for factor in FACTORS:
                 wrong = right + np.log(factor) if dataset.name in LOGARITHMIC_TARGETS else right * factor
                 rows = trial.fit_arguments(seed)

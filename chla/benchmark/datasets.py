@@ -1,10 +1,12 @@
 """Data sets: simulated ones, arrays in a folder, the paper's public sets, and any table."""
 
 import hashlib
+import tomllib
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,10 @@ from chla.tables.reading import read_table
 from chla.tables.table import Table, left_out_notes, listed, numbers
 from chla.tables.vocabulary import plain
 
-MIN_ROWS = 80
+PUBLIC_SETS = tomllib.loads(Path(__file__).with_name("public_sets.toml").read_text("utf-8"))
+_DOWNLOADABLE = [name for name, facts in PUBLIC_SETS.items() if "target" in facts]
+_SIMULATED = {"simulated_1d": 1, "simulated_8d": 8}
+_MIN_ROWS = 80
 _SIMULATED_ROWS = 14_000  # The protocol's 4000, and 10,000 to test on.
 _LEAST_SHARE = 0.8  # A column with fewer numbers is text, or would cost more rows than it is worth.
 INSTALL_EXTRA = 'In chla\'s folder, run: pip install ".[benchmark]"'
@@ -34,18 +39,17 @@ class Dataset:
     y: np.ndarray
     truth: MixtureSimulator | None = None
 
-    @classmethod
-    def checked(cls, name: str, X: np.ndarray, y: np.ndarray, source: object) -> "Dataset":
-        if X.ndim != 2 or not X.shape[1] or y.shape != X.shape[:1]:
-            problem = f"has X of shape {X.shape} and y of shape {y.shape}. Give (rows, features) and (rows,)"
-        elif not (np.isfinite(X).all() and np.isfinite(y).all()):
+    def checked(self, source: object) -> "Dataset":
+        if self.X.ndim != 2 or not self.X.shape[1] or self.y.shape != self.X.shape[:1]:
+            problem = f"has X of shape {self.X.shape} and y of shape {self.y.shape}. Give (rows, features) and (rows,)"
+        elif not (np.isfinite(self.X).all() and np.isfinite(self.y).all()):
             problem = "holds NaN or infinite values. Drop or fill those rows"
-        elif len(y) < MIN_ROWS:
-            problem = f"has {len(y)} usable rows. Give at least {MIN_ROWS}"
-        elif np.ptp(y) == 0:
+        elif len(self.y) < _MIN_ROWS:
+            problem = f"has {len(self.y)} usable rows. Give at least {_MIN_ROWS}"
+        elif np.ptp(self.y) == 0:
             problem = "has the same target in every row. Choose a target that varies"
         else:
-            return cls(name, X, y)
+            return self
         raise ChlaError(f"{source}: {problem}.")
 
     def standardised(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +67,7 @@ class Dataset:
     @property
     def is_published(self) -> bool:
         """Whether the paper has figures for a set of this name and size."""
-        return self.name in PUBLIC_SETS and self.X.shape == PUBLIC_SETS[self.name].shape
+        return self.name in PUBLIC_SETS and list(self.X.shape) == PUBLIC_SETS[self.name]["shape"]
 
 
 def simulated(features: int) -> Dataset:
@@ -79,41 +83,7 @@ def read_arrays(path: Path) -> Dataset:
             X, y = (np.asarray(file[name], np.float64) for name in "Xy")
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise ChlaError(f"{path}: cannot be read ({error}). Write it with numpy.savez(path, X=X, y=y).") from error
-    return Dataset.checked(path.stem, X, y, path)
-
-
-@dataclass(frozen=True)
-class PublicSet:
-    """Where a set comes from, and how it becomes the paper's.
-
-    Attributes:
-        shape: Rows and features in the paper.
-        unused: Columns that are neither features nor the target.
-        missing: A code in the target for rows that the paper drops.
-        log_offset: If given, y is ln(target + this).
-    """
-
-    shape: tuple[int, int]
-    repository: str = ""
-    number: int = 0
-    target: str = ""
-    unused: tuple[str, ...] = ()
-    missing: float | None = None
-    log_offset: float | None = None
-
-
-PUBLIC_SETS = {
-    "air_quality": PublicSet((7674, 12), "UCI", 360, "CO(GT)", ("Date", "Time"), missing=-200),
-    "appliances": PublicSet((19_735, 27), "UCI", 374, "Appliances", ("date",)),
-    "chlorophyll_simulated": PublicSet((35_007, 12)),
-    "electric": PublicSet((2_049_280, 6), "UCI", 235, "Global_active_power", ("Date", "Time")),
-    "elevators": PublicSet((16_599, 18), "OpenML", 216, "Goal", log_offset=0),
-    "parkinsons": PublicSet((5875, 20), "UCI", 189, "total_UPDRS", ("subject#",)),
-    "protein": PublicSet((45_730, 9), "OpenML", 44963, "RMSD", log_offset=1),
-    "song_year": PublicSet((515_345, 90), "OpenML", 44027, "year"),
-}
-_DOWNLOADABLE = [name for name, each in PUBLIC_SETS.items() if each.repository]
-_SIMULATED = {"simulated_1d": 1, "simulated_8d": 8}
+    return Dataset(path.stem, X, y).checked(path)
 
 
 def named_sets(names: tuple[str, ...], folder: Path | None, downloads: Path) -> list[Dataset]:
@@ -135,41 +105,32 @@ def named_sets(names: tuple[str, ...], folder: Path | None, downloads: Path) -> 
 
 def download(name: str, path: Path) -> None:
     """Fetch a set and store it as X and y in the .npz file `path`."""
-    public = PUBLIC_SETS[name]
-    source = f"{name} ({public.repository} set {public.number})"
+    facts = PUBLIC_SETS[name]
     remedy = f"Put {name}.npz in a folder for --data."
     try:
-        table = _fetch(public).drop(columns=list(public.unused)).apply(pd.to_numeric, errors="coerce").dropna()
-        table = table[table[public.target] != public.missing]
+        if "uci" in facts:
+            table = import_module("ucimlrepo").fetch_ucirepo(id=facts["uci"]).data.original
+        else:
+            table = import_module("sklearn.datasets").fetch_openml(data_id=facts["openml"], as_frame=True).frame
+        table = table.drop(columns=facts.get("unused", [])).apply(pd.to_numeric, errors="coerce").dropna()
+        table = table[table[facts["target"]] != facts.get("missing")]
     except ImportError as error:
-        raise ChlaError(f"{source}: needs {error.name}. {INSTALL_EXTRA}") from error
+        raise ChlaError(f"{name}: downloading it needs {error.name}. {INSTALL_EXTRA}") from error
     except Exception as error:  # The clients raise classes of their own.
-        raise ChlaError(f"{source}: cannot be downloaded ({error}). {remedy}") from error
-    X = table.drop(columns=public.target).to_numpy(np.float64)
-    y = table[public.target].to_numpy(np.float64)
-    if X.shape != public.shape:
-        raise ChlaError(f"{source}: came with shape {X.shape}, not the paper's {public.shape}. {remedy}")
+        raise ChlaError(f"{name}: cannot be downloaded ({error}). {remedy}") from error
+    y = table.pop(facts["target"]).to_numpy(np.float64)
+    if table.shape != tuple(facts["shape"]):
+        raise ChlaError(f"{name}: came with shape {table.shape}, not the paper's {tuple(facts['shape'])}. {remedy}")
+    if "log_offset" in facts:
+        y = np.log(y + facts["log_offset"])
     with staged(path) as scratch:
-        np.savez(scratch, X=X, y=y if public.log_offset is None else np.log(y + public.log_offset))
-
-
-def _fetch(public: PublicSet) -> pd.DataFrame:
-    if public.repository == "UCI":
-        from ucimlrepo import fetch_ucirepo
-
-        return fetch_ucirepo(id=public.number).data.original
-    from sklearn.datasets import fetch_openml
-
-    return fetch_openml(data_id=public.number, as_frame=True).frame
+        np.savez(scratch, X=table.to_numpy(np.float64), y=y)
 
 
 def read_dataset(path: Path, target: str, ignore: Sequence[str], settings: FileSettings) -> tuple[Dataset, list[str]]:
     """Every other numeric column is a feature. Also returns sentences on what was used and left out."""
-
-    def is_header(row: list[str]) -> bool:
-        return plain(target) in map(plain, row)
-
-    table = read_table(path, is_header, f'a column "{target}"', TableSettings(**settings.model_dump()))
+    table_settings = TableSettings(**settings.model_dump())
+    table = read_table(path, lambda row: plain(target) in map(plain, row), f'a column "{target}"', table_settings)
     target, *ignored = (_column(table, name) for name in [target, *ignore])
     y = numbers(table, target)
     if y.isna().all():
@@ -184,7 +145,7 @@ def read_dataset(path: Path, target: str, ignore: Sequence[str], settings: FileS
     if unused := [name for name in columns if name not in used]:
         notes.append(f"Left out {listed(unused)}: over a fifth of the cells are blank or not numbers.")
     X = np.ascontiguousarray(columns.loc[reason == "", used], np.float64)
-    return Dataset.checked(path.stem, X, y[reason == ""].to_numpy(), table.source), notes
+    return Dataset(path.stem, X, y[reason == ""].to_numpy()).checked(table.source), notes
 
 
 def _column(table: Table, name: str) -> str:

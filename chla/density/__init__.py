@@ -2,11 +2,11 @@
 
 from chla.density.base import Check, DensityEstimator
 from chla.density.batch import Examples, Hyperparameters
-from chla.density.classical import ConditionalKDE, CoREG, LinearGaussian
 from chla.density.distributions import Distribution, GaussianMixture, Prediction
+from chla.density.estimators import MDN, UMAL, WMDN, ConditionalKDE, CoREG, Flow, Histogram, LinearGaussian, MeanTeacher
 from chla.density.heads import MixtureHead
 from chla.density.network import Ensemble, resolve_device, torch_on_one_thread
-from chla.density.neural import MDN, UMAL, WMDN, Flow, Histogram, MeanTeacher, NeuralEstimator, fit_together
+from chla.density.neural import NeuralEstimator, fit_together
 from chla.density.simulator import (
     BimodalSimulator,
     HeteroscedasticSimulator,

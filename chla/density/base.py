@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from chla.density.batch import Hyperparameters
-from chla.density.distributions import Prediction
+from chla.density.distributions import Prediction, Scale
 
-_WILD_GAP = 10.0  # In ranges of all the other labels. No labels of the benchmark's sets come near it.
+_WILD_RATIO = 3.0  # Of 700 draws of 100 real labels from the benchmark's sets, one had a label this far out.
 _LABELS_TO_JUDGE_BY = 20
 
 
@@ -81,18 +81,18 @@ class FitArguments:
             raise ValueError("censored must be true or false for every labelled row.")
         if censored.any() and not owner._TAKES_CENSORED:
             raise ValueError("This estimator cannot take censored labels. Use a neural one, such as MDN.")
-        kept = _plausible_rows(y)
-        self.X, self.y, self.groups, self.censored = (values[kept] for values in (X, y, groups, censored))
         self.on_check = on_check
         self.columns = FeatureColumns(type(owner).__name__, X.shape[1], names)
-
         self.unlabelled = X[:0] if X_unlabelled is None else self.columns.read(X_unlabelled, "X_unlabelled")
-        self.validation = None
-        if validation is not None:
-            validation_X = self.columns.read(validation[0], "validation").astype(np.float64)
-            if not len(validation_X):
-                raise ValueError("validation has no rows.")
-            self.validation = validation_X, _label_array(validation[1], len(validation_X), "validation's y")
+
+        held_X = X[:0] if validation is None else self.columns.read(validation[0], "validation").astype(np.float64)
+        if validation is not None and not len(held_X):
+            raise ValueError("validation has no rows.")
+        held_y = y[:0] if validation is None else _label_array(validation[1], len(held_X), "validation's y")
+        is_plausible = _plausible_rows(np.concatenate([X, held_X]), np.concatenate([y, held_y]), len(y))
+        kept, held = np.split(is_plausible, [len(y)])
+        self.X, self.y, self.groups, self.censored = (values[kept] for values in (X, y, groups, censored))
+        self.validation = (held_X[held], held_y[held]) if held.any() else None
 
 
 @dataclass(kw_only=True, eq=False)
@@ -183,14 +183,23 @@ def sample(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray
     return rows if len(rows) <= count else rows[rng.choice(len(rows), count, replace=False)]
 
 
-def _plausible_rows(y: np.ndarray) -> np.ndarray:
-    """All but a label that lies far beyond every other, as a slip of units does. It would widen every interval."""
-    furthest = int(np.abs(y - np.median(y)).argmax())
-    is_other = np.arange(len(y)) != furthest
-    gap = np.abs(y[is_other] - y[furthest]).min()
-    if len(y) < _LABELS_TO_JUDGE_BY or not gap > _WILD_GAP * np.ptp(y[is_other]) > 0:
+def _plausible_rows(X: np.ndarray, y: np.ndarray, labelled: int) -> np.ndarray:
+    """All but a label that lies far further from a linear fit than any other does, as a slip of units would."""
+    x = np.column_stack([Scale.of(X, squash=4.0)(X), np.ones(len(y))])
+    centred = y - np.median(y)
+    ridge = np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T)
+    residual = centred - x @ (ridge @ centred)
+    freedom = 1 - (x * ridge.T).sum(1)
+    worst = int(np.argmax(residual**2 / freedom))
+    is_other = np.arange(len(y)) != worst
+    # The worst label has dragged the fit towards itself, so the others are judged by the fit without it.
+    residual[is_other] += x[is_other] @ ridge[:, worst] * residual[worst] / freedom[worst]
+    distance = np.abs(residual) / np.sqrt(freedom)
+    is_wild = distance[worst] > _WILD_RATIO * distance[is_other].max() and np.ptp(y[is_other]) > 0
+    if len(y) < _LABELS_TO_JUDGE_BY or not is_wild:
         return np.ones(len(y), bool)
-    message = f"y[{furthest}] = {y[furthest]:g} is far beyond every other label, and is left out."
+    name = f"y[{worst}]" if worst < labelled else f"validation's y[{worst - labelled}]"
+    message = f"{name} = {y[worst]:g} is far from what the other rows suggest, and is left out."
     warnings.warn(f"{message} If it is right, fit the logarithm of y.", stacklevel=4)
     return is_other
 

@@ -143,6 +143,10 @@ class Batch:
             self._draws[purpose] = iter(self.tensor(np.concatenate(blocks, 1)))
         return next(self._draws[purpose]).index_select(0, self._slot_of_member)
 
+    def draw_indices(self, purpose: str, size: int, count: Tensor) -> Tensor:
+        """Shape (members, size), under each member's `count`."""
+        return (self.draw(purpose, size) * count).long().minimum(count - 1)
+
     @cached_property
     def graphs(self) -> "GraphBatch | None":
         graphs = [candidate.graph for candidate in self.candidates if candidate.graph]
@@ -190,14 +194,9 @@ class GraphBatch:
 
     def draw_edges(self, uniform: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The features at both ends of random edges, and their weights, from uniform numbers of shape (members, n)."""
-        chosen = random_indices(uniform, self.edge_count)
+        chosen = (uniform * self.edge_count).long().minimum(self.edge_count - 1)
         first, second = self.edges[self.candidate, chosen].unbind(-1)
         return self.features(first), self.features(second), self.weights[self.candidate, chosen]
-
-
-def random_indices(uniform: Tensor, count: Tensor) -> Tensor:
-    """Uniform numbers in [0, 1) as indices under `count`."""
-    return torch.minimum((uniform * count).long(), count - 1)
 
 
 def _take_rows(table: Tensor, indices: Tensor) -> Tensor:

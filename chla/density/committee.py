@@ -178,7 +178,8 @@ class Committee:
         likelihood = np.exp(scores[:, 0].clip(-MAX_NLL, 50))
         own_spread = np.log(likelihood).mean(2).argmax(1)
         weights = _mixture_weights(likelihood[np.arange(len(candidates)), own_spread])
-        kept = np.flatnonzero(weights >= min(_LEAST_WEIGHT, weights.max()))
+        is_network = [isinstance(each.ensemble, Ensemble) for each in candidates]
+        kept = np.union1d(np.flatnonzero(weights >= _LEAST_WEIGHT), np.argmax(weights * is_network))
         weights = weights[kept] / weights[kept].sum()
         # Mixing widens, so the spreads that suit candidates alone are moved together once more.
         options = [(own_spread[kept] + move).clip(0, len(SPREADS) - 1) for move in range(-3, 2)]

@@ -130,7 +130,8 @@ class Process:
         self.x = x
         self.widening = widening
         self.lengths, self.slopes = parameters[:-2].exp().chunk(2)
-        self.signal, self.noise = (2 * parameters[-2:]).exp() + 1e-5
+        self.signal = (2 * parameters[-2]).exp()
+        self.noise = (2 * parameters[-1]).exp() + 1e-5 + 1e-9 * self.signal  # Exact labels must still factorise.
         self.covariance = self._kernel(x) + torch.diag(self.noise.expand(len(x)))
         self.factor = torch.linalg.cholesky(self.covariance.detach())
         self.weights = torch.cholesky_solve(y[:, None], self.factor)[:, 0]

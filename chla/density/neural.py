@@ -1,4 +1,4 @@
-"""The neural estimators. Each is a head on the one training loop, and takes WLR when `gamma` is above zero."""
+"""What the neural estimators share: their settings, and the way from rows to candidates and on to a committee."""
 
 from abc import abstractmethod
 from collections import defaultdict
@@ -10,17 +10,16 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import torch
 
-from chla.density.base import Check, DensityEstimator, FitArguments, grouped_folds, sample
+from chla.arrays import grouped_folds
+from chla.density.base import Check, DensityEstimator, FitArguments, sample
 from chla.density.batch import MAX_NLL, Candidate, Examples, History, Hyperparameters
 from chla.density.committee import SPREADS, Committee, TrainedCandidate, Warp, Whitening
 from chla.density.distributions import Prediction, Scale
-from chla.density.heads import FlowHead, Head, HistogramHead, MixtureHead, PointHead, UmalHead
+from chla.density.heads import Head, MixtureHead
 from chla.density.network import Ensemble, Process, ProcessEnsemble, resolve_device
-from chla.density.train import EarlyStopping, MeanTeacherEpochs, PaperEpochs, Trainer
+from chla.density.train import EarlyStopping, PaperEpochs, Trainer
 from chla.density.wlr import Graph, neighbour_graph, wasserstein_bins
 
-#: The strengths of WLR that a WMDN tries.
-GAMMAS = (0.0, 1.0, 8.0)
 #: One value for all candidates, or one for each.
 PerCandidate = float | Sequence[float]
 
@@ -197,103 +196,6 @@ class NeuralEstimator(DensityEstimator):
         return list(dict.fromkeys(Hyperparameters(*row) for row in table.tolist()))
 
 
-@dataclass(kw_only=True, eq=False)
-class MDN(NeuralEstimator):
-    """Mixture density networks: `components` Gaussians over y. `NeuralEstimator` describes the other arguments."""
-
-    components: int = 3
-    processes: bool = True
-    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"components": 5}}
-
-    def _head(self) -> Head:
-        return MixtureHead(self.components, self.min_scale, exponential=self.course == "epochs")
-
-
-@dataclass(kw_only=True, eq=False)
-class WMDN(MDN):
-    """An MDN that also learns from unlabelled rows, by WLR: neighbours should get similar distributions."""
-
-    gamma: float | Sequence[float] = GAMMAS
-    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "single": {"gamma": GAMMAS},
-        "paper": {"components": 5, "gamma": 1.0},
-    }
-
-
-@dataclass(kw_only=True, eq=False)
-class UMAL(NeuralEstimator):
-    """Uncountable mixture of asymmetric Laplacians (Brando et al. 2019). Time grows in step with `levels`."""
-
-    levels: int = 8
-    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"levels": 100, "min_scale": 1e-4}}
-
-    def _head(self) -> Head:
-        return UmalHead(self.levels, self.min_scale)
-
-
-@dataclass(kw_only=True, eq=False)
-class Histogram(NeuralEstimator):
-    """Networks that give a probability to each of `classes` equal ranges of y."""
-
-    classes: int = 32
-
-    def _head(self) -> Head:
-        return HistogramHead(self.classes)
-
-
-@dataclass(kw_only=True, eq=False)
-class Flow(NeuralEstimator):
-    """Networks that give a normalising flow of `flows` radial steps."""
-
-    flows: int = 3
-
-    def _head(self) -> Head:
-        return FlowHead(self.flows, self.min_scale)
-
-
-@dataclass(kw_only=True, eq=False)
-class MeanTeacher(NeuralEstimator):
-    """Squared error, plus agreement under `input_noise` with averaged weights (Tarvainen and Valpola 2017).
-
-    It predicts a point. Its distribution is a Gaussian as wide as the validation error. `gamma` is 1 to use
-    unlabelled rows and 0 not to. The agreement reaches the weight `consistency` after `ramp_epochs`.
-    """
-
-    consistency: float = 1.0
-    ramp_epochs: int = 5
-    learning_rate: float = 3e-3
-    input_noise: float = 0.1
-    gamma: float = 1.0
-    weight_decay: float = 0.0
-    sparsity: float = 0.0
-    dropout: float = 0.0
-    target_noise: float = 0.0
-    relevance_rate: float = 0.0
-    initial_gain: float = 1.0
-    whitening: float = 0.0
-    warp: bool = False
-    hidden: tuple[int, ...] = (32, 32, 32)
-    relevance_graph: bool = False
-    blend: bool = False
-    max_steps: int = 50_000
-    _OWN_PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "single": {"gamma": 1.0},
-        "paper": {"gamma": 1.0, "input_noise": 0.1, "consistency": 100.0},
-    }
-
-    def _head(self) -> Head:
-        return PointHead()
-
-    def _trainer(self, *shared: Any) -> Trainer:
-        return MeanTeacherEpochs(*shared, consistency=self.consistency, ramp_epochs=self.ramp_epochs)
-
-    def _finish(self, fit: "NeuralFit") -> None:
-        super()._finish(fit)
-        # The head's variance is a half, which makes its NLL the squared error plus ln(pi) / 2.
-        squared_error = self.committee_.candidates[0].validation_nll - np.log(np.pi) / 2
-        self.committee_ = replace(self.committee_, spreads=np.sqrt([2 * max(squared_error, 1e-6)]))
-
-
 class NeuralFit:
     """One estimator's work on one set of rows."""
 
@@ -311,18 +213,16 @@ class NeuralFit:
         self._tensor = partial(torch.as_tensor, device=device)
 
         self._rng = np.random.default_rng(estimator.seed)
-        self._training, self._validation = self._split(self._rng)
+        self._training, self._validation = self._split()
         most = estimator.graph_rows
         labelled = sample(data.X, max(most // 2, most - len(data.unlabelled)), self._rng)
         pool = np.concatenate([labelled, sample(data.unlabelled, most - len(labelled), self._rng)])
-        is_robust = estimator.scaling == "robust"
-        self.x_scale = (
-            Scale() if estimator.scaling == "none" else Scale.of(pool, _FEATURE_SQUASH if is_robust else None)
-        )
+        squash, bound = (_FEATURE_SQUASH, _FEATURE_BOUND) if estimator.scaling == "robust" else (None, np.inf)
+        self.x_scale = Scale() if estimator.scaling == "none" else Scale.of(pool, squash)
         self.y_scale = Scale() if estimator.scaling == "none" else Scale.of(data.y)
         self._pool = self.x_scale(pool)
         self._has_edges = np.ptp(pool, axis=0).any()
-        self._whitening = cache(partial(Whitening.of, self._pool, bound=_FEATURE_BOUND if is_robust else np.inf))
+        self._whitening = cache(partial(Whitening.of, self._pool, bound=bound))
         self._warp = cache(lambda is_on: Warp.normalising(self.y_scale(data.y)) if is_on else Warp())
 
         # Validation rows follow the labelled ones.
@@ -369,15 +269,12 @@ class NeuralFit:
     @torch.no_grad()
     def add(self, recipe: Hyperparameters, head: Head, ensemble: Ensemble | ProcessEnsemble, history: History) -> None:
         """Score a trained candidate on the validation rows, at each width that the committee may give it."""
-        candidate = TrainedCandidate(
-            recipe, head, ensemble, self._whitening(recipe.whitening), self._warp(recipe.warp), history
-        )
+        inputs = self._whitening(recipe.whitening)
+        candidate = TrainedCandidate(recipe, head, ensemble, inputs, self._warp(recipe.warp), history)
         rows = self._held_out
         # A row judges the mixture of those members that did not learn from it.
-        is_judged = [
-            np.isin(rows, self._validation[member % len(self._validation)]) for member in range(ensemble.members)
-        ]
-        log_share = self._tensor(is_judged / np.sum(is_judged, 0)).log()
+        is_judged = np.resize([np.isin(rows, own) for own in self._validation], (ensemble.members, len(rows)))
+        log_share = self._tensor(is_judged / is_judged.sum(0)).log()
         spreads = self._tensor(SPREADS if self.estimator.blend else np.ones(1))
         distribution = candidate(self._tensor(self._z[rows].T), spreads[:, None, None, None], log_share)
         y = self._tensor(self._y[rows])
@@ -392,24 +289,23 @@ class NeuralFit:
         committee = Committee.stacked(self.trained, np.stack(self._scores), self._censored[self._held_out])
         if not len(self.data.unlabelled):
             return committee
+        # Samples, as every prediction measures its distance to each of these rows.
         labelled = self._tensor(sample(self._z, 500, self._rng))
         unlabelled = self._tensor(self.x_scale(sample(self.data.unlabelled, 1000, self._rng)))
         return replace(committee, labelled=labelled, unlabelled=unlabelled)
 
-    def _split(self, rng: np.random.Generator) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    def _split(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """The rows that each member learns from, and those that judge it."""
         start = self.estimator.start
         members = start.members if start else self.estimator.members or (2 if self.data.validation else 5)
         labels = len(self.data.y)
         if self.data.validation:
-            training = [np.arange(labels)] * members
-            validation = [labels + np.arange(len(self.data.validation[1]))]
-        else:
-            fold = grouped_folds(self.data.groups, max(members, 5), rng)
-            own_folds = np.arange(members) % (fold.max() + 1)
-            training = [np.flatnonzero(fold != own) for own in own_folds]
-            validation = [np.flatnonzero(fold == own) for own in own_folds]
-        return training, [sample(rows, _MAX_VALIDATION_ROWS, rng) for rows in validation]
+            held_out = labels + np.arange(len(self.data.validation[1]))
+            return [np.arange(labels)] * members, [sample(held_out, _MAX_VALIDATION_ROWS, self._rng)]
+        fold = grouped_folds(self.data.groups, max(members, 5), self._rng)
+        own_folds = np.arange(members) % (fold.max() + 1)
+        validation = [sample(np.flatnonzero(fold == own), _MAX_VALIDATION_ROWS, self._rng) for own in own_folds]
+        return [np.flatnonzero(fold != own) for own in own_folds], validation
 
     def _inputs(self, recipe: Hyperparameters, z: np.ndarray) -> np.ndarray:
         return self._whitening(recipe.whitening)(torch.as_tensor(z.T)).numpy().T

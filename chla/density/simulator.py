@@ -15,13 +15,15 @@ _REACH = 3.0  # Of x, each side of zero.
 
 
 class Simulator(ABC):
-    """A source of (x, y), which answers as a perfect estimator would."""
+    """A source of (x, y), which answers as a perfect estimator would. By default x is uniform from -3 to 3."""
 
     features = 1
 
-    @abstractmethod
     def sample(self, rows: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """X of shape (rows, features) and y of shape (rows,)."""
+        position, level = np.random.default_rng(seed).uniform(1e-12, 1, (rows, 2)).T
+        X = _REACH * (2 * position[:, None] - 1)
+        return X, self.predict_distribution(X).quantile(level)
 
     def predict_distribution(self, X: ArrayLike) -> Prediction:
         """The true p(y | x) at each row of X, shape (rows, features)."""
@@ -29,7 +31,7 @@ class Simulator(ABC):
 
     def marginal_density(self, X: ArrayLike) -> np.ndarray:
         """p(x), shape (rows,)."""
-        return self._marginal(self._rows(X).T).numpy()
+        return (self._rows(X)[:, 0].abs() <= _REACH).numpy() / (2 * _REACH)
 
     def joint_density(self, X: ArrayLike, y: ArrayLike) -> np.ndarray:
         """p(x, y). y has a value for each row, or shape (n, 1) for n values at every row."""
@@ -43,18 +45,9 @@ class Simulator(ABC):
     def _conditional(self, x: Tensor) -> Distribution:
         """From x of shape (features, rows)."""
 
-    @abstractmethod
-    def _marginal(self, x: Tensor) -> Tensor:
-        """Likewise."""
-
 
 class MixtureSimulator(Simulator):
-    """(x, y) from an equal mixture of random Gaussians with diagonal covariance.
-
-    Attributes:
-        means: Shape (components, features + 1). The last column is y's.
-        scales: Standard deviations, of the same shape.
-    """
+    """(x, y) from an equal mixture of random Gaussians, whose `means` and `scales` have y's in the last column."""
 
     def __init__(self, features: int = 1, components: int = 5, seed: int = 0) -> None:
         rng = np.random.default_rng(seed)
@@ -76,8 +69,8 @@ class MixtureSimulator(Simulator):
         scales = torch.as_tensor(self.scales[:, -1:])
         return GaussianMixture(self._log_densities(x).log_softmax(0), means, scales)
 
-    def _marginal(self, x: Tensor) -> Tensor:
-        return self._log_densities(x).exp().mean(0)
+    def marginal_density(self, X: ArrayLike) -> np.ndarray:
+        return self._log_densities(self._rows(X).T).exp().mean(0).numpy()
 
     def _log_densities(self, x: Tensor) -> Tensor:
         """Of x under each component, shape (components, rows)."""
@@ -86,33 +79,21 @@ class MixtureSimulator(Simulator):
         return Gaussian(means, scales).log_prob(x).sum(1)
 
 
-class _UniformSimulator(Simulator):
-    """One feature, uniform from -3 to 3."""
-
-    def sample(self, rows: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        position, level = np.random.default_rng(seed).uniform(1e-12, 1, (rows, 2)).T
-        X = _REACH * (2 * position[:, None] - 1)
-        return X, self.predict_distribution(X).quantile(level)
-
-    def _marginal(self, x: Tensor) -> Tensor:
-        return (x[0].abs() <= _REACH).double() / (2 * _REACH)
-
-
-class HeteroscedasticSimulator(_UniformSimulator):
+class HeteroscedasticSimulator(Simulator):
     """A wave with growing noise: y is normal, with mean sin(1.5 x) and standard deviation 0.3 exp(x / 3)."""
 
     def _conditional(self, x: Tensor) -> Distribution:
         return Gaussian((1.5 * x[0]).sin(), 0.3 * (x[0] / 3).exp())
 
 
-class SkewedSimulator(_UniformSimulator):
+class SkewedSimulator(Simulator):
     """A rise with a long upper tail: y has a Gumbel distribution, with mode tanh(x) and scale 0.4 exp(x / 6)."""
 
     def _conditional(self, x: Tensor) -> Distribution:
         return Gumbel(x[0].tanh(), 0.4 * (x[0] / 6).exp())
 
 
-class BimodalSimulator(_UniformSimulator):
+class BimodalSimulator(Simulator):
     """A fork: y is equally likely to be 2 sigmoid(1.5 x) or minus that, with normal noise of deviation 0.3."""
 
     def _conditional(self, x: Tensor) -> Distribution:

@@ -12,17 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from chla.density.batch import (
-    MAX_NLL,
-    Batch,
-    BatchedNetworks,
-    Candidate,
-    Examples,
-    GraphBatch,
-    History,
-    Hyperparameters,
-    random_indices,
-)
+from chla.density.batch import MAX_NLL, Batch, BatchedNetworks, Candidate, Examples, GraphBatch, Hyperparameters
 from chla.density.heads import Head, MixtureHead
 from chla.density.network import Ensemble, resolve_device
 from chla.density.wlr import Graph, mixture_wasserstein_1, summed_cdf, wasserstein_penalty
@@ -73,7 +63,7 @@ class Trainer(ABC):
                 is_best = all(nll < earlier for _, earlier in candidate.history)
                 candidate.history.append((networks.steps, nll))
                 candidate.on_check(networks.steps, nll)
-                is_finished = networks.steps >= self.max_steps or self._stops_early(candidate.history)
+                is_finished = networks.steps >= self.max_steps or self._stops_early(candidate)
                 if is_best if self.keeps_best else is_finished:
                     candidate.ensemble = networks.ensemble(number, averaged=self.keeps_best)
                 if not is_finished:
@@ -109,7 +99,7 @@ class Trainer(ABC):
     def _penalty(self, networks: BatchedNetworks, graphs: GraphBatch) -> Tensor:
         """WLR's mean of weight x W1^power, shape (members,)."""
 
-    def _stops_early(self, history: History) -> bool:
+    def _stops_early(self, candidate: Candidate) -> bool:
         return False
 
     def _shape(self, candidate: Candidate) -> tuple:
@@ -124,7 +114,7 @@ class Trainer(ABC):
         steps = min(steps, self.max_steps - networks.steps)
         batch.begin_round(round_, steps)
         for _ in range(steps):
-            positions = random_indices(batch.draw("rows", self.batch_size), batch.training_count)
+            positions = batch.draw_indices("rows", self.batch_size, batch.training_count)
             loss = networks.label_loss(batch.training.gather(1, positions)).mean(1)
             if batch.graphs:
                 loss = loss + batch.settings["gamma"][:, 0] * self._penalty(networks, batch.graphs)
@@ -144,14 +134,14 @@ class EarlyStopping(Trainer):
         for loss in self._random_losses(networks, round_, max(10, min(networks.steps // 4, _STEPS_IN_ROUND))):
             networks.step(loss, beta2=0.99, averaging=max(0.02, 4 / (networks.steps + 5)))
 
-    def _stops_early(self, history: History) -> bool:
+    def _stops_early(self, candidate: Candidate) -> bool:
         best = math.inf
         last_gain = 0
-        for step, nll in history:
+        for step, nll in candidate.history:
             if nll < best - 2e-3:
                 best = nll
                 last_gain = step
-        return history[-1][0] - last_gain >= self.patience
+        return candidate.history[-1][0] - last_gain >= self.patience
 
     def _penalty(self, networks: BatchedNetworks, graphs: GraphBatch) -> Tensor:
         uniform = networks.batch.draw("edges", 1 + self.edges_per_step)
@@ -184,10 +174,10 @@ class PaperEpochs(Trainer):
             if step % _STEPS_IN_EPOCH == 0 and batch.graphs:
                 networks.step(batch.settings["gamma"][:, 0] * self._penalty(networks, batch.graphs))
 
-    def _stops_early(self, history: History) -> bool:
-        if len(history) < 3:
+    def _stops_early(self, candidate: Candidate) -> bool:
+        if len(candidate.history) < 3:
             return False
-        earlier, previous, latest = (nll for _, nll in history[-3:])
+        earlier, previous, latest = (nll for _, nll in candidate.history[-3:])
         return not latest <= (earlier + previous) / 2
 
     def _shape(self, candidate: Candidate) -> tuple:
@@ -230,7 +220,7 @@ class MeanTeacherEpochs(PaperEpochs):
         noise_size = batch.settings["input_noise"][..., None, None] if "input_noise" in batch.settings else 0.0
         for loss, _ in self._epoch_losses(networks, round_):
             if batch.graphs:
-                x = batch.graphs.features(random_indices(batch.draw("nodes", self.batch_size), batch.graphs.node_count))
+                x = batch.graphs.features(batch.draw_indices("nodes", self.batch_size, batch.graphs.node_count))
                 noise = noise_size * batch.draw("teacher", 2, batch.features, self.batch_size, normal=True)
                 gap = networks.outputs(x, noise[:, 0]) - networks.outputs(x, noise[:, 1], averaged=True)
                 ramp = (networks.steps + 1) / max(networks.steps + 1, self.ramp_epochs * _STEPS_IN_EPOCH)

@@ -8,14 +8,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_equal
 
-from chla.benchmark import datasets, running
+from chla.benchmark import datasets
 from chla.benchmark.datasets import simulated
-from chla.benchmark.methods import METHODS
-from chla.benchmark.protocol import METRICS, plan_trials
-from chla.benchmark.summary import findings, summarise
+from chla.benchmark.protocol import METHODS, METRICS, plan_trials
 from chla.density import LinearGaussian
-from chla.report.benchmark import write_benchmark_page
+from chla.report.benchmark import findings, summarise, write_benchmark_page
 from chla.settings import BenchmarkSettings
+from chla.workflows import benchmarking
 from chla.workflows.job import read_config
 
 QUICK = ["--method", "linear", "--labels", 50, "--workers", 1]
@@ -48,7 +47,7 @@ def test_the_pipeline_and_a_config_run(cli, tmp_path, monkeypatch):
     (tmp_path / "job.toml").write_text("out = 'job'\n[benchmark]\nmethod = 'linear'\nlabels = 100\nseeds = 2\njobs = 2")
 
     runpy.run_path(str(root / "pipelines/benchmark.py"))
-    monkeypatch.setattr(running, "_SECONDS_BEFORE_WORKERS", 0)
+    monkeypatch.setattr(benchmarking, "_SECONDS_BEFORE_WORKERS", 0)
     cli("run", tmp_path / "job.toml")
 
     script, job = (pd.read_csv(tmp_path / name / "runs.csv").drop(columns="seconds") for name in ("script", "job"))
@@ -69,7 +68,7 @@ def test_a_table_gives_the_same_scores_however_it_was_saved(cli, frame, tmp_path
 
 
 def test_an_interrupted_run_resumes_and_changed_data_is_run_again(cli, frame, tmp_path, monkeypatch):
-    fits, real = [], running.fit_together
+    fits, real = [], benchmarking.fit_together
 
     def counted(estimators, arguments):
         if len(fits) == 1:
@@ -84,7 +83,7 @@ def test_an_interrupted_run_resumes_and_changed_data_is_run_again(cli, frame, tm
 
     frame.to_csv(tmp_path / "t.csv", index=False)
     run("unbroken")
-    monkeypatch.setattr(running, "fit_together", counted)
+    monkeypatch.setattr(benchmarking, "fit_together", counted)
     run("out", status=130)
     run("out")
     run("out")
@@ -152,11 +151,11 @@ def test_each_study_pairs_a_method_with_its_twin_without_wlr(tmp_path, monkeypat
             fits.add((type(estimator).__name__, estimator.gamma, len(rows["y"]), len(rows["X_unlabelled"])))
             estimator.predict_distribution = LinearGaussian().fit(**rows).predict_distribution
 
-    monkeypatch.setattr(running, "fit_together", fit_cheaply)
+    monkeypatch.setattr(benchmarking, "fit_together", fit_cheaply)
     studies = ["gamma", "unlabelled"]
     settings = BenchmarkSettings(method=["flow-wlr", "gp"], labels=[300, 100], study=studies, seeds=1, workers=1)
 
-    runs = running.Runner(tmp_path, settings, "cpu").run(plan_trials([simulated(1)], settings))
+    runs = benchmarking.Runner(tmp_path, settings, "cpu").run(plan_trials([simulated(1)], settings))
 
     forced = {("Flow", gamma, 100, 2900) for gamma in (0.01, 0.1, 1, 10, 100)}
     assert fits == forced | {("Flow", gamma, 100, rows) for gamma in (0, (0, 1, 8)) for rows in (0, 100, 1000, 2900)}
@@ -202,10 +201,10 @@ def test_every_method_gets_the_same_rows(tmp_path, monkeypatch):
         for estimator, rows in zip(estimators, arguments, strict=True):
             estimator.predict_distribution = LinearGaussian().fit(**rows).predict_distribution
 
-    monkeypatch.setattr(running, "fit_together", fit_cheaply)
+    monkeypatch.setattr(benchmarking, "fit_together", fit_cheaply)
     settings = BenchmarkSettings(method=list(METHODS), labels=50, seeds=1, workers=1)
 
-    runs = running.Runner(tmp_path, settings, "cpu").run(plan_trials([simulated(2)], settings))
+    runs = benchmarking.Runner(tmp_path, settings, "cpu").run(plan_trials([simulated(2)], settings))
 
     assert len(given) > len(METHODS) and runs.query("method != 'truth'")["nll"].nunique() == 1
     for arguments in given:

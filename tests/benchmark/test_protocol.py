@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,19 +8,18 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import Matern, WhiteKernel
+from sklearn.gaussian_process.kernels import DotProduct, Matern, WhiteKernel
 from sklearn.utils import shuffle
 
-from chla.benchmark.datasets import Dataset, read_arrays, simulated
-from chla.benchmark.methods import METHODS, GaussianProcess, NGBoost
-from chla.benchmark.protocol import BenchmarkTrial, label_counts, scores
-from chla.benchmark.summary import published
+from chla.benchmark.datasets import Dataset, read_arrays
+from chla.benchmark.protocol import METHODS, BenchmarkTrial, GaussianProcess, NGBoost, label_counts, scores
 from chla.density import Prediction
+from chla.report.benchmark import published
 from chla.settings import BenchmarkSettings, MethodName
 
 
 def split(dataset, labels, seed, study="main"):
-    return BenchmarkTrial(study, dataset, labels, "mdn").split(seed)
+    return SimpleNamespace(**BenchmarkTrial(study, dataset, labels, "mdn").split(seed))
 
 
 def numbered(rows):
@@ -32,7 +33,7 @@ def test_the_split_is_scikit_learns_two_shuffles(rows, test_rows):
 
     found = split(numbered(rows), 300, 7)
 
-    for part, expected in zip(found, [*np.split(pool, [300, 3000]), order[:test_rows]], strict=True):
+    for part, expected in zip(vars(found).values(), [*np.split(pool, [300, 3000]), order[:test_rows]], strict=True):
         assert_array_equal(part, expected)
 
 
@@ -72,8 +73,9 @@ def test_scores_of_a_gaussian_are_in_the_papers_units():
 
 
 def test_the_gaussian_process_is_scikit_learns_at_the_same_optimum():
-    X, y = simulated(2).truth.sample(40)
-    kernel = 1.0 * Matern([1.0, 1.0], nu=2.5) + WhiteKernel(0.1)
+    X = np.random.default_rng(0).normal(size=(40, 1))
+    y = np.random.default_rng(1).normal(X[:, 0] + np.sin(4 * X[:, 0]), 0.2)
+    kernel = 1.0 * Matern(nu=2.5) + 1.0 * DotProduct(0, "fixed") + WhiteKernel(0.1)
     mean, deviation = GaussianProcessRegressor(kernel, normalize_y=True).fit(X, y).predict(X + 0.1, return_std=True)
 
     p = GaussianProcess(steps=200).fit(X, y).predict_distribution(X + 0.1)

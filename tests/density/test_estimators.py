@@ -10,11 +10,9 @@ from scipy import stats
 from chla import ChlaError
 from chla.density import MDN, UMAL, WMDN, Flow, Histogram, MeanTeacher, fit_together, neighbour_graph
 from chla.density.base import FitArguments
-from chla.density.batch import Batch
-from chla.density.committee import Committee, TrainedCandidate
+from chla.density.batch import Batch, BatchedNetworks
+from chla.density.committee import Committee, TrainedCandidate, Warp, Whitening
 from chla.density.neural import NeuralFit
-from chla.density.optimiser import BatchedNetworks
-from chla.density.scaling import Warp
 
 SMALL = {"members": 3, "hidden": (16, 16), "device": "cpu"}
 
@@ -38,17 +36,59 @@ def test_learns_a_known_density_in_the_units_of_y():
     assert_allclose(p.cdf(p.quantile([[0.01], [0.6]])), np.repeat([[0.01], [0.6]], 3000, 1), atol=1e-9)
 
 
-def test_one_label_that_is_a_thousand_times_too_large_does_not_widen_intervals():
-    x, y, _ = heteroscedastic(200, 0)
-    model = MDN.preset("single", **SMALL, max_steps=150)
+@pytest.mark.parametrize(("row", "factor"), [(7, 1000), (7, 0.001), (250, 1000)])
+def test_one_label_that_is_wrong_by_a_thousand_times_does_not_widen_intervals(row, factor):
+    """A thousandth of the label is within the range of the others. Row 250 is among the validation rows."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, (300, 1))
+    x[row] = 9
+    y = x[:, 0] + rng.normal(0, 0.3, 300)
+    model = MDN.preset("single", **SMALL, max_steps=150, blend=True)
 
     def width(labels):
-        return np.ptp(model.fit(x, labels).predict_distribution(x).quantile([0.05, 0.95]), axis=0).mean()
+        model.fit(x[:100], labels[:100], validation=(x[100:], labels[100:]))
+        return np.ptp(model.predict_distribution(x).quantile([0.05, 0.95]), axis=0).mean()
 
-    with pytest.warns(UserWarning, match=r"y\[7\] = .* is left out"):
-        with_slip = width(np.where(np.arange(200) == 7, 1000 * y, y))
+    with pytest.warns(UserWarning, match=rf"y\[{row if row < 100 else row - 100}\] = .* is left out"):
+        with_slip = width(np.where(np.arange(300) == row, factor * y, y))
 
     assert with_slip == pytest.approx(width(y), rel=0.1)
+
+
+def test_intervals_widen_only_where_unlabelled_rows_show_that_labels_are_absent():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 0, (300, 1))
+    y = rng.normal(size=300)
+    model = MDN.preset("single", **SMALL, components=1, max_steps=30, blend=True, scaling="none")
+
+    def widths(unlabelled):
+        p = model.fit(x, y, unlabelled).predict_distribution([[-0.8], [-0.4], [0.6]])
+        return np.ptp(p.quantile([0.025, 0.975]), axis=0)
+
+    assert_allclose(widths(rng.uniform(-1, 1, (1000, 1))) / widths(None), [1, 1, 1.75], rtol=0.02)
+    assert_allclose(widths(rng.uniform(-1, 0, (1000, 1))) / widths(None), 1)
+
+
+@pytest.mark.parametrize("limit", [0.0, 0.5])
+def test_validation_gives_one_gaussian_the_skew_of_the_labels(limit):
+    y = np.random.default_rng(0).gamma(2, size=3000)
+    x = np.zeros((3000, 1))
+    levels = [0.15, 0.5, 0.85]
+    model = MDN.preset("single", hidden=(2,), components=1, max_steps=100, blend=True, processes=False)
+
+    p = model.fit(x, y.clip(min=limit), censored=y < limit).predict_distribution(x[:1])
+
+    assert_allclose(p.quantile(levels)[:, 0], stats.gamma(2).ppf(levels), atol=0.1)
+
+
+def test_the_default_learns_an_exact_offset_for_each_site_from_a_few_labels():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.integers(25, size=700), rng.normal(size=(700, 5))])
+    y = rng.normal(size=25)[x[:, 0].astype(int)] + x[:, 1] + rng.normal(0, 0.02, 700)
+
+    model = MDN(max_steps=20).fit(x[:100], y[:100], validation=(x[100:400], y[100:400]))
+
+    assert np.median(np.abs(model.predict(x[400:]) - y[400:])) < 0.05
 
 
 def test_keeps_two_modes_apart():
@@ -259,8 +299,11 @@ def test_no_tensor_is_left_on_the_cpu(family, preset, monkeypatch):
 
     assert fit.trainer.validation_nll(networks).is_meta
     recipe, warp = model._recipes()[-1], Warp.normalising(y)
-    candidate = TrainedCandidate(recipe, networks.ensemble(0, averaged=True), np.eye(1), warp, None, None, [])
-    distribution = Committee(fit.trainer.head, 6, [candidate], [1.0], [1.1])(torch.empty(1, 5, device="meta").double())
+    ensemble = networks.ensemble(0, averaged=True)
+    candidate = TrainedCandidate(recipe, fit.trainer.head, ensemble, Whitening(np.eye(1), 6), warp, [])
+    z = torch.empty(1, 5, device="meta").double()
+    distribution = Committee([candidate], np.ones(1), np.ones(1), np.array([0.4, 0.6]), z.T, z.T)(z)
+    assert distribution.mean().is_meta
     assert distribution.quantile(torch.empty(2, 1, device="meta"), max_steps=1).shape == (2, 5)
 
 

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 from chla.density import Prediction
-from chla.density.distributions import Blend
-from chla.density.heads import AsymmetricLaplace, FlowHead, HistogramHead, MixtureHead, PointHead, UmalHead
-from chla.density.scaling import Scale, Unwarped, Warp
+from chla.density.committee import Pooled, Warp
+from chla.density.distributions import Blend, Scale
+from chla.density.heads import AsymmetricLaplace, FlowHead, HistogramHead, MixtureHead, PointHead, Transformed, UmalHead
 
 HEADS = {
     "mixture": (MixtureHead(3, 0.05), 9),
@@ -22,21 +22,22 @@ GRID = np.sinh(np.linspace(-7, 7, 60_001))[:, None]
 
 
 def prediction(family, warped):
-    """Three rows, each a mixture of two members. Warped, the members are skewed in opposite ways."""
+    """Three rows, each a mixture of two members. Warped, two of those are skewed in opposite ways and pooled."""
     head, size = HEADS[family]
     outputs = 0.7 * torch.randn(2, size, 3, generator=torch.Generator().manual_seed(1), dtype=torch.float64)
     members = head.distribution(outputs, torch.tensor([1.0, 1.2], dtype=torch.float64)[:, None, None])
+    blend = Blend(torch.tensor([[0.3], [0.7]], dtype=torch.float64).log(), members)
     if warped:
         skewed = stats.lognorm(0.4).ppf(np.linspace(0.02, 0.98, 50))
-        members = Unwarped(members, Warp.stacked([Warp.normalising(skewed), Warp.normalising(-skewed)], "cpu"))
-    blend = Blend(torch.tensor([[0.3], [0.7]], dtype=torch.float64).log(), members)
+        parts = [Transformed(blend, Warp.normalising(labels)) for labels in (skewed, -skewed)]
+        blend = Pooled(parts, np.array([0.3, 0.7]), np.array([0.1, 0.4, 0.2, 0.3]))
     return Prediction(lambda _: blend, torch.zeros(3, 1), Scale(0.5, 2.0))
 
 
 @pytest.mark.parametrize("warped", [False, True])
 @pytest.mark.parametrize("family", HEADS)
 def test_density_cdf_quantiles_mean_and_crps_agree(family, warped, monkeypatch):
-    monkeypatch.setattr("chla.density.prediction._CHUNK_VALUES", len(GRID))
+    monkeypatch.setattr("chla.density.distributions._CHUNK_VALUES", len(GRID))
     p, y, levels = prediction(family, warped), np.array([-1.0, 0.7, 25.0]), np.array([[1e-6], [0.3], [0.5], [0.999]])
     density, cdf = np.exp(p.log_prob(GRID)), p.cdf(GRID)
 
@@ -69,5 +70,5 @@ def test_the_warp_makes_lognormal_labels_nearly_normal_and_is_straight_beyond_th
     y = stats.lognorm(1).ppf(np.linspace(0.005, 0.995, 200))
     warp = Warp.normalising(y)
 
-    assert abs(stats.skew(warp(torch.tensor(y)))) < 0.1
+    assert abs(stats.skew(warp.forward(torch.tensor(y))[0])) < 0.1
     assert_allclose(np.diff(warp.inverse(torch.tensor([10.0, 20, 30], dtype=torch.float64)), 2), 0, atol=1e-9)

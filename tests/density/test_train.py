@@ -4,7 +4,7 @@ import torch
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from chla.density import WMDN, Ensemble, Examples, GaussianMixture, Graph, Hyperparameters, MixtureHead, train_ensemble
+from chla.density import Ensemble, Examples, GaussianMixture, Graph, Hyperparameters, MixtureHead, train_ensemble
 from chla.density.wlr import mixture_wasserstein_1
 
 HEAD = MixtureHead(2, 0.01)
@@ -93,17 +93,6 @@ def test_the_callers_graph_teaches_which_feature_to_ignore():
 
     assert error(0.0) > 0.6
     assert error(3.0) < 0.2
-
-
-def test_a_wmdn_takes_the_callers_graph():
-    x, y, graph = water_under_two_skies()
-    model = WMDN.preset("single", gamma=8, members=1, hidden=(16,), max_steps=200, relevance_graph=False)
-
-    without = model.fit(x, y).predict(graph.nodes)
-    with_graph = model.fit(x, y, graph=graph).predict(graph.nodes)
-
-    assert np.std(without - graph.nodes[:, 0]) > 0.6
-    assert np.std(with_graph - graph.nodes[:, 0]) < 0.25
 
 
 @pytest.mark.parametrize(
