@@ -18,7 +18,6 @@ from chla.density.network import Ensemble, ProcessEnsemble
 SPREADS = 1.145 ** np.arange(-6, 9)
 _LEAST_WEIGHT = 0.03  # Lighter candidates would cost time in every prediction and change none.
 _LABELS_NEARBY = 15  # What a neighbourhood holds where labels are as common as elsewhere. Half of it is rarely chance.
-_WIDENING_WITHOUT_LABELS = 1.75
 
 
 @dataclass(frozen=True)
@@ -190,7 +189,7 @@ class Committee:
         first = np.arange(1, terms + 1)[:, None]
         second = first[::-1]
         density = level ** (first - 1) * (1 - level) ** (second - 1) / beta(first, second)
-        shape = _mixture_weights(np.where(censored, betainc(first, second, level), density))
+        shape = _mixture_weights(np.where(censored, betainc(first, second, level), density), 20 / terms)
         return cls([candidates[number] for number in kept], weights, SPREADS[spreads], shape)
 
     @property
@@ -205,16 +204,22 @@ class Committee:
         return parts[0] if self.shape is None else Pooled(parts, self.weights, self.shape)
 
     def _widening(self, z: Tensor) -> Tensor | float:
-        """1 where labels are at least half as common as they are overall. No validation row vouches for the rest."""
+        """A factor for each row, above 1 where labels are under half as common as they are overall.
+
+        No validation row vouches for such a place. With no label near, the factor is from 1.5 to 5: the more, the
+        further the nearest labelled rows lie beyond the nearest unlabelled ones.
+        """
         if self.labelled is None or self.unlabelled is None:
             return 1.0
-        distance = torch.cdist(z.T, torch.cat([self.labelled, self.unlabelled]))
-        overall_share = len(self.labelled) / distance.shape[1]
-        neighbours = min(round(_LABELS_NEARBY / overall_share), distance.shape[1])
-        is_near = distance <= distance.kthvalue(neighbours, keepdim=True).values
-        share = is_near[:, : len(self.labelled)].sum(1).double() / is_near.sum(1)
+        to_labelled = torch.cdist(z.T, self.labelled)
+        to_unlabelled = torch.cdist(z.T, self.unlabelled)
+        to_all = torch.cat([to_labelled, to_unlabelled], 1)
+        overall_share = len(self.labelled) / to_all.shape[1]
+        radius = _nearest(to_all, round(_LABELS_NEARBY / overall_share)).amax(1, keepdim=True)
+        share = (to_labelled <= radius).sum(1).double() / (to_all <= radius).sum(1)
         absence = (1 - 2 * share / overall_share).clamp(min=0)
-        return 1 + (_WIDENING_WITHOUT_LABELS - 1) * absence
+        remoteness = _nearest(to_labelled, 5).mean(1) / (_nearest(to_unlabelled, 10).mean(1) + 1e-9)
+        return 1 + absence * (0.4 * remoteness).clamp(0.5, 4)
 
     @torch.enable_grad()
     def relevance(self, z: Tensor) -> np.ndarray:
@@ -227,10 +232,14 @@ class Committee:
         return axes * np.sqrt(strength.clip(0) / (strength.max() or 1) + 1e-5)
 
 
-def _mixture_weights(likelihood: np.ndarray) -> np.ndarray:
-    """Expectation-maximisation, from shape (parts, rows). A prior of one row each steadies small sets."""
+def _nearest(distances: Tensor, count: int) -> Tensor:
+    return distances.topk(min(count, distances.shape[1]), largest=False, sorted=False).values
+
+
+def _mixture_weights(likelihood: np.ndarray, prior_rows: float = 1.0) -> np.ndarray:
+    """Expectation-maximisation, from shape (parts, rows). A prior of some rows for each part steadies small sets."""
     weights = np.full(len(likelihood), 1 / len(likelihood))
     for _ in range(100):
-        weights = weights * (likelihood / (weights @ likelihood)).sum(1) + 1
+        weights = weights * (likelihood / (weights @ likelihood)).sum(1) + prior_rows
         weights /= weights.sum()
     return weights

@@ -68,7 +68,7 @@ class Distribution(ABC):
             following = torch.where(trusted, newton, 0.5 * (low + high))
             moved = (following - y).abs()
             y = following
-            if step >= 3 and not (moved > tolerance).any():
+            if 3 <= step < max_steps - 1 and not (moved > tolerance).any():
                 break
         return y
 
