@@ -30,8 +30,9 @@ from chla.model.model import Model
 from chla.model.swath import Swath, inputs_for_map, patch_estimates, scene_estimates
 from chla.outcome import counts_in_words
 from chla.parallel import one_blas_thread
-from chla.scenes.product import Acquisition, Overpass, Product
+from chla.scenes.product import Overpass, Product
 from chla.scenes.rasters import files_kept_open
+from chla.scenes.scene import DATE_ONLY
 from chla.scenes.search import check_answers, read_in_time
 from chla.scenes.windows import Window, lake_windows, read_patches
 from chla.settings import MapSettings
@@ -267,7 +268,7 @@ def _map_attributes(seen: Overpass, lake: Lake | None, model: Model, estimator: 
     card = model.card
     first = seen.first
     time = first.time.astype("datetime64[s]").item()
-    is_guessed = Acquisition.of(first).time_is_guessed
+    is_guessed = DATE_ONLY in first.attrs["caution"]
     solar_time = time + timedelta(hours=first.centre[0] / 15)  # Its date is the one that was given.
     when = f"{solar_time:%Y-%m-%d}" if is_guessed else f"{time:%Y-%m-%d %H:%M} UTC"
     title = ", ".join(["Chlorophyll-a", *([lake.name] if lake else []), when])

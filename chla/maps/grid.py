@@ -12,7 +12,7 @@ from affine import Affine
 from chla.errors import ChlaError
 from chla.flags import Flag, has
 from chla.geography import WGS84, metres_per_unit, on_sphere, transformer
-from chla.scenes.windows import Window, tiles
+from chla.scenes.rasters import Window, tiles
 
 FORMAT_VERSION = 1
 #: How the `history` attribute of every map starts.

@@ -6,12 +6,12 @@ A stack is the maps of one lake, or the maps of whole scenes that share a CRS an
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import numpy as np
 import rasterio.features
 import shapely
-import xarray as xr
 
 from chla.errors import ChlaError
 from chla.files import Names, file_stem, text_digest
@@ -30,8 +30,11 @@ from chla.maps.stored import (
     reading,
     simulated_label,
 )
-from chla.scenes.product import Acquisition, by_overpass
-from chla.scenes.windows import Window
+from chla.scenes.rasters import Window
+from chla.scenes.search import Acquisition, by_overpass
+
+if TYPE_CHECKING:
+    import xarray
 
 _OPEN_FILES = 3
 _CHUNK = 1024  # Cells a side, in a time cube.
@@ -52,21 +55,25 @@ class MapReader(ExitStack):
         Each cell takes the map's cell that holds its centre.
         """
         source = stored.grid
-        x, y = np.meshgrid(*grid.centres(), sparse=source.crs == grid.crs)
-        if source.crs != grid.crs:
-            x, y = np.nan_to_num(transformer(grid.crs, source.crs).transform(x, y), posinf=1e12)
-        rows = np.floor((source.north - y) / source.cell).astype(np.intp)
-        columns = np.floor((x - source.west) / source.cell).astype(np.intp)
-        outside = (rows < 0) | (rows >= source.shape[0]) | (columns < 0) | (columns >= source.shape[1])
-        if outside.all():
-            return None
-        rows = rows.clip(0, source.shape[0] - 1)
-        columns = columns.clip(0, source.shape[1] - 1)
-        window = Window(*(slice(int(index.min()), int(index.max()) + 1) for index in (rows, columns)))
-        values = self._window(stored, layers, window)
-        if part_of(source, window) != grid:
+        top = (source.north - grid.north) / grid.cell
+        left = (grid.west - source.west) / grid.cell
+        window = grid.whole.moved(round(top), round(left))
+        if part_of(source, window) == grid and window.overlap(source.whole) == window:
+            values = self._window(stored, layers, window)
+        else:
+            x, y = np.meshgrid(*grid.centres(), sparse=source.crs == grid.crs)
+            if source.crs != grid.crs:
+                x, y = np.nan_to_num(transformer(grid.crs, source.crs).transform(x, y), posinf=1e12)
+            rows = np.floor((source.north - y) / source.cell).astype(np.intp)
+            columns = np.floor((x - source.west) / source.cell).astype(np.intp)
+            outside = (rows < 0) | (rows >= source.shape[0]) | (columns < 0) | (columns >= source.shape[1])
+            if outside.all():
+                return None
+            rows = rows.clip(0, source.shape[0] - 1)
+            columns = columns.clip(0, source.shape[1] - 1)
+            window = Window(*(slice(int(index.min()), int(index.max()) + 1) for index in (rows, columns)))
             index = (rows - window.rows.start) * window.shape[1] + columns - window.columns.start
-            values = values.reshape(len(layers), -1).take(index, axis=1)
+            values = self._window(stored, layers, window).reshape(len(layers), -1).take(index, axis=1)
             np.copyto(values, np.nan, where=outside)
             values[-1][outside] = Flag.OUTSIDE_LAKE if stored["lake"] else Flag.OUTSIDE_SWATH
         # A GIS that clips a map puts NaN in its flags too.
@@ -126,10 +133,9 @@ class MapReader(ExitStack):
             if stored not in self._open:
                 self._close_all_but(_OPEN_FILES - 1)
                 self._open[stored] = open_map(stored.path)
-            values = self._open[stored].read([name for name in layers if name in stored.layers], window)
-        for number, name in enumerate(layers):
-            if name not in stored.layers:
-                values = np.insert(values, number, np.nan, axis=0)
+            is_there = [name in stored.layers for name in layers]
+            values = np.full((len(layers), *window.shape), np.nan, np.float32)
+            values[is_there] = self._open[stored].read([name for name in layers if name in stored.layers], window)
         return values
 
     def _close_all_but(self, newest: int) -> None:
@@ -227,9 +233,10 @@ def common_grid(stack: Sequence[StoredMap]) -> Grid:
     return Grid(usual.crs, west, north, cell, (rows, columns))
 
 
-def time_cube(stack: Sequence[StoredMap]) -> xr.Dataset:
+def time_cube(stack: Sequence[StoredMap]) -> "xarray.Dataset":
     """Lazy, with dimensions (time, y, x). It has each overpass once, and the layers that all of the maps share."""
-    import dask.array  # It is slow to import, and only this needs it.
+    import dask.array  # These are slow to import, and only this needs them.
+    import xarray
 
     grid = common_grid(stack)
     first = stack[0]
@@ -260,5 +267,5 @@ def time_cube(stack: Sequence[StoredMap]) -> xr.Dataset:
     times = np.array([stored.time.replace(tzinfo=None) for stored in best], "datetime64[ns]")
     coordinates = {"time": times, "y": y, "x": x, "crs": ((), 0, projected_crs(grid.crs).to_cf())}
     coordinates |= {name: ("time", [stored[name] for stored in best]) for name in ("platform", "processor", "model")}
-    title = simulated_label(best) + "Chlorophyll-a"
-    return xr.Dataset(variables, coordinates, {"title": title, "lake": first["lake"], "interval": first["interval"]})
+    facts = {"title": f"{simulated_label(best)}Chlorophyll-a", "lake": first["lake"], "interval": first["interval"]}
+    return xarray.Dataset(variables, coordinates, facts)

@@ -18,7 +18,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import netCDF4
 import numpy as np
 import pyproj
 import rasterio
@@ -31,8 +30,7 @@ from chla.geography import WGS84, transformer
 from chla.layers import SPREADS
 from chla.maps.grid import FORMAT_VERSION, Grid
 from chla.progress import track
-from chla.scenes.netcdf import NETCDF_LOCK
-from chla.scenes.windows import Window
+from chla.scenes.rasters import Window
 
 #: The layers that hold a cell's whole distribution, and its flag.
 DISTRIBUTION_LAYERS = ("chla_median", *SPREADS, "flag")
@@ -250,7 +248,12 @@ class _GeoTiffMap:
 
 class _NetcdfMap:
     def __init__(self, path: Path) -> None:
-        with NETCDF_LOCK:
+        import netCDF4
+
+        from chla.scenes.netcdf import NETCDF_LOCK  # It loads xarray, which GeoTIFFs have no use for.
+
+        self._lock = NETCDF_LOCK
+        with self._lock:
             file = self._file = netCDF4.Dataset(path)
             file.set_auto_maskandscale(False)
             self.attributes = {name: str(value) for name, value in vars(file).items()}
@@ -259,7 +262,7 @@ class _NetcdfMap:
     def grid(self) -> Grid | None:
         if not {"x", "y", "crs"} <= set(self._file.variables):
             return None
-        with NETCDF_LOCK:
+        with self._lock:
             x, y = (self._file[axis][:] for axis in "xy")
         wkt = self.describe("crs").get("crs_wkt")
         steps = np.concatenate([np.diff(x), -np.diff(y)])
@@ -269,15 +272,15 @@ class _NetcdfMap:
         return _grid(wkt, float(x[0]) - cell / 2, float(y[0]) + cell / 2, cell, (len(y), len(x)))
 
     def read(self, names: Sequence[str], window: Window) -> np.ndarray:
-        with NETCDF_LOCK:
+        with self._lock:
             return np.array([self._file[name][0, *window] for name in names], np.float32)
 
     def describe(self, name: str) -> dict[str, str]:
-        with NETCDF_LOCK:
+        with self._lock:
             return {key: value for key, value in vars(self._file[name]).items() if isinstance(value, str)}
 
     def close(self) -> None:
-        with NETCDF_LOCK:
+        with self._lock:
             self._file.close()
 
 

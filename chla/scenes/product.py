@@ -1,11 +1,11 @@
 """Products, which are what is kept of a scene once it is checked and put away, and the overpasses that they show."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -21,18 +21,13 @@ from chla.scenes.scene import (
     source_of,
     values_of,
 )
+from chla.scenes.search import Acquisition, by_overpass
 from chla.scenes.windows import input_names
 from chla.settings import SceneSettings
-
-T = TypeVar("T")
 
 _COARSE_M = 700  # Between full resolution, 300 m, and reduced, 1200 m.
 _POINTS = 48
 _PLAIN_FIELDS = ("step", "radius", "pixel_size", "attrs", "stamp")  # JSON gives these back as they were.
-_SAME_ORBIT_S = 50 * 60  # The sunlit half of an orbit takes 44 minutes, and the next orbit comes after 101.
-_SAME_SATELLITE_S = 20 * 60  # The other one passes 39 minutes away.
-_SAME_MORNING_S = 3 * 3600
-_UNNAMED_PLATFORM = "S3"
 _SAME_START = np.timedelta64(2, "s")
 _EDGE_PIXELS = 3  # Versions of a granule are cut a row or two apart.
 _LONGEST_MAP_M = 2_600_000  # Between the centres of three frames. A longer strip would leave any UTM zone far behind.
@@ -143,44 +138,6 @@ class Product:
         return self.attrs["collection"], not self.is_provisional
 
 
-class Acquisition(NamedTuple):
-    """When a scene was taken, in seconds since 1970, and by which satellite. A time is guessed from a bare date."""
-
-    time: float
-    platform: str
-    time_is_guessed: bool
-
-    @classmethod
-    def of(cls, product: Product) -> "Acquisition":
-        seconds = (product.time - np.datetime64("1970-01-01")) / np.timedelta64(1, "s")
-        return cls(float(seconds), product.attrs["platform"], DATE_ONLY in product.attrs["caution"])
-
-    def is_same_overpass(self, other: "Acquisition") -> bool:
-        platforms = {self.platform, other.platform}
-        if len(platforms - {_UNNAMED_PLATFORM}) > 1:  # In 2018 the two flew 30 seconds apart.
-            return False
-        seconds_apart = abs(self.time - other.time)
-        if self.time_is_guessed or other.time_is_guessed:
-            return seconds_apart < _SAME_MORNING_S
-        return seconds_apart < (_SAME_SATELLITE_S if _UNNAMED_PLATFORM in platforms else _SAME_ORBIT_S)
-
-
-def by_overpass(items: Iterable[T], acquisition_of: Callable[[T], Acquisition]) -> list[list[T]]:
-    """Scenes or maps in groups, in time order."""
-    groups: list[tuple[set[Acquisition], list[T]]] = []
-    for item in sorted(items, key=acquisition_of):
-        own = acquisition_of(item)
-        # Two satellites on two orbits are the most that one morning holds.
-        for acquisitions, members in reversed(groups[-4:]):
-            if all(own.is_same_overpass(other) for other in acquisitions):
-                acquisitions.add(own)
-                members.append(item)
-                break
-        else:
-            groups.append(({own}, [item]))
-    return [members for _, members in groups]
-
-
 @dataclass(frozen=True)
 class Overpass:
     """Granules of one pass of one satellite, by one processor, best version first. It can be pickled."""
@@ -211,12 +168,17 @@ class Overpass:
         return [Overpass.of(strip) for strip in strips]
 
 
+def _acquisition(product: Product) -> Acquisition:
+    seconds = (product.time - np.datetime64("1970-01-01")) / np.timedelta64(1, "s")
+    return Acquisition(float(seconds), product.attrs["platform"], DATE_ONLY in product.attrs["caution"])
+
+
 def overpasses_of(products: Iterable[Product]) -> list[Overpass]:
     """Products by overpass, in time order. Those of different processors or resolutions never share a mosaic."""
     by_kind = defaultdict(list)
     for product in products:
         by_kind[product.attrs["processor"], product.is_coarse].append(product)
-    overpasses = [Overpass.of(group) for alike in by_kind.values() for group in by_overpass(alike, Acquisition.of)]
+    overpasses = [Overpass.of(group) for alike in by_kind.values() for group in by_overpass(alike, _acquisition)]
     return sorted(overpasses, key=lambda overpass: overpass.first.time)
 
 

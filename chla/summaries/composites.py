@@ -18,7 +18,7 @@ from chla.maps.grid import FORMAT_VERSION, MADE_BY, NOT_COVERED, Grid, MapDescri
 from chla.maps.read import MapReader, Repeats, common_grid, part_of, stacks_of
 from chla.maps.stored import VERSIONS, StoredMap, circle_around, header_of, listed_attribute, simulated_label
 from chla.parallel import in_threads
-from chla.scenes.windows import Window
+from chla.scenes.rasters import Window
 from chla.settings import CompositeSettings
 from chla.summaries.error_model import TROPHIC_CLASSES, WaterEstimate, trophic_classes, with_scum
 from chla.summaries.periods import LEAST_SHARE_FOR_CLASS, PeriodMean, Span, local_zones, span_of
@@ -41,7 +41,7 @@ class Composite:
 
     def update(self, out: Path) -> list[Path]:
         """Write the files in a subfolder of `out`, and return them, unless they are from the same maps and settings."""
-        from chla.maps.write import write_map  # It loads matplotlib, which a catalogue has no use for.
+        from chla.maps.write import write_map  # It loads xarray, which a catalogue has no use for.
 
         stem = out / self.name / f"{self.name}_{self.settings.period}_{self.span.label}"
         formats: list[str] = list(self.settings.format)

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy  # Its parts load on first use.
 from PIL import Image
-from scipy import ndimage
 
 from chla.cache import Cache
 from chla.errors import ChlaError
 from chla.flags import Flag, has, is_clear
 from chla.layers import CYANOBACTERIA_INDEX, named_thresholds
 from chla.lognormal import PiecewiseLognormal
-from chla.maps import TRUE_COLOUR
+from chla.maps import TRUE_COLOUR, colours
 from chla.maps.grid import Grid, Tile
 from chla.maps.read import MapReader, Repeats
 from chla.maps.stored import DISTRIBUTION_LAYERS, VERSIONS, StoredMap, circle_around, distinct_words, listed_attribute
@@ -168,7 +168,7 @@ def _figures(place: Place, area: Area, tile: Tile, sampled_dates: int, settings:
 
     bloom = flagged = area.water & has(flag, Flag.POSSIBLE_SURFACE_BLOOM)
     if flagged.any():  # It takes a patch, as one pixel may be a reed bed, a boat or a fault.
-        patch, _ = ndimage.label(flagged, _WITH_DIAGONALS)
+        patch, _ = scipy.ndimage.label(flagged, _WITH_DIAGONALS)
         bloom = flagged & (np.bincount(patch.ravel())[patch] >= least)
     watched = area.own | counted  # With the shore, where scum gathers.
     seen = counted & is_clear(flag)
@@ -221,7 +221,7 @@ def _cells_for_site(place: Place, area: Area, flag: np.ndarray, wet: np.ndarray)
     They are chosen whether seen or not, so that cloud does not move a beach across its lake.
     """
     if not place.lake:  # The nearest open water may be another lake's.
-        body, _ = ndimage.label(wet & ~has(flag, Flag.OUTSIDE_SWATH), _WITH_DIAGONALS)
+        body, _ = scipy.ndimage.label(wet & ~has(flag, Flag.OUTSIDE_SWATH), _WITH_DIAGONALS)
         wet = (body > 0) & np.isin(body, body[area.own])
     distance = np.hypot(area.east, area.north)
     shore_free = wet & ~has(flag, Flag.NEAR_SHORE)
@@ -249,8 +249,6 @@ def _commonest_reason(flag: np.ndarray) -> str:
 
 def _draw_estimates(tile: Tile, water: np.ndarray, interval: float) -> Image.Image:
     """The median, the lower and the upper bound side by side. Each cell is four dots."""
-    from chla.maps import colours  # It loads matplotlib, which a series has no use for.
-
     step = math.ceil(max(water.shape) / _MOST_CELLS)
     blooms = water & has(tile.flag, Flag.POSSIBLE_SURFACE_BLOOM)
     for axis, size in enumerate(blooms.shape):  # Thinning must not lose a small bloom.
@@ -259,7 +257,7 @@ def _draw_estimates(tile: Tile, water: np.ndarray, interval: float) -> Image.Ima
     flag = tile.flag[::step, ::step]
     dots = _doubled(blooms)
     if blooms.any():  # A bloom is filled where it hides the water, and outlined where it has an estimate.
-        dots &= _doubled(~is_clear(flag)) | ~ndimage.binary_erosion(dots)
+        dots &= _doubled(~is_clear(flag)) | ~scipy.ndimage.binary_erosion(dots)
     panels = PiecewiseLognormal(np.log(layers[0]), layers[1:]).quantile([0.5, (1 - interval) / 2, (1 + interval) / 2])
     shades = np.where(water[::step, ::step], colours.colour_indices(panels, flag), colours.LAND)
     shades = np.where(dots, colours.BLOOM, _doubled(shades)).astype(np.uint8)

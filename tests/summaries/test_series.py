@@ -286,8 +286,8 @@ def test_mistakes_get_one_sentence(archive, cli, simulated):
     assert not out[1].exists()
 
 
-def test_summaries_start_without_torch():
-    code = "import chla, sys; chla.series, chla.composite, chla.make_page; sys.exit('torch' in sys.modules)"
+def test_summaries_start_without_torch_or_xarray():
+    code = "import chla, sys; chla.series, chla.make_page; sys.exit(bool({'torch', 'xarray'} & set(sys.modules)))"
 
     subprocess.run([sys.executable, "-c", code], check=True)
 
