@@ -103,7 +103,8 @@ class RemoteProduct:
         positions = [self._files["geo_coordinates.nc"].variables(name, list(shown.values())) for name in _POSITIONS]
         cutouts = []
         for (lake, cutout), *position in zip(shown.items(), *positions, strict=True):
-            x, y = transformer(WGS84, lake.crs).transform(*(unpacked(each.values, each.attrs) for each in position))
+            longitude, latitude = (unpacked(each.values, each.attrs) for each in position)
+            x, y = transformer(WGS84, lake.crs).transform(longitude, latitude)
             is_near = shapely.contains_xy(lake.outline.envelope.buffer(_NEAR_LAKE_M), x, y)
             if is_near.any():
                 cutouts.append(self._around(np.argwhere(is_near) + cutout[:2], _MARGIN_PIXELS))
@@ -179,7 +180,7 @@ class RemoteFile(io.RawIOBase):
         """Parts of a variable, still packed, with its CF attributes. A file that proves damaged is downloaded anew."""
 
         def read(stored: h5py.Dataset) -> list[xr.Variable]:
-            attributes = {"long_name": name}
+            attributes: dict[str, Any] = {"long_name": name}
             for key in _ATTRIBUTES.split():
                 if key in stored.attrs and not isinstance(stored.attrs[key], h5py.Empty):
                     value = np.asarray(stored.attrs[key]).squeeze()[()]

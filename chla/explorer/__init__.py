@@ -49,11 +49,11 @@ def explore(
             view: View = partial(ExperimentView, device)
         else:
             opened = open_scene(scene, reading)
-            model = model if isinstance(model, Model) else load_model(model, device)
+            loaded = model if isinstance(model, Model) else load_model(model, device)
             if matchups is not None:
-                model = model.with_samples(matchups)
+                loaded = loaded.with_samples(matchups)
             print(f"Estimating {opened.sizes['row']:,} x {opened.sizes['column']:,} pixels.", flush=True)
-            view = partial(SceneView, SceneEstimates(opened, model, settings or LayerSettings()))
+            view = partial(SceneView, SceneEstimates(opened, loaded, settings or LayerSettings()))
         with serving(view, socket) as address, suppress(KeyboardInterrupt):
             print(f"The explorer is at {address} until you press Ctrl-C.", flush=True)
             if browser:

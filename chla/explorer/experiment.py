@@ -175,13 +175,14 @@ class ExperimentView:
         """Runs off the event loop, so it touches the page only through `post`."""
         start = time.perf_counter()
         draw = SimulatedDraw(settings)
+        X, y = draw.labelled
         pair = estimator_pair(settings, self._device)
         answers = {"Truth": Assessment(draw, draw.truth)}
         post(self._charts.begin, draw, answers["Truth"], list(pair), settings["estimators"] in NETWORKS)
         post(self._charts.show, draw, answers, settings)
         for number, (name, estimator) in enumerate(pair.items()):
             post(self._say, "progress", f"Training {name}…")
-            estimator.fit(*draw.labelled, draw.unlabelled, on_check=partial(post, self._charts.add_loss, number))
+            estimator.fit(X, y, draw.unlabelled, on_check=partial(post, self._charts.add_loss, number))
             answers = answers | {name: Assessment(draw, estimator)}
             post(self._charts.show, draw, answers, settings)
         if any(answer.has_diverged for answer in answers.values()):
@@ -216,7 +217,7 @@ class ExperimentCharts:
         self.parts = {"slider": slider, "at_x": table, "losses": losses, "scores": Div()}
         self._x, self._y, self._height = (models.Range1d() for _ in range(3))
         self._mappers = []
-        self._losses = []
+        self._losses: list[ColumnDataSource] = []
         for name, (pale, colour) in _SHADES.items():
             shades = models.LinearColorMapper(interp_palette(["#ffffff", pale, colour], 256), low=0, nan_color="white")
             self._mappers.append(shades)

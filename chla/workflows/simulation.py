@@ -65,9 +65,9 @@ def _samples(region: SimulatedRegion, swaths: list[SimulatedSwath], count: int, 
     # Dealing the visits out in order gives every lake, and every date, its share.
     visits = passes[np.arange(count) * len(passes) // max(count, 1)]
     delay = rng.choice([-3, -2, 2, 3], count) * (rng.random(count) < _OFF_DAY_SHARE)
-    for index in np.flatnonzero(delay):
-        while np.abs(passes - visits[index] - delay[index]).min() < 0.5:
-            delay[index] += np.sign(delay[index])
+    for visit in np.flatnonzero(delay):
+        while np.abs(passes - visits[visit] - delay[visit]).min() < 0.5:
+            delay[visit] += np.sign(delay[visit])
     days = visits + delay + np.clip(rng.normal(0.3, 1.4, count), -3.5, 6) / 24
     rows = []
     for index, lake in enumerate(region.lakes[:count]):
