@@ -2,7 +2,7 @@
 
 import time
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from chla import ChlaError, density
 from chla.density import Check, DensityEstimator, Prediction, Simulator
 from chla.explorer.page import BLUE, INK, MUTED, ORANGE, Post, Tab, button, fragment, script
 
-SIMULATORS = {
+SIMULATORS: dict[str, Callable[[], Simulator]] = {
     "A fork with two modes": density.BimodalSimulator,
     "A wave with growing noise": density.HeteroscedasticSimulator,
     "A rise with skewed noise": density.SkewedSimulator,
