@@ -17,6 +17,7 @@ from chla.archive.ledger import MapRecord, Receipt
 from chla.errors import ChlaError, MachineError, explained
 from chla.files import file_stem, writing_to
 from chla.geography import WGS84, transformer
+from chla.gpu import GpuError, explaining_gpu_faults, one_of_the_cards
 from chla.lakes import Lake
 from chla.layers import Layers
 from chla.maps import TRUE_COLOUR, suffixes_of
@@ -25,8 +26,7 @@ from chla.maps.mosaic import Mosaic
 from chla.maps.resample import NearestPixels
 from chla.maps.write import write_files
 from chla.model.estimator import Estimator
-from chla.model.gpu import GpuError, device_named, explaining_gpu_faults, one_of_the_cards
-from chla.model.model import Model
+from chla.model.model import Model, device_named
 from chla.model.swath import Swath, inputs_for_map, patch_estimates, scene_estimates
 from chla.outcome import counts_in_words
 from chla.parallel import one_blas_thread

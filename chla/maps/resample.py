@@ -146,7 +146,7 @@ def _metres_per_degree(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarra
 
 def _interpolated(fields: np.ndarray, step: int, shape: tuple[int, int]) -> np.ndarray:
     """Values at every cell, shape (fields, cells), from values `step` cells apart, shape (fields, m, n)."""
-    nodes = fields.astype(np.float32)
+    nodes: np.ndarray = fields.astype(np.float32)
     fraction = np.arange(step, dtype=np.float32)[:, None] / step
     for size in reversed(shape):
         nodes = np.ascontiguousarray(nodes.mT)

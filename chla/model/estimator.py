@@ -10,11 +10,11 @@ import numpy as np
 from chla.arrays import Array, beside, library_of
 from chla.bands import CONDITIONS, LEVEL_1, bands_in
 from chla.flags import Flag, has, is_clear
+from chla.gpu import batches, explaining_gpu_faults, fetch, send, turn_with
 from chla.indicators import cyanobacteria_index, index_inputs
 from chla.layers import CYANOBACTERIA_INDEX, INDEX_ATTRIBUTES, MAX_CHLA, describe_layers
 from chla.model.card import ModelCard
 from chla.model.correction import FAR_AWAY, NEW_LAKE, Region
-from chla.model.gpu import batches, explaining_gpu_faults, fetch, send, turn_with
 from chla.model.lake_index import LakeIndex
 from chla.model.network import GlobalNetworks, Reading, Retriever, RetrieverPair
 from chla.parallel import in_threads, one_blas_thread

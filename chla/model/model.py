@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from chla.bands import CONDITIONS, LEVEL_1, MIN_BANDS, MODEL_BANDS, bands_in, describe_bands, rrs_names
 from chla.errors import ChlaError
+from chla.gpu import has_nvidia_driver
 from chla.model.card import ModelCard, TrainingSpectra
 from chla.model.correction import NEW_LAKE, Region
 from chla.model.estimator import Estimator
-from chla.model.gpu import device_named
 from chla.model.io import checksum, pack, read_model, stored_card, unpack, write_model
 from chla.model.lake_index import LakeIndex
 from chla.model.network import GlobalNetworks
@@ -234,6 +234,15 @@ def load_model(path: str | Path | None = None, device: str = "auto") -> Model:
     networks = unpack(GlobalNetworks, tensors, "")
     spectra = unpack(TrainingSpectra | None, tensors, "training_spectra")
     return Model(networks, unpack(Region, tensors, "region"), card, spectra, device_named(device))
+
+
+def device_named(name: str) -> str:
+    """'cpu', 'cuda' or 'cuda:N', from those or 'auto'."""
+    if name == "cpu" or (name == "auto" and not has_nvidia_driver()):
+        return "cpu"
+    from chla.density import resolve_device
+
+    return str(resolve_device(name))
 
 
 def resolve_model(model: Model | str | Path | None, device: str) -> Model:

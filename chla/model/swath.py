@@ -108,7 +108,7 @@ def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
     estimator = _in_scene(estimator, scene)
     names = inputs_for_map(scene, estimator)
     swath = Swath((scene.sizes["row"], scene.sizes["column"]), len(estimator.layers(names)))
-    filled = in_tiles(scene, names, partial(swath.fill, estimator=estimator))
+    filled = in_tiles(scene, names, partial(swath.fill, estimator=estimator), estimator.device)
     list(track(filled, "Estimating", tile_count(scene)))
     pyarrow.system_memory_pool().release_unused()  # Or the C library keeps the memory of the blocks that were read.
     return swath.finished()
@@ -124,7 +124,8 @@ def lazy_estimates(scene: xr.Dataset, estimator: Estimator) -> xr.Dataset:
     def estimate(ready: Estimator, block_info: dict) -> np.ndarray:
         """A block's layers, then its flags."""
         _, rows, columns = block_info[None]["array-location"]
-        values, pixels, flag = ready.of_patch(read_patch(scene, names, Window(slice(*rows), slice(*columns))))
+        patch = read_patch(scene, names, Window(slice(*rows), slice(*columns)), device=ready.device)
+        values, pixels, flag = ready.of_patch(patch)
         stack = np.full((len(values) + 1, *flag.shape), np.nan, np.float32)
         stack.reshape(len(stack), -1)[:-1, pixels] = values
         stack[-1] = flag

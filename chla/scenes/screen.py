@@ -8,10 +8,11 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from chla.arrays import Array
+from chla.arrays import Array, library_of
 from chla.atmosphere import Air
 from chla.bands import CONDITIONS, rhot_names, rrs_names
 from chla.flags import Flag, has, is_clear
+from chla.gpu import batches, fetch, turn_with
 from chla.parallel import in_threads_if_large
 
 _BANDS = (412, 490, 560, 665, 709, 754, 865, 1020)
@@ -31,7 +32,6 @@ _SHADOW_PIXELS = 8  # How far a cloud 2.4 km high casts its shadow, with the sun
 SCREEN_REACH = _SHADOW_PIXELS + _THICK_EDGE_PIXELS
 
 _USUAL_WIND_M_S = 5.0
-_BATCH_PIXELS = 32768  # The arrays of a batch stay in the processor's cache.
 
 _RRS_INPUTS = rrs_names((665, 709, 754))
 _TOA_BANDS = (490, 665, 709, 754, 865, 1020)
@@ -46,18 +46,19 @@ _THICK = np.uint32(1 << 22)  # Likewise marks thick cloud.
 _HIDDEN = Flag.CLOUD | Flag.NO_REFLECTANCE | Flag.BAD_MEASUREMENT | Flag.ICE
 
 
-def screen(inputs: Mapping[str, np.ndarray], flag: np.ndarray) -> np.ndarray:
+def screen(inputs: Mapping[str, np.ndarray], flag: np.ndarray, device: str = "cpu") -> np.ndarray:
     """A window's flags, with all that the top of the atmosphere shows added.
 
     Args:
         inputs: `SCREEN_INPUTS` and any conditions, each of shape (rows, columns).
         flag: What the product says. Pixels of land or with a bad measurement keep their flags.
+        device: Where each pixel's own spectrum is tested.
     """
     wanted = ~has(flag, Flag.LAND | Flag.BAD_MEASUREMENT)
     if not wanted.any():
         return flag
     plain_cloud = _plain_cloud(inputs)
-    found, violet = _test_pixels(inputs, wanted & ~plain_cloud)
+    found, violet = _test_pixels(inputs, wanted & ~plain_cloud, device)
     found |= (wanted & plain_cloud) * Flag.CLOUD.bits
     water = wanted & is_clear(found)
     thick_cloud = plain_cloud | ((found & _THICK) != 0)
@@ -73,41 +74,44 @@ def screen(inputs: Mapping[str, np.ndarray], flag: np.ndarray) -> np.ndarray:
     return flag
 
 
-def _test_pixels(inputs: Mapping[str, np.ndarray], wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _test_pixels(inputs: Mapping[str, np.ndarray], wanted: np.ndarray, device: str) -> tuple[np.ndarray, np.ndarray]:
     """What the wanted pixels' own spectra show, and their reflectance at 412 nm. Both have shape (rows, columns)."""
     flat = {name: np.ravel(inputs[name]) for name in (*SCREEN_INPUTS, *CONDITIONS) if name in inputs}
     found = np.zeros(wanted.size, np.uint32)
     violet = np.zeros(wanted.size, np.float32)
     pixels = np.flatnonzero(wanted)
 
-    def classify(start: int) -> None:
-        where = pixels[start : start + _BATCH_PIXELS]
-        batch = {name: values.take(where, mode="clip") for name, values in flat.items()}
-        air = Air.of(batch)
-        reflectance = dict(zip(_BANDS, air.rayleigh_corrected(batch, _BANDS), strict=True))
-        found[where] = _classify(reflectance, air.glint(_USUAL_WIND_M_S))
-        violet[where] = reflectance[412]
+    def classify(rows: slice) -> None:
+        where = pixels[rows]
+        with turn_with(np.stack([values.take(where, mode="clip") for values in flat.values()]), device) as values:
+            batch = dict(zip(flat, values, strict=True))
+            air = Air.of(batch)
+            reflectance = dict(zip(_BANDS, air.rayleigh_corrected(batch, _BANDS), strict=True))
+            own_flag = _classify(reflectance, air.glint(_USUAL_WIND_M_S))
+        found[where] = fetch(own_flag)
+        violet[where] = fetch(reflectance[412])
 
-    in_threads_if_large(classify, range(0, len(pixels), _BATCH_PIXELS), len(pixels))
+    in_threads_if_large(classify, batches(len(pixels), device), len(pixels))
     return found.reshape(wanted.shape), violet.reshape(wanted.shape)
 
 
-def _classify(reflectance: Mapping[int, np.ndarray], glint: np.ndarray) -> np.ndarray:
+def _classify(reflectance: Mapping[int, Array], glint: Array) -> Array:
     """Each pixel's flag, from its reflectance by band and the glint that its angles would give."""
-    visible = np.minimum(reflectance[490], reflectance[665])
+    library = library_of(reflectance[490])
+    visible = library.minimum(reflectance[490], reflectance[665])
     # Cloud is white, while silt and algae are greener than they are blue. That much is the water's own light.
-    own_colour = np.maximum(reflectance[560] - reflectance[490], 0)
-    veil = np.minimum(visible, reflectance[865]) - own_colour
+    own_colour = (reflectance[560] - reflectance[490]).clip(0, np.inf)
+    veil = library.minimum(visible, reflectance[865]) - own_colour
     # Water and ice darken towards 1020 nm, cloud hardly does, and land brightens.
-    cloud_veil = np.minimum(veil, reflectance[1020] / 0.9)
-    infrared_rise = np.maximum(reflectance[1020] - visible, 0)
+    cloud_veil = library.minimum(veil, reflectance[1020] / 0.9)
+    infrared_rise = (reflectance[1020] - visible).clip(0, np.inf)
 
     is_mixed = infrared_rise > _MIXED_INFRARED
     is_bright_land = is_mixed & (infrared_rise > veil)
     is_cloud = (cloud_veil > _CLOUD_VEIL + infrared_rise / 4) & ~is_bright_land
     is_bloom = bloom_like_through_haze(reflectance) & (cloud_veil < _THICK_CLOUD_VEIL)
     tests = {  # The first that holds decides.
-        Flag.BAD_MEASUREMENT.bits: ~np.isfinite(sum(reflectance.values())),
+        Flag.BAD_MEASUREMENT.bits: ~library.isfinite(sum(reflectance.values())),
         _LEAFY: is_bloom & (reflectance[754] > reflectance[709]),
         Flag.POSSIBLE_SURFACE_BLOOM.bits: is_bloom,
         Flag.ICE.bits: (veil > _ICE_VEIL) & (reflectance[1020] < 0.8 * reflectance[865]),
@@ -117,7 +121,10 @@ def _classify(reflectance: Mapping[int, np.ndarray], glint: np.ndarray) -> np.nd
         Flag.LAND.bits: infrared_rise > _LAND_INFRARED,
         (Flag.LAND | Flag.MIXED_PIXEL).bits: is_mixed,
     }
-    return np.select(list(tests.values()), list(tests), np.uint32(0))
+    flag = library.zeros_like(veil, dtype=library.int32)
+    for bits, holds in reversed(tests.items()):
+        flag = library.where(holds, int(bits), flag)
+    return flag
 
 
 def _plain_cloud(inputs: Mapping[str, np.ndarray]) -> np.ndarray:

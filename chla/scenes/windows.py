@@ -94,7 +94,9 @@ def _read_inputs(scene: xr.Dataset, names: Sequence[str], window: Window) -> dic
     return inputs
 
 
-def read_patch(scene: xr.Dataset, names: Sequence[str], window: Window, lakes: Sequence[Lake] | None = ()) -> Patch:
+def read_patch(
+    scene: xr.Dataset, names: Sequence[str], window: Window, lakes: Sequence[Lake] | None = (), device: str = "cpu"
+) -> Patch:
     """Some of a scene's `input_names`, or its `processor_chla`, in a window, with its final flags and its positions.
 
     Where the window is all land its inputs are not read, and are NaN, unless some are `rhot`, which shows land too.
@@ -117,7 +119,7 @@ def read_patch(scene: xr.Dataset, names: Sequence[str], window: Window, lakes: S
         elif reach:
             conditions = [name for name in CONDITIONS if name in scene.variables]
             inputs = _read_inputs(scene, [*names, *SCREEN_INPUTS, *conditions], around)
-            flag = screen(inputs, flag)
+            flag = screen(inputs, flag, device)
         else:
             inputs = _read_inputs(scene, names, around)
     if reach and scene.variables["flag"]._in_memory:  # The user may have changed it there.
@@ -172,7 +174,9 @@ def tile_count(scene: xr.Dataset) -> int:
     return sum(len(_tiles_in(block)) for block in blocks(scene))
 
 
-def in_tiles(scene: xr.Dataset, names: Sequence[str], work: Callable[[Window, Patch], T]) -> Iterator[T]:
+def in_tiles(
+    scene: xr.Dataset, names: Sequence[str], work: Callable[[Window, Patch], T], device: str = "cpu"
+) -> Iterator[T]:
     """`work` on each tile of a scene and its patch, on all cores. Only one block is in memory, and still packed."""
     cache = BlockCache(overlap=2 * _screen_reach(scene))
     # A scene that the user has cut starts somewhere inside its files.
@@ -180,7 +184,7 @@ def in_tiles(scene: xr.Dataset, names: Sequence[str], work: Callable[[Window, Pa
 
     def work_on(tile: Window) -> T:
         block_cache.set(cache)
-        return work(tile, read_patch(scene, names, tile))
+        return work(tile, read_patch(scene, names, tile, device=device))
 
     for block, chunks in zip(blocks(scene), tiles(shape_of(scene), block_shape(scene)), strict=False):
         cache.move_to(chunks.moved(*corner))

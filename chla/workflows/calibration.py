@@ -15,9 +15,8 @@ from chla.errors import ChlaError, IncompleteError, explained
 from chla.files import HELD_OUT, MODEL, REPORT, held_out_beside, unmatched_beside
 from chla.lakes import Lake, Outlines, read_lakes
 from chla.model.correction import Region
-from chla.model.gpu import device_named
 from chla.model.lake_index import region_cells
-from chla.model.model import Model, load_model
+from chla.model.model import Model, device_named, load_model
 from chla.model.notes import what_it_reveals
 from chla.outcome import Outcome, counted
 from chla.progress import track

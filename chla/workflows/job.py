@@ -210,7 +210,7 @@ class _Steps:
     def calibrate(self, job: Job) -> bool:
         from chla.maps.grid import projected_crs
         from chla.model.card import MIN_SAMPLES
-        from chla.model.gpu import device_named
+        from chla.model.model import device_named
         from chla.workflows.calibration import calibrate
         from chla.workflows.matching import match
 

@@ -12,8 +12,8 @@ import rasterio
 import torch
 
 import chla
+from chla import gpu
 from chla.archive import job
-from chla.model import gpu
 
 on_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

@@ -1,4 +1,4 @@
-"""Choosing a device, and moving batches to and from a GPU. On the 'cpu' they stay NumPy arrays, and are not copied.
+"""Moving batches to and from a GPU. On the 'cpu' they stay NumPy arrays, and are not copied.
 
 All arithmetic goes to one CUDA stream, so threads can share a model and one pool of memory. Copies have a stream for
 each direction, and overlap with that arithmetic. They do so only from and to pinned memory, which torch reuses.
@@ -32,16 +32,8 @@ class GpuError(MachineError):
     """A GPU is full, or cannot run this build of torch."""
 
 
-def device_named(name: str) -> str:
-    """'cpu', 'cuda' or 'cuda:N', from those or 'auto'. torch takes seconds to load, so a driver must be there first."""
-    if name == "cpu" or (name == "auto" and not _has_nvidia_driver()):
-        return "cpu"
-    from chla.density import resolve_device
-
-    return str(resolve_device(name))
-
-
-def _has_nvidia_driver() -> bool:
+def has_nvidia_driver() -> bool:
+    """Known at once, whereas torch takes seconds to load."""
     try:
         return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
     except OSError:
