@@ -97,7 +97,8 @@ class Spectra:
                 least, most, _ = _CONDITIONS[name]
                 values[(values < least) | (values > most)] = np.nan
                 values[:] = np.abs(wrapped(values)) if name == "raa" else values
-        inputs[np.ix_([name.startswith("Rrs_") for name in names], ~was_processed)] = np.nan
+        is_water = np.array([name.startswith("Rrs_") for name in names], bool)
+        inputs[np.ix_(is_water, ~was_processed)] = np.nan
         return pd.DataFrame(inputs.T, self.table.cells.index, list(names), copy=False)
 
 
@@ -121,7 +122,7 @@ def read_spectra(source: TableSource, settings: TableSettings | None = None, arg
         )
     if water and not rrs:
         table.notes.append(f'Columns such as "{next(iter(water))}" are water reflectance, and were divided by pi.')
-    headers = {}
+    headers: dict[str, str] = {}
     for quantity, wavelengths, bands in (("Rrs", water, LEVEL2_BANDS.values()), ("rhot", top, TOA_BANDS)):
         if repeated := [nm for nm, count in Counter(wavelengths.values()).items() if count > 1 and band_at(nm, bands)]:
             raise table.refusal(f"has two columns for {repeated[0]:g} nm. Remove or rename one.")

@@ -153,9 +153,9 @@ class Model:
         """The same model, with a table of matchups as its `training_spectra`. Saving it saves them too."""
         spectra = read_spectra(table, argument="table")
         chla = chlorophyll(spectra.table)
-        rows = spectra.inputs(spectra.input_names).assign(chla=chla.values, chla_below_limit=chla.below_limit)
+        rows = spectra.inputs(spectra.input_names).assign(**chla[["chla", "chla_below_limit"]])
         rows["simulated"] = spectra.is_simulated
-        return replace(self, training_spectra=TrainingSpectra.of(rows[chla.reason == ""], spectra.input_names))
+        return replace(self, training_spectra=TrainingSpectra.of(rows[chla["reason"] == ""], spectra.input_names))
 
     def check_inputs(self, available: Collection[str], source: object, processor: str = "") -> None:
         """Raise unless the model can work from these inputs.

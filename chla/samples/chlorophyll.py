@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum, auto
 from functools import lru_cache
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -26,17 +25,6 @@ class Measurement(IntEnum):
     UNCORRECTED = auto()
     SENSOR = auto()
     UNFAMILIAR = auto()  # Its name has words that say nothing known.
-
-
-class Chlorophyll(NamedTuple):
-    """Chlorophyll-a for each row of a table."""
-
-    values: pd.Series  # In mg m^-3, NaN where unusable.
-    below_limit: pd.Series  # Whether the value is a detection limit, which the true value lies under.
-    reason: pd.Series  # Why a row is unusable, or ''.
-    depth: pd.Series  # In m, NaN where not given.
-    measurement: pd.Series  # The `Measurement` that gave it.
-    unit_stated: pd.Series  # Whether the file or the settings gave the unit.
 
 
 @lru_cache(maxsize=4096)
@@ -68,8 +56,8 @@ def has_chlorophyll(table: Table) -> bool:
     return bool(_measurements(table.cells)) or (table.has("parameter") and table.has("value"))
 
 
-def chlorophyll(table: Table, beside_spectra: bool = True) -> Chlorophyll:
-    """Read chlorophyll-a, leaving out rows that are not near-surface water.
+def chlorophyll(table: Table, beside_spectra: bool = True) -> pd.DataFrame:
+    """The columns of `read_results`, with `depth` in m and `measurement`. `chla` is NaN unless of near-surface water.
 
     Beside spectra, a bare 'depth' is as often that of the lake, and 'x_chla' an estimate, so neither is read.
     """
@@ -86,10 +74,9 @@ def chlorophyll(table: Table, beside_spectra: bool = True) -> Chlorophyll:
         (results["reason"] != "", results["reason"]),
     ]
     reason = first_reason(cases)
-    values = results["value"].where(reason == "")
-    below_limit = results["below_limit"].eq(True) & (reason == "")
-    depth = depth.fillna(results["depth"])
-    return Chlorophyll(values, below_limit, reason, depth, results["measurement"], results["unit_stated"].eq(True))
+    results["chla"] = results["chla"].where(reason == "")
+    results["chla_below_limit"] = results["chla_below_limit"].eq(True) & (reason == "")
+    return results.assign(reason=reason, depth=depth.fillna(results["depth"]))
 
 
 def _measurements(names: Iterable[str], worst: Measurement = Measurement.UNFAMILIAR) -> dict[str, Measurement]:
@@ -145,11 +132,13 @@ def _wide(table: Table, beside_spectra: bool) -> pd.DataFrame:
         part = read_results(table, column).assign(depth=depth, measurement=Measurement.PLAIN)
         parts.append((bool(not_surface), part.assign(reason=not_surface or part["reason"])))
     _, first = min(parts, key=lambda pair: pair[0])  # It gives the reason where no column has a value.
+    if len(parts) == 1:
+        return first
     usable = pd.concat(part for _, part in parts).query("reason == ''")
     depths = usable["depth"].fillna(0)
     shallowest = usable[depths == depths.groupby(level=0).transform("min")]
     # A mean that takes in a limit is itself an upper bound.
-    combined = dict.fromkeys(first, "first") | {"value": "mean", "below_limit": "any", "unit_stated": "all"}
+    combined = dict.fromkeys(first, "first") | {"chla": "mean", "chla_below_limit": "any", "unit_stated": "all"}
     means = shallowest.groupby(level=0).agg(combined)
     return pd.concat([means, first.drop(means.index)]).loc[table.cells.index]
 
@@ -176,7 +165,7 @@ def _no_chlorophyll(table: Table) -> ChlaError:
         if _measurements(map(as_text, table.cells[column].head(1000))):
             remedy = f'Give --column "parameter={column}", and --column value= one of: {listed(table.cells, 40)}.'
             return table.refusal(f'column "{column}" names chlorophyll, as in a table with a row a result. {remedy}')
-    among = listed(list(filter(mentions_chlorophyll, table.cells)) or table.cells)
+    among = listed([column for column in table.cells if mentions_chlorophyll(column)] or table.cells)
     remedy = "Head it chla, or name it with --column chla=HEADER."
     return table.refusal(f"has no chlorophyll-a, in a unit of concentration, among {among}. {remedy}")
 

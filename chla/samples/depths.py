@@ -1,7 +1,7 @@
 """How deep each sample was taken, and whether that is water that a satellite sees."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -93,7 +93,7 @@ def read_depths(table: Table, beside_spectra: bool) -> tuple[pd.Series, pd.Serie
         heights += filter(_is_height, table.cells)
     layer, has_unknown_layer = _layers(table, None if column in heights else column)
     depth, is_unread = _metres(table, top_column)
-    for other in dict.fromkeys(other for other in columns if other not in heights):
+    for other in dict.fromkeys(other for other in columns if other and other not in heights):
         metres, is_other_unread = _metres(table, other)
         # Without a range, the depth of an integrated sample is how far down it reaches.
         is_reach = (layer == "integrated") & metres.notna() & ~each(table.text(other), plain).str.match(_RANGE)
@@ -101,38 +101,41 @@ def read_depths(table: Table, beside_spectra: bool) -> tuple[pd.Series, pd.Serie
         is_unread |= is_other_unread
     depth = depth.mask(depth.isna() & (layer == "integrated"), 0.0)
 
-    doubts = [(is_unread, "the depth is not 'surface', or a number or range in a known unit")]
-    for other in heights:
-        has_height = ~says("no_depth", table.use(other, "height over the bed")) & (layer != "surface")
-        cause = f'"{other}" is a height over the bed, and no depth is given'
-        doubts.insert(0, (has_height, f"{cause}; add the depth below the surface, or ignore both with --column depth="))
-    for other in [other for other in table.uses if other.endswith(_OWN_ROW)]:
-        table.notes.append(f'"{other}" is from the rows of that parameter. --column depth= ignores it.')
-        cause = f'its place and date have several rows of "{other.removesuffix(_OWN_ROW)}"'
-        doubts.insert(0, (table.text(other) == _SEVERAL, f"{cause}; give the rows of each sample one sample_id"))
-    doubts.append((has_unknown_layer, "the layer is not known; --column layer= ignores its column"))
+    doubts = [
+        *_doubts(table, heights, layer),
+        (is_unread, "the depth is not 'surface', or a number or range in a known unit"),
+        (has_unknown_layer, "the layer is not known; --column layer= ignores its column"),
+    ]
     for other in unread_depths(table, "maybe_depth") if depth.isna().all() else []:
         if not beside_spectra and "water" not in plain(other):
             raise table.refusal(f"has no known column of depths. {depth_question(other)}")
         table.notes.append(f"No depth was read. {depth_question(other)}")
-    cases: list[tuple[pd.Series, str | pd.Series]] = [(~layer.isin(_USABLE_LAYERS), layer)]
-    cases += [(depth.isna() & applies, cause) for applies, cause in doubts]
+    cases = [(~layer.isin(_USABLE_LAYERS), layer), (depth.isna(), first_reason(doubts))]
     return depth, first_reason([*cases, (depth > table.settings.max_depth, _too_deep(table))])
+
+
+def _doubts(table: Table, heights: list[str], layer: pd.Series) -> Iterator[tuple[pd.Series, str]]:
+    """The rows that have a height over the bed or several rows of depth, and so may be from anywhere in the water."""
+    for column in heights:
+        has_height = ~says("no_depth", table.use(column, "height over the bed")) & (layer != "surface")
+        remedy = "add the depth below the surface, or ignore both with --column depth="
+        yield has_height, f'"{column}" is a height over the bed, and no depth is given; {remedy}'
+    for column in table.uses:
+        if column.endswith(_OWN_ROW):
+            table.notes.append(f'"{column}" is from the rows of that parameter. --column depth= ignores it.')
+            cause = f'its place and date have several rows of "{column.removesuffix(_OWN_ROW)}"'
+            yield table.text(column) == _SEVERAL, f"{cause}; give the rows of each sample one sample_id"
 
 
 def unread_depths(table: Table, term: str) -> list[str]:
     """The columns whose header has a term for depth, and which would leave some row out if they were read as such."""
     unread = [column for column in table.cells if column not in table.uses and table.chosen("depth") is None]
-    return [
-        column
-        for column in unread
-        if has_term(term, column) and not has_term("other_depth", column)
-        if each(table.text(column), lambda cell: _is_deep(cell, table.settings.max_depth), bool).any()
-    ]
+    named = [column for column in unread if has_term(term, column) and not has_term("other_depth", column)]
 
+    def is_deep(cell: str) -> bool:
+        return cell == _SEVERAL or abs(_float(_top(cell))) > table.settings.max_depth
 
-def _is_deep(cell: str, max_depth: float) -> bool:
-    return cell == _SEVERAL or abs(_float(_top(cell))) > max_depth
+    return [column for column in named if any(map(is_deep, table.text(column).unique()))]
 
 
 def depth_question(column: str) -> str:

@@ -87,23 +87,11 @@ def match_squares(parts: Sequence[dict], settings: MatchSettings) -> pd.DataFram
     squares = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     inputs = {name: values for name, values in squares.items() if values.dtype.kind == "f" and values.ndim == 3}
     shore = squares["shore_distance"]
-    quantity = "Rrs" if bands_in(inputs, "Rrs") else "rhot"
-    bands = bands_in(inputs, quantity)
-    reflectance = np.stack([inputs[f"{quantity}_{band}"] for band in bands])
-    flag = squares["flag"] | ~np.isfinite(reflectance).all(0) * Flag.NO_REFLECTANCE.bits
-    is_counted = np.ones(flag.shape, bool)
-    water = dict(zip(bands, reflectance, strict=True))
-    if quantity == "rhot":
-        # Level 1 fills its grid by copying some pixels from the next column.
-        is_copy = np.isclose(reflectance[..., :-1], reflectance[..., 1:], rtol=_DUPLICATE_TOLERANCE, atol=0).all(0)
-        is_counted[..., :-1] = ~is_copy | (flag[..., :-1] != flag[..., 1:])
-        # The air's own reflectance is even, and would hide patches and red edges.
-        air = {name: np.nan_to_num(inputs.get(name, usual), nan=usual) for name, usual in USUAL_CONDITIONS.items()}
-        water = dict(zip(bands, Air.of(air).rayleigh_corrected(inputs, bands), strict=True))
+    flag, is_counted, water = _water_in(inputs, squares["flag"])
     is_valid = is_clear(flag) & is_counted
     valid_count = is_valid.sum((1, 2))
     size = is_counted.sum((1, 2))
-    green = _valid_values(water[green_of(bands)], is_valid)
+    green = _valid_values(water[green_of(water)], is_valid)
     cv = np.where(green.mean(1).filled(0) > 0, (green.std(1) / green.mean(1)).filled(0), np.inf)
     reach = settings.window // 2
     reaches_shore = shore < (reach + 1) * _OLCI_PIXEL_M
@@ -124,11 +112,28 @@ def match_squares(parts: Sequence[dict], settings: MatchSettings) -> pd.DataFram
         lost = tally(Counter(blank.tolist())) | {"beyond_the_edge": np.count_nonzero(~is_inside)}
         causes = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in lost.items() if count)
         detail[sample] = f"{valid_count[sample]} of {size[sample]}: {causes}"
-    own_pixel_passes = ~is_outside & is_clear(flag[:, reach, reach]) & (water[green_of(bands)][:, reach, reach] > 0)
+    own_pixel_passes = ~is_outside & is_clear(flag[:, reach, reach]) & (water[green_of(water)][:, reach, reach] > 0)
     medians = np.ma.median(_valid_values(np.stack(list(inputs.values())), is_valid), axis=-1).filled(np.nan)
     results = {"reason": pd.Categorical(reason, dtype=REASONS), "detail": detail, "valid_pixels": valid_count, "cv": cv}
     results |= {"shore_distance": shore, "lost_to_shore": own_pixel_passes & (is_near_shore | reaches_shore)}
     return pd.DataFrame(dict(zip(inputs, medians, strict=True)) | results, squares["index"])
+
+
+def _water_in(inputs: dict[str, np.ndarray], flag: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]]:
+    """The final flags, which pixels count, and what shows the water at each band: Rrs, or else rhot without the air."""
+    quantity = "Rrs" if bands_in(inputs, "Rrs") else "rhot"
+    bands = bands_in(inputs, quantity)
+    reflectance = np.stack([inputs[f"{quantity}_{band}"] for band in bands])
+    flag = flag | ~np.isfinite(reflectance).all(0) * Flag.NO_REFLECTANCE.bits
+    is_counted = np.ones(flag.shape, bool)
+    if quantity == "Rrs":
+        return flag, is_counted, dict(zip(bands, reflectance, strict=True))
+    # Level 1 fills its grid by copying some pixels from the next column.
+    is_copy = np.isclose(reflectance[..., :-1], reflectance[..., 1:], rtol=_DUPLICATE_TOLERANCE, atol=0).all(0)
+    is_counted[..., :-1] = ~is_copy | (flag[..., :-1] != flag[..., 1:])
+    # The air's own reflectance is even, and would hide patches and red edges.
+    air = {name: np.nan_to_num(inputs.get(name, usual), nan=usual) for name, usual in USUAL_CONDITIONS.items()}
+    return flag, is_counted, dict(zip(bands, Air.of(air).rayleigh_corrected(inputs, bands), strict=True))
 
 
 def _valid_values(squares: np.ndarray, is_valid: np.ndarray) -> np.ma.MaskedArray:

@@ -40,7 +40,7 @@ class Mark(IntEnum):
 
 
 def read_results(table: Table, column: str, names: pd.Series | None = None) -> pd.DataFrame:
-    """Each row's `value` in mg m^-3, `below_limit`, `reason` ('' where usable) and `unit_stated`.
+    """Each row's `chla` in mg m^-3, a limit where `chla_below_limit`; `reason`, '' where usable; and `unit_stated`.
 
     Args:
         names: In a table with a row a result, each row's parameter.
@@ -75,7 +75,7 @@ def read_results(table: Table, column: str, names: pd.Series | None = None) -> p
         (value > _MAX_CHLA, "chlorophyll is above 20,000 mg m^-3"),
     ]
     reason = first_reason(cases)
-    return pd.DataFrame({"value": value, "below_limit": below, "reason": reason, "unit_stated": unit_stated})
+    return pd.DataFrame({"chla": value, "chla_below_limit": below, "reason": reason, "unit_stated": unit_stated})
 
 
 def _number_in(cell: str) -> str:
@@ -278,5 +278,5 @@ def _beside(table: Table, column: str, role: str) -> list[str]:
 def _is_measured(table: Table, column: str, role: str) -> bool:
     """Whether a column holds numbers that could own a column of this role. A depth has a unit, but no flag or limit."""
     not_measurements = (*DESCRIPTIVE, "limit", "qualifier", *(() if role == "unit" else ("depth",)))
-    has_numbers = any(re.fullmatch(r"\s*[<-]?\d*[.,]?\d+\s*", str(cell)) for cell in table.cells[column].head(200))
-    return has_numbers and not any(fits(other, column) for other in not_measurements)
+    cells = [] if any(fits(other, column) for other in not_measurements) else table.cells[column].head(200).tolist()
+    return any(re.fullmatch(r"\s*[<-]?\d*[.,]?\d+\s*", str(cell)) for cell in cells)

@@ -22,6 +22,7 @@ from chla.tables.vocabulary import DESCRIPTIVE, ROLES, fits, is_term, normalised
 if TYPE_CHECKING:
     import geopandas
 
+_COLUMNS = ["sample_id", "lake", "site", "time", "date_only", "lat", "lon", "depth", "chla", "chla_below_limit"]
 _SAME_WATER = ["site", "time", "date_only", "lat", "lon", "depth"]
 _LEAST_MEDIAN = 0.1  # mg m^-3. The clearest lakes have about 0.2, and most lakes are under this in mg/L.
 
@@ -71,30 +72,27 @@ def read_sheet(source: TableSource, settings: SheetSettings) -> Sheet:
     if table.cells.empty:
         raise table.refusal("has a header but no samples. Add a row for each sample.")
     table = with_depth_rows(table)
-    chla = chlorophyll(table, beside_spectra=False)
-    without_unit = chla.values[~chla.unit_stated].dropna()
+    results = chlorophyll(table, beside_spectra=False)
+    without_unit = results.loc[results["unit_stated"].eq(False), "chla"].dropna()
     if without_unit.median() < _LEAST_MEDIAN:
         problem = f"gives no unit for chlorophyll, and its values (median {without_unit.median():g}) look like mg/L."
         raise table.refusal(f"{problem} Give --chla-unit mg/L or --chla-unit ug/L.")
     if len(without_unit) and "chla" not in table.uses:
         table.notes.append("Chlorophyll has no unit, and was taken as ug/L (mg m^-3). --chla-unit states it.")
-    places = read_places(table, sites, settings, wanted=chla.reason == "")
+    places = read_places(table, sites, settings, wanted=results["reason"] == "")
     times = sampling_times(table, places["lon"], places["lat"], settings)
+    reason = first_reason([(part["reason"] != "", part["reason"]) for part in (results, places, times)])
     names = table.use(table.find("sample_id"), "sample identifier")
     names = names.mask(names == "", [f"sample {number}" for number in range(1, len(names) + 1)])
-    rows = pd.DataFrame({"sample_id": names, **places[["lake", "site"]], **times[["time", "date_only"]]})
-    rows = rows.assign(**places[["lat", "lon"]], depth=chla.depth, chla=chla.values, chla_below_limit=chla.below_limit)
-    rows["replicates"] = 1
-    rows["reason"] = first_reason([(cause != "", cause) for cause in (chla.reason, places["reason"], times["reason"])])
+    rows = pd.DataFrame({**results, **places, **times, "sample_id": names, "replicates": 1, "reason": reason})
 
-    usable = rows[rows["reason"] == ""]
-    _check_depths(table, usable, chla.depth)
-    measurement = chla.measurement[usable.index]
-    preferred = measurement.groupby([usable[column] for column in _SAME_WATER], dropna=False).transform("min")
-    rows.loc[usable.index[measurement > preferred], "reason"] = "the same water has a result by a preferred method"
+    usable = rows[reason == ""]
+    _check_depths(table, usable, rows["depth"])
+    is_lesser = usable["measurement"] > usable.groupby(_SAME_WATER, dropna=False)["measurement"].transform("min")
+    rows.loc[usable.index[is_lesser], "reason"] = "the same water has a result by a preferred method"
     if not settings.keep_replicates:
         _average_replicates(rows)
-    return Sheet(rows, table, list(dict.fromkeys(table.notes)))
+    return Sheet(rows[[*_COLUMNS, "replicates", "reason"]], table, list(dict.fromkeys(table.notes)))
 
 
 def _check_depths(table: Table, usable: pd.DataFrame, all_depths: pd.Series) -> None:
@@ -123,7 +121,7 @@ def _samples_and_sites(source: TableSource, settings: SheetSettings) -> tuple[Ta
     chosen = asked_for(tables)
     for test in () if settings.worksheet else (has_chlorophyll, lambda table: not table.cells.empty, has_dates):
         chosen = list(filter(test, chosen)) or chosen
-    others = [table for table in tables if table.name not in [each.name for each in chosen]]
+    others = [table for table in tables if table.name not in [other.name for other in chosen]]
     samples = _joined([_with_title_columns(table) for table in chosen])
     undated = [table.name for table in others if has_chlorophyll(table) and not has_dates(table)]
     if undated and not settings.worksheet:

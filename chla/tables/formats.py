@@ -5,6 +5,8 @@ import re
 import zipfile
 import zlib
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import IO, TypeAlias
 
@@ -18,7 +20,7 @@ from chla.settings import TableSettings
 from chla.tables.table import as_text
 
 #: Each row's cells, by its line in the file.
-Rows: TypeAlias = dict[int, list[str]]
+Rows: TypeAlias = Mapping[int, Sequence[str]]
 #: Delimited text in UTF-8; rows whose numbers and dates are in chla's own spelling; or columns that have their names.
 Contents: TypeAlias = bytes | Rows | pd.DataFrame
 
@@ -126,11 +128,11 @@ def _suffixes(archive: zipfile.ZipFile) -> dict[str, str]:
 
 
 def _zipped_suffixes(path: Path) -> set[str]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return set(_suffixes(archive).values()) if path.suffix.lower() == ".zip" else set()
-    except (OSError, zipfile.BadZipFile):
-        return set()  # Whichever reader gets the file says what is wrong with it.
+    if path.suffix.lower() == ".zip":
+        # Whichever reader gets a damaged file says what is wrong with it.
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            return set(_suffixes(archive).values())
+    return set()
 
 
 def _check_extent(path: Path, archive: zipfile.ZipFile) -> None:
@@ -234,7 +236,7 @@ def _as_utf8(path: Path, text: IO[str]) -> bytes:
 
 def _seabass_rows(path: Path, text: str) -> Rows:
     """NASA's format (https://seabass.gsfc.nasa.gov/wiki/metadataheaders). What holds for all rows becomes columns."""
-    parts = re.split(r"(?im)^\s*?/end_header.*", text, maxsplit=1)
+    parts = re.split(r"(?im)^ */end_header.*", text, maxsplit=1)
     # A value may end in a unit, as [DEG], and a comment.
     entries = re.findall(r"(?m)^ */(\w+) *= *(.*?) *(?:\[\w*\])?[ \t]*(?:!.*)?$", parts[0])
     header = {key.lower(): value for key, value in entries}
@@ -250,7 +252,7 @@ def _seabass_rows(path: Path, text: str) -> Rows:
         for field, unit in zip(fields, units, strict=True)
     ]
     rows = {0: [*names, *constants]}
-    for number, line in enumerate(map(str.strip, parts[1].split("\n")), text.count("\n") - parts[1].count("\n") + 1):
+    for number, line in enumerate(map(str.strip, parts[1].split("\n")), parts[0].count("\n") + 1):
         if line and not line.startswith("!"):
             cells = line.rstrip(",").split(",") if header.get("delimiter", "").lower() == "comma" else line.split()
             if len(cells) != len(fields):

@@ -162,7 +162,7 @@ def _split_text(path: Path, utf8: bytes, score: HeaderScore) -> _Split | None:
     line = 1
     try:
         for row in reader:
-            rows[line] = row
+            rows[line] = tuple(row)  # The garbage collector would search lists again and again.
             line = reader.line_num + 1
     except csv.Error as error:
         remedy = "Look for an unclosed quotation mark."
@@ -171,7 +171,7 @@ def _split_text(path: Path, utf8: bytes, score: HeaderScore) -> _Split | None:
 
 
 def _split(path: Path, rows: Rows, score: HeaderScore) -> _Split | None:
-    header = _find_header(list(islice(rows.values(), _LINES_BEFORE_HEADER)), score)
+    header = _find_header([list(row) for row in islice(rows.values(), _LINES_BEFORE_HEADER)], score)
     if not header:
         return None
     width = len(header.names)

@@ -116,14 +116,14 @@ class Table:
         return next(iter(blank), None)
 
     def is_filled(self, column: str) -> bool:
-        return any(map(as_text, self.cells[column].head(100))) or any(map(as_text, self.cells[column].unique()))
+        return any(map(as_text, self.cells[column].unique()))
 
     def few_values(self, column: str) -> set[str]:
         """The `plain` cells, other than blanks, of a column that has only a few. Whatever its header, they may tell."""
         cells = self.cells[column].array
-        if cells.dtype.kind in "fiu" or len(set(map(as_text, cells[:200]))) > 10:
+        if cells.dtype.kind in "fiu" or len(cells[:200].unique()) > 10:
             return set()
-        return {plain(cell) for cell in self.text(column).unique() if not is_term("blank", cell)}
+        return {plain(cell) for cell in map(as_text, cells.unique().tolist()) if not is_term("blank", cell)}
 
     def text(self, column: str | None) -> pd.Series:
         """A column's cells made `tidy` and `unguarded`. All blank for no column."""

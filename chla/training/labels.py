@@ -202,13 +202,13 @@ def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
         "month": dates.mask(dates == "", scene_dates).str.extract(r"^(\d{4}-\d\d)-", expand=False),  # As 2024-07.
         "lat": latitude,
         "lon": longitude,
-        "chla": chla.values,
-        "chla_below_limit": chla.below_limit,
+        "chla": chla["chla"],
+        "chla_below_limit": chla["chla_below_limit"],
         "processor": processors,
         "processor_chla": _numbers_or_blank(table, _PROCESSOR_CHLA),
         "shore_distance": _numbers_or_blank(table, ["shoredistance"]),
         "simulated": (processors == "simulated") | spectra.is_simulated,
-        "reason": chla.reason,
+        "reason": chla["reason"],
     }
     return pd.DataFrame(columns, table.cells.index).join(spectra.inputs(spectra.input_names))
 

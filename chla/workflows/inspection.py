@@ -231,11 +231,7 @@ def _spectra(spectra: Spectra) -> list[str]:
     labels = []
     if has_chlorophyll(table):
         chla = chlorophyll(table)
-        labels = [
-            *_chlorophyll_range(chla.values.dropna(), chla.below_limit),
-            *table.notes,
-            *left_out_notes(chla.reason),
-        ]
+        labels = [*_chlorophyll_range(chla[chla["reason"] == ""]), *table.notes, *left_out_notes(chla["reason"])]
     return [*lines, *_columns(table, set(spectra.headers.values())), *labels]
 
 
@@ -248,7 +244,7 @@ def _samples(sheet: Sheet) -> list[str]:
             f"{rows['date_only'].sum():,} are dates alone.",
             f"Latitude {rows['lat'].min():.4f} to {rows['lat'].max():.4f}, "
             f"longitude {rows['lon'].min():.4f} to {rows['lon'].max():.4f}.",
-            *_chlorophyll_range(rows["chla"], rows["chla_below_limit"]),
+            *_chlorophyll_range(rows),
             f"Named lakes: {len(set(rows['lake']) - {''})}. Named sites: {len(set(rows['site']) - {''})}.",
         ]
     if rows["depth"].notna().any():
@@ -256,12 +252,13 @@ def _samples(sheet: Sheet) -> list[str]:
     return [*lines, *sheet.notes, *left_out_notes(sheet.rows["reason"])]
 
 
-def _chlorophyll_range(values: pd.Series, below_limit: pd.Series) -> list[str]:
+def _chlorophyll_range(rows: pd.DataFrame) -> list[str]:
+    values = rows["chla"]
     if values.empty:
         return []
     return [
         f"Chlorophyll-a: {len(values):,} values from {values.min():g} to {values.max():g} mg m^-3, "
-        f"median {values.median():g}; {below_limit.sum():,} are detection limits."
+        f"median {values.median():g}; {rows['chla_below_limit'].sum():,} are detection limits."
     ]
 
 

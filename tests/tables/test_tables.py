@@ -95,7 +95,7 @@ def test_spectra_in_a_workbook_with_a_title_and_limits(tmp_path):
 
     labels = chlorophyll(spectra.table)
     assert spectra.inputs(["Rrs_560"]).to_numpy().tolist() == [[0.01]]
-    assert (labels.values.tolist(), labels.below_limit.tolist()) == ([2], [True])
+    assert (labels["chla"].tolist(), labels["chla_below_limit"].tolist()) == ([2], [True])
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_an_estimate_is_never_the_label(tmp_path):
 def test_a_rule_is_no_row_and_a_total_is_no_label(tmp_path):
     (tmp_path / "s.csv").write_text("site,Rrs_560,chla\n-,-,-\nA,0.01,4\nB,0.02,5\nTotal,0.03,9\n")
 
-    assert_allclose(chlorophyll(read_spectra(tmp_path / "s.csv").table).values, [4, 5, np.nan])
+    assert_allclose(chlorophyll(read_spectra(tmp_path / "s.csv").table)["chla"], [4, 5, np.nan])
 
 
 def test_repeated_headers_are_written_as_they_came(tmp_path):
@@ -210,6 +210,6 @@ def test_a_dataframe_is_read_by_name_and_to_the_last_bit():
         spectra.inputs(["rhot_443", "Rrs_665"]), [[0.15, 0.1 / 3 * (1 / np.pi)], [np.nan] * 2]
     )
     assert spectra.table.index.tolist() == ["b", "b"]
-    assert chlorophyll(spectra.table).values.tolist() == [4, 5]
+    assert chlorophyll(spectra.table)["chla"].tolist() == [4, 5]
     with pytest.raises(ChlaError, match=r'^spectra, row b, column "sza"'):
         read_spectra(frame.assign(sza=120))
