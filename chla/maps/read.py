@@ -209,9 +209,9 @@ def check_one_lake(stack: Sequence[StoredMap]) -> None:
     """Raise if maps from different folders give one name to two lakes."""
     lake = stack[0]["lake"]
     first = circle_around(stack[0].grid)
-    for stored in stack if lake else []:
+    for stored in stack:
         other = circle_around(stored.grid)
-        if other != first and distance_between(first[:2], other[:2]) > max(first[2], other[2]):
+        if lake and other != first and distance_between(first[:2], other[:2]) > max(first[2], other[2]):
             raise ChlaError(f"{stored.path}: shows another '{lake}' than {stack[0].path}. Give one folder at a time.")
 
 

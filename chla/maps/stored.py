@@ -80,13 +80,15 @@ def find_maps(
 ) -> tuple[list[StoredMap], list[str]]:
     """The maps among files and at any depth of folders, in time order, and notes on what was passed over."""
     visited: set[Path] = set()
+    files: set[Path] = set()
     try:
-        files = [file for path in paths for file in ([path] if path.is_file() else _rasters_in(path, visited))]
+        for path in paths:
+            files.update([path] if path.is_file() else _rasters_in(path, visited))
     except OSError as error:
         raise ChlaError(f"{error.filename}: cannot be read ({error.strerror}). Check the path of the maps.") from error
-    rasters = {path for path in files if path.suffix.lower() in _RASTER_SUFFIXES}
+    rasters = sorted((path for path in files if path.suffix.lower() in _RASTER_SUFFIXES), key=str)
     with gdal_settings():
-        headers = {path: header_of(path, cache) for path in track(sorted(rasters, key=str), "Finding maps")}
+        headers = {path: header_of(path, cache) for path in track(rasters, "Finding maps")}
     found = [stored for stored in headers.values() if stored and (with_composites or not stored.is_composite)]
     if not found:
         subject = paths[0] if paths else "MAPS"

@@ -69,27 +69,7 @@ def write_pages(
         write_rounded(table, folder / name, MAIN_FILES[name])
     names = Names()
     stems = {one: names.claim(f"{'sites' if one.site else 'lakes'}/{file_stem(one.name)}", one.name) for one in places}
-    newest = series["day"].max()
-    simulated = bool(series["simulated"].any())
-    # The one script holds no user's text, and the pages' policy allows it alone, by its digest.
-    script = Path(__file__).with_name("lakes.js").read_text(encoding="utf-8")
-    shared: dict[str, Any] = {
-        "settings": settings,
-        "newest": newest,
-        "simulated": simulated,
-        "thresholds": dict(sorted(named_thresholds(settings).items(), key=itemgetter(1))),
-        "trends": {(row["lake"], row["site"]): row for row in trends.to_dict("records")},
-        "hrefs": {place: address(Path(stem), Path()) for place, stem in stems.items()},
-        "places_in": _grouped(places, lambda place: place.lake or place),
-        "colours": MapColours(),
-        "script": script,
-        "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        **{tool.__name__: tool for tool in (Chart, date, span_of, timedelta)},
-        "ACTIONS": ACTIONS,
-        "BLOOM": BLOOM,
-        "CAUTIONS": _CAUTIONS,
-        "LEAST_YEARS": LEAST_YEARS,
-    }
+    shared = _shared_values(stems, series, trends, settings)
     rows_of = _grouped(series.itertuples(), attrgetter("place"))
     years_of = _grouped(years.itertuples(), attrgetter("lake", "site"))
     composites_of = _grouped(composites, itemgetter("lake"))
@@ -114,20 +94,22 @@ def write_pages(
                 so_far = [row for row in rows if row.day <= span.last]
                 own_links = [link for link in links if span.start <= link[1] <= span.last]
                 samples = [sample for sample in place.samples if span.start <= sample.day <= span.last]
-                inputs = repr((samples, own_links, simulated, [row.key for row in so_far]))
+                inputs = repr((samples, own_links, shared["simulated"], [row.key for row in so_far]))
                 name = f"{stem}.{span.label}.html"
                 values = {"place": place, "year": year, "span": span, "rows": so_far, "composites": own_links}
                 cache.value(inputs, partial(write, name, "year.html", **values), folder / name)
                 written.add(folder / name)
+
             own_lines = io.StringIO()  # Its part of series.csv, which is quicker to copy than to format again.
             csv.writer(own_lines, lineterminator="\n").writerows([header, *islice(lines, len(rows))])
             update_text(folder / f"{stem}.csv", PLACE_SERIES, own_lines.getvalue(), scratch)
-            standings.append(Standing(place, rows, newest, settings))
+            standings.append(Standing(place, rows, shared["newest"], settings))
             write(f"{stem}.html", "lake.html", place=place, standing=standings[-1], rows=rows, years=own_years)
             written |= {folder / f"{stem}.csv", folder / f"{stem}.html"}
+
         standings.sort(key=lambda standing: standing.order(shared["thresholds"]))
-        week = pd.DataFrame([standing.as_row(newest, settings) for standing in standings])
-        write_rounded(week.assign(simulated=simulated), folder / "this_week.csv", WEEK)
+        week = pd.DataFrame([standing.as_row(shared["newest"], settings) for standing in standings])
+        write_rounded(week.assign(simulated=shared["simulated"]), folder / "this_week.csv", WEEK)
         write("index.html", "lakes.html", standings=standings, overview=_overview(places), astray=astray)
 
     for inner in folder / "lakes", folder / "sites":
@@ -136,6 +118,28 @@ def write_pages(
     for path in folder.glob("pictures/*/*"):
         if "/".join(path.parts[-3:]) not in pictures and re.fullmatch(r"[0-9a-f]{32}\.(png|jpg)", path.name):
             path.unlink()
+
+
+def _shared_values(
+    stems: dict[Place, str], series: pd.DataFrame, trends: pd.DataFrame, settings: PageSettings
+) -> dict[str, Any]:
+    """What every template is given."""
+    # The one script holds no user's text, and the pages' policy allows it alone, by its digest.
+    script = Path(__file__).with_name("lakes.js").read_text(encoding="utf-8")
+    tools = {"Chart": Chart, "date": date, "span_of": span_of, "timedelta": timedelta, "colours": MapColours()}
+    constants = {"ACTIONS": ACTIONS, "BLOOM": BLOOM, "CAUTIONS": _CAUTIONS, "LEAST_YEARS": LEAST_YEARS}
+    values = {
+        "settings": settings,
+        "newest": series["day"].max(),
+        "simulated": bool(series["simulated"].any()),
+        "thresholds": dict(sorted(named_thresholds(settings).items(), key=itemgetter(1))),
+        "trends": {(row["lake"], row["site"]): row for row in trends.to_dict("records")},
+        "hrefs": {place: address(Path(stem), Path()) for place, stem in stems.items()},
+        "places_in": _grouped(stems, lambda place: place.lake or place),
+        "script": script,
+        "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    return tools | constants | values
 
 
 def _composite_links(composites: Sequence[StoredMap], folder: Path, cache: Cache) -> list[tuple[str, date, str]]:

@@ -118,7 +118,8 @@ def _overpasses_of(
         by_outline[stored.grid, stored["lake"]].append(stored)
     outlines = list(by_outline)
     repeats = Repeats(maps)
-    for place, near in circles_near(places, *np.transpose([circle_around(grid) for grid, _ in outlines])):
+    longitude, latitude, radius = np.transpose([circle_around(grid) for grid, _ in outlines])
+    for place, near in circles_near(places, longitude, latitude, radius):
         own = []
         for grid, lake in (outlines[number] for number in near):
             if lake not in ("", place.lake_name):  # The place must have cells within that outline.
@@ -144,12 +145,13 @@ def _read(
         for path, image in zip(pictures, images, strict=True):
             if image:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                image.save(path, quality=90, subsampling=0)
+                image.save(path, quality=90, subsampling=0, compress_level=1)
                 drawn.append("/".join(path.parts[-3:]))
     return facts | {"pictures": drawn, "used": [maps.index(stored) for stored in used]}
 
 
 def _figures(place: Place, area: Area, tile: Tile, sampled_dates: int, settings: PlaceSettings) -> dict[str, Any]:
+    """`counted` cells stand for the place. Of those, the `seen` are clear, and the `known` go into its mean."""
     index = tile.values[0]
     layers = tile.values[1:]
     least = least_cells(area.grid.cell_metres)

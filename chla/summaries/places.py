@@ -129,7 +129,8 @@ def _points_near(places: Sequence[Place], points: pd.DataFrame, margin: float) -
     # Far from its zone a projection gives nonsense, so the globe is asked first.
     for place, near in circles_near(places, longitude, latitude, margin):
         distances = place.distance_to(longitude[near], latitude[near])
-        yield from ((far, place, number) for far, number in zip(distances, near, strict=True) if far <= margin)
+        for index in np.flatnonzero(distances <= margin):
+            yield distances[index], place, near[index]
 
 
 def _add_samples(places: Sequence[Place], source: TableSource, settings: SheetSettings) -> tuple[int, list[str]]:

@@ -110,9 +110,8 @@ def _comparable(rows: Sequence[Row], latest: Row) -> list[Row]:
 
 def _change(latest: Row, rows: Sequence[Row]) -> dict[str, Any]:
     """Against the estimate that is nearest to a week earlier."""
-    earlier = [
-        row for row in _comparable(rows, latest) if row.trophic_class and (latest.day - row.day).days in _LAST_WEEK
-    ]
+    classed = [row for row in _comparable(rows, latest) if row.trophic_class]
+    earlier = [row for row in classed if (latest.day - row.day).days in _LAST_WEEK]
     if not earlier:
         return {}
     before = min(earlier, key=lambda row: (abs((latest.day - row.day).days - 7), -row.share_seen))
