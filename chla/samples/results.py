@@ -167,11 +167,11 @@ def _mark_in_codes(table: Table, header: str, unknown: Mark, cell: str) -> Mark:
     name = normalised(header)
     if has_term("prose", name) and re.search(r"[a-z]{2}|[A-Z]{5}", cell):
         unknown = Mark.USABLE
-    own_codes = next((codes for pattern, codes in CODES["by_header"].items() if re.search(pattern, name)), {})
+    own_codes = [codes for pattern, codes in CODES["by_header"].items() if re.search(pattern, name)]
     wqx = CODES["wqx"]["qualifiers"]
     # Outside WQX its harmless codes may mean something else: L is often 'less than', and T a trace.
     wqx = wqx if "measurequalifier" in name else wqx | {"usable": []}
-    code_tables = [own_codes, CODES["nerrs"], CODES["common"], CODES["wqx"]["detection_conditions"], wqx]
+    code_tables = [*own_codes[:1], CODES["nerrs"], CODES["common"], CODES["wqx"]["detection_conditions"], wqx]
     marks = [Mark.USABLE]
     for code in re.findall(r"^<-?\d+>", cell) or re.split(r" ?(?:[;|]|,(?!\d)) ?", plain(cell)):
         if not accepted & {code, plain(cell)}:

@@ -115,7 +115,7 @@ def _unzipped(path: Path, settings: TableSettings) -> dict[str, Contents]:
         if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
             _check_extent(path, archive)
             return _worksheets(path, settings)
-        contents = {}
+        contents: dict[str, Contents] = {}
         for name, suffix in _suffixes(archive).items():
             if suffix in _TEXT:
                 contents |= _texts(path, archive.open(name), settings.encoding, name)
