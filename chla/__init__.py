@@ -11,7 +11,7 @@ from chla.version import __version__
 
 _NAMES_BY_MODULE = {
     "errors": ["ChlaError", "IncompleteError"],
-    "explorer": ["explore"],
+    "explorer.launch": ["explore"],
     "flags": ["Flag"],
     "lakes": ["read_lakes"],
     "maps.colours": ["MapColours"],
