@@ -1,6 +1,6 @@
 """How much one label that is wrong by a factor of 1000 widens the default WMDN's 95% intervals, at 100 labels.
 
-Widths are measured at unlabelled rows, so no test row is used.
+Labels are given in their own units, as a user would give them. Widths are measured at unlabelled rows.
 
 Usage: python -m benchmarks.wrong_label DATA_FOLDER [FIRST_SEED] [SEEDS]
 """
@@ -26,13 +26,14 @@ def main(folder: Path, first_seed: int = 0, seeds: int = 3) -> None:
         models = []
         arguments = []
         for seed in range(first_seed, first_seed + seeds):
-            right = dataset.y[trial.split(seed)["labelled"][0]]
+            split = trial.split(seed)
             for factor in FACTORS:
-                wrong = right + np.log(factor) if dataset.name in LOGARITHMIC_TARGETS else right * factor
-                rows = trial.fit_arguments(seed)
-                rows["y"][0] += (wrong - right) / dataset.y.std()
+                y = dataset.y[split["labelled"]]
+                y[0] = y[0] + np.log(factor) if dataset.name in LOGARITHMIC_TARGETS else y[0] * factor
+                validation = dataset.X[split["validation"]], dataset.y[split["validation"]]
+                rows = {"X": dataset.X[split["labelled"]], "X_unlabelled": dataset.X[split["unlabelled"]]}
+                arguments.append(rows | {"y": y, "validation": validation})
                 models.append(WMDN(seed=seed, device="cpu"))
-                arguments.append(rows)
         fit_together(models, arguments)
         widths = []
         for model, rows in zip(models, arguments, strict=True):

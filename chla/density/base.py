@@ -13,7 +13,6 @@ from scipy.sparse import issparse
 from chla.density.batch import Hyperparameters
 from chla.density.distributions import Prediction, Scale
 
-_WILD_RATIO = 3.0  # Of 700 draws of 100 real labels from the benchmark's sets, one had a label this far out.
 _LABELS_TO_JUDGE_BY = 20
 
 
@@ -184,24 +183,30 @@ def sample(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray
 
 
 def _plausible_rows(X: np.ndarray, y: np.ndarray, labelled: int) -> np.ndarray:
-    """All but a label that lies far further from a linear fit than any other does, as a slip of units would."""
-    x = np.column_stack([Scale.of(X, squash=4.0)(X), np.ones(len(y))])
-    centred = y - np.median(y)
+    """All but a label that lies far further from a linear fit than any other does, as a slip of units would.
+
+    Positive labels are also judged by their logarithms, which show one that is far too small.
+    """
+    has_rows_to_fit = len(y) >= _LABELS_TO_JUDGE_BY + 3 * X.shape[1]
+    x = np.column_stack([Scale.of(X, squash=4.0)(X) * has_rows_to_fit, np.ones(len(y))])
     ridge = np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T)
-    residual = centred - x @ (ridge @ centred)
     freedom = 1 - (x * ridge.T).sum(1)
-    worst = int(np.argmax(residual**2 / freedom))
-    is_other = np.arange(len(y)) != worst
-    # The worst label has dragged the fit towards itself, so the others are judged by the fit without it.
-    residual[is_other] += x[is_other] @ ridge[:, worst] * residual[worst] / freedom[worst]
-    distance = np.abs(residual) / np.sqrt(freedom)
-    is_wild = distance[worst] > _WILD_RATIO * distance[is_other].max() and np.ptp(y[is_other]) > 0
-    if len(y) < _LABELS_TO_JUDGE_BY or not is_wild:
-        return np.ones(len(y), bool)
-    name = f"y[{worst}]" if worst < labelled else f"validation's y[{worst - labelled}]"
-    message = f"{name} = {y[worst]:g} is far from what the other rows suggest, and is left out."
-    warnings.warn(f"{message} If it is right, fit the logarithm of y.", stacklevel=4)
-    return is_other
+    for values in (y, np.log(y)) if y.min() > 0 else (y,):
+        low, median, high = np.quantile(values, [0.1, 0.5, 0.9])
+        allowed_ratio = 10 if high - median > 2 * (median - low) else 3  # A long tail has true extremes, like blooms.
+        residual = values - median
+        residual -= x @ (ridge @ residual)
+        worst = int(np.argmax(residual**2 / freedom))
+        is_other = np.arange(len(y)) != worst
+        # The worst label has dragged the fit towards itself, so the others are judged by the fit without it.
+        residual[is_other] += x[is_other] @ ridge[:, worst] * residual[worst] / freedom[worst]
+        distance = np.abs(residual) / np.sqrt(freedom)
+        is_wild = distance[worst] > allowed_ratio * distance[is_other].max()
+        if is_wild and len(y) >= _LABELS_TO_JUDGE_BY and np.ptp(y[is_other]) > 0:
+            name = f"y[{worst}]" if worst < labelled else f"validation's y[{worst - labelled}]"
+            warnings.warn(f"{name} = {y[worst]:g} is far from what other rows suggest, and is left out.", stacklevel=4)
+            return is_other
+    return np.ones(len(y), bool)
 
 
 # These messages hold the phrases by which scikit-learn's checks know each fault.

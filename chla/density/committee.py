@@ -168,7 +168,7 @@ class Committee:
 
     @classmethod
     def stacked(cls, candidates: Sequence[TrainedCandidate], scores: np.ndarray, censored: np.ndarray) -> "Committee":
-        """The weights, widths and shape under which the validation rows are most likely.
+        """The weights, widths and shape under which the validation rows are most likely, while 95% intervals hold.
 
         Args:
             scores: Log-likelihood and CDF of each validation row, shape (candidates, 2, `SPREADS`, rows).
@@ -181,16 +181,13 @@ class Committee:
         kept = np.union1d(np.flatnonzero(weights >= _LEAST_WEIGHT), np.argmax(weights * is_network))
         weights = weights[kept] / weights[kept].sum()
         # Mixing widens, so the spreads that suit candidates alone are moved together once more.
-        options = [(own_spread[kept] + move).clip(0, len(SPREADS) - 1) for move in range(-3, 2)]
-        spreads = max(options, key=lambda option: np.log(weights @ likelihood[kept, option]).mean())
-
-        level = (weights @ scores[kept, 1, spreads]).clip(1e-9, 1 - 1e-9)
-        terms = math.ceil(len(level) ** 0.5 / 2)  # More rows can pin down a finer shape.
-        first = np.arange(1, terms + 1)[:, None]
-        second = first[::-1]
-        density = level ** (first - 1) * (1 - level) ** (second - 1) / beta(first, second)
-        shape = _mixture_weights(np.where(censored, betainc(first, second, level), density), 20 / terms)
-        return cls([candidates[number] for number in kept], weights, SPREADS[spreads], shape)
+        options = []
+        for move in range(-2, 5):
+            spreads = (own_spread[kept] + move).clip(0, len(SPREADS) - 1)
+            shape, stray, gain = _recalibration(weights @ scores[kept, 1, spreads], censored)
+            nll = -np.log(weights @ likelihood[kept, spreads]).mean() - gain
+            options.append((stray, nll, cls([candidates[number] for number in kept], weights, SPREADS[spreads], shape)))
+        return min(options, key=lambda option: option[:2])[2]
 
     @property
     def ensemble(self) -> Ensemble:
@@ -230,6 +227,25 @@ class Committee:
         slopes = gradient.nan_to_num(0, 0, 0).cpu().numpy()
         strength, axes = np.linalg.eigh(slopes @ slopes.T)
         return axes * np.sqrt(strength.clip(0) / (strength.max() or 1) + 1e-5)
+
+
+def _recalibration(level: np.ndarray, censored: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The likeliest `Pooled.shape`, from the CDF at each validation label.
+
+    Also how far coverage then strays from 95% beyond half its standard error, which upper limits cannot show, and
+    the mean log-likelihood gained.
+    """
+    level = level.clip(1e-9, 1 - 1e-9)
+    terms = math.ceil(len(level) ** 0.5 / 2)  # More rows can pin down a finer shape.
+    first = np.arange(1, terms + 1)[:, None]
+    second = first[::-1]
+    cdf = betainc(first, second, level)
+    density = level ** (first - 1) * (1 - level) ** (second - 1) / beta(first, second)
+    likelihood_ratio = np.where(censored, cdf / level, density)
+    shape = _mixture_weights(likelihood_ratio, prior_rows=20 / terms)
+    coverage = np.mean(np.abs(shape @ cdf - 0.5) < 0.475)
+    stray = abs(coverage - 0.95) - 0.5 * np.sqrt(0.05 * 0.95 / len(level))
+    return shape, 0.0 if censored.any() else max(stray, 0.0), np.log(shape @ likelihood_ratio).mean()
 
 
 def _nearest(distances: Tensor, count: int) -> Tensor:

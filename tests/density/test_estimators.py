@@ -55,6 +55,15 @@ def test_one_label_that_is_wrong_by_a_thousand_times_does_not_widen_intervals(ro
     assert with_slip == pytest.approx(width(y), rel=0.1)
 
 
+def test_the_largest_of_skewed_labels_is_kept():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, 3))
+    y = np.exp(x[:, 0] + rng.normal(size=100))
+    y[y.argmax()] = 5 * np.sort(y)[-2]
+
+    assert len(FitArguments(MDN(), x, y).y) == 100
+
+
 def test_intervals_widen_only_where_unlabelled_rows_show_that_labels_are_absent():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 0, (300, 1))
