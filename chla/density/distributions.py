@@ -45,8 +45,8 @@ class Distribution(ABC):
 
     def mean(self) -> Tensor:
         """Expected value."""
-        median = self._rough_quantile(0.5)
-        return median - self.area_from_step(median, power=1)
+        anywhere = torch.stack(self.bracket(torch.tensor(0.5))).mean(0).detach()
+        return anywhere - self.area_from_step(anywhere, power=1)
 
     def quantile(self, level: Tensor, max_steps: int = 100) -> Tensor:
         """Invert the CDF at levels strictly between 0 and 1, by Newton's method inside a shrinking bracket."""
@@ -74,8 +74,8 @@ class Distribution(ABC):
 
     def area_from_step(self, y: Tensor, power: int) -> Tensor:
         """The integral of (CDF - a step from 0 to 1 at y)^power, by quadrature."""
-        low = self._rough_quantile(0.1)
-        high = self._rough_quantile(0.9)
+        with torch.no_grad():
+            low, high = (self.quantile(torch.tensor(level), max_steps=4) for level in (0.1, 0.9))
         centre = (low + high) / 2
         width = (high - low).clamp(min=1e-12) / 2
         # On a sinh axis, few nodes serve both the body and long tails. The stretches end where the integrand bends.
@@ -90,10 +90,6 @@ class Distribution(ABC):
             gap = self.cdf(centre + width * axis.sinh()) - (axis > step).to(axis.dtype)
             area = area + (weight * half * axis.cosh() * gap**power).sum(0)
         return width * area
-
-    @torch.no_grad()
-    def _rough_quantile(self, level: float) -> Tensor:
-        return self.quantile(torch.tensor(level), max_steps=4)
 
 
 @dataclass(frozen=True)
