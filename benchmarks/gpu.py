@@ -24,7 +24,7 @@ def main(path: Path | None, device: str, pixels: int | None) -> None:
     distinct = chla.pixel_matrix(map(chla.open_scene, sorted(_SCENES.iterdir())), model.card.bands)
     rrs = np.resize(distinct, (pixels or (256_000_000 if on_gpu else 2_000_000), distinct.shape[1]))
 
-    print(f"{torch.cuda.get_device_name(place) if on_gpu else 'CPU'}, million pixels a second (goal on an H100: 200):")
+    print(f"{torch.cuda.get_device_name(place) if on_gpu else 'CPU'}, million pixels a second (goal on an H100: 400):")
     for count in len(rrs), len(rrs) // 4, len(rrs) // 16:
         took = seconds(partial(model.predict_spectra, rrs[:count], "simulated"))  # The least of three: no warm-up.
         print(f"  {count / took / 1e6:.1f} for {count / 1e6:g} million pixels")

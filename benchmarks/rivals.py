@@ -12,6 +12,8 @@ import torch
 from torch import nn
 
 from chla.bands import LEVEL1_BANDS, LEVEL2_BANDS, MODEL_BANDS, TOA_BANDS
+from chla.maps.geotiff import geotiff_writer
+from chla.maps.grid import Grid, MapDescription, Tile, tile_windows
 from chla.parallel import thread_count
 
 
@@ -48,7 +50,7 @@ def cog_options() -> dict[str, object]:
 
 
 def bare_read_and_write(product: Path, finished_map: Path, out: Path) -> tuple[float, float]:
-    """Seconds for netCDF4 to read what a map needs, and for rasterio to write its layers with chla's own settings."""
+    """Seconds for netCDF4 to read what a map needs, and for rasterio to write its layers in the same format."""
     names = [f"Oa{number:02d}_reflectance" for number, band in LEVEL2_BANDS.items() if band in MODEL_BANDS]
     needed = {"wqsf": ["WQSF"], "geo_coordinates": ["latitude", "longitude"]}
     if "_OL_1_" in product.name:
@@ -75,3 +77,18 @@ def bare_read_and_write(product: Path, finished_map: Path, out: Path) -> tuple[f
     with rasterio.open(out, "w", **profile) as target:
         target.write(layers)
     return reading, time.perf_counter() - start
+
+
+def bare_write_by_chla(finished_map: Path, out: Path) -> float:
+    """Seconds for chla's own writer, which compresses faster than GDAL can, to write a map's layers from memory."""
+    with rasterio.open(finished_map) as source:
+        *values, _, flag = source.read()
+        grid = Grid(source.crs.to_string(), source.transform.c, source.transform.f, source.res[0], source.shape)
+        layers = {name: {} for name in source.descriptions[:-2]}
+    by_cell = np.stack(values, -1)
+    tiles = [Tile(part, np.moveaxis(by_cell[part], -1, 0), flag[part].astype(np.uint32)) for part in tile_windows(grid)]
+    start = time.perf_counter()
+    with geotiff_writer(out, MapDescription(grid, np.datetime64("2024"), layers, {})) as write:
+        for tile in tiles:
+            write(tile)
+    return time.perf_counter() - start

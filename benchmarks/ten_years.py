@@ -3,8 +3,9 @@
 A dozen simulated Level-1 products of a 20 km lake are fetched from the tests' service on loopback, and their subsets
 are copied under other dates. OUT keeps them for the next run. This needs the `test` extra.
 
-All is timed in one process, in CPU seconds, with start-up aside. The bare job reads every variable of each subset with
-netCDF4, writes each map's files with rasterio and Pillow at chla's settings, and reads the maps back.
+The commands are timed as a user runs them, and again in CPU seconds within this process, with start-up aside. The
+bare job, in CPU seconds, reads every variable of each subset with netCDF4, writes each map's files with rasterio and
+Pillow at chla's settings, and reads the maps back.
 """
 
 import shutil
@@ -22,6 +23,7 @@ import rasterio
 from PIL import Image
 
 import chla
+from benchmarks.timing import command
 
 LAST_DAY = date(2025, 12, 31)
 SIMULATION = chla.SimulationSettings(level=1, lakes=1, lake_size_km=20, rows=140, columns=160, cloud=0.4, samples=0)
@@ -127,13 +129,15 @@ def main(out: Path, days: int) -> None:
             "write the maps": bare_writes(work / "maps", work / "bare maps"),
             "read the maps": sum(cpu_seconds(partial(read_map, path)) for path in maps),
         }
-        pages = bare_writes(work / "page", work / "bare page")
+        mapping, peak = command("map", scenes, "--lakes", lakes, "--out", work / "all maps")
+        paging, _ = command("page", work / "all maps", "--lakes", lakes, "--out", work / "all pages")
 
     for title, steps in ("chla", ours), ("Bare", bare):
         parts = ", ".join(f"{name} {1000 * seconds / days:.1f}" for name, seconds in steps.items())
         print(f"{title}: {sum(steps.values()):.1f} s for {days:,} days. In ms a day: {parts}.")
-    print(f"chla takes {sum(ours.values()) / sum(bare.values()):.2f} times as long (target: at most 3).")
-    print(f"If the bare job writes the pages' files too: {sum(ours.values()) / (sum(bare.values()) + pages):.2f}.")
+    print(f"The commands: map {mapping:.1f} s in {peak:.2f} GiB, and page {paging:.1f} s.")
+    print(f"They take {(mapping + paging) / sum(bare.values()):.2f} times as long as the bare job (target: at most 3).")
+    print(f"In CPU seconds, chla takes {sum(ours.values()) / sum(bare.values()):.2f} times as long.")
 
 
 if __name__ == "__main__":
