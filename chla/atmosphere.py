@@ -136,6 +136,17 @@ class Air:
         return corrected
 
 
+def rayleigh_corrected(inputs: Mapping[str, Array], bands: Sequence[int]) -> list[Array]:
+    """`Air.rayleigh_corrected`, of inputs whose conditions may have blanks. Those take their usual values."""
+    library = library_of(next(iter(inputs.values())))
+    conditions = {
+        name: library.where(library.isnan(inputs[name]), usual, inputs[name])
+        for name, usual in USUAL_CONDITIONS.items()
+        if name in inputs
+    }
+    return Air.of(conditions).rayleigh_corrected(inputs, bands)
+
+
 def _apply(function: str, values: Array) -> Array:
     """A plain number stays one, so that it never widens the float32 arrays that it meets."""
     return getattr(math if isinstance(values, float) else library_of(values), function)(values)

@@ -5,6 +5,9 @@ An input has one name in tables, in windows of scenes and in models: `Rrs_<nm>` 
 """
 
 from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+Name = TypeVar("Name", str, int)
 
 #: OLCI band number (the NN of OaNN) -> band name in nm.
 LEVEL1_BANDS = {
@@ -58,8 +61,8 @@ def band_at(wavelength: float, among: Iterable[int] = LEVEL2_BANDS.values()) -> 
     return nearest if abs(nearest - wavelength) <= _TOLERANCE_NM[nearest] else None
 
 
-def nearest_bands(names: Mapping[float, str], among: Iterable[int] = LEVEL2_BANDS.values()) -> dict[int, str]:
-    """Names by wavelength, as names by band. Other wavelengths are left out."""
+def nearest_bands(names: Mapping[float, Name], among: Iterable[int] = LEVEL2_BANDS.values()) -> dict[int, Name]:
+    """Names or column numbers by wavelength, as the same by band. Other wavelengths are left out."""
     near = [(abs(band - nm), band, name) for nm, name in names.items() if (band := band_at(nm, among))]
     return {band: name for _, band, name in sorted(near, reverse=True)}
 

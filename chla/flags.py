@@ -92,6 +92,11 @@ def has(flag: np.ndarray, wanted: Flag) -> np.ndarray:
     return (flag & wanted.bits) != 0
 
 
+def is_clear_or_scum(flag: np.ndarray) -> np.ndarray:
+    """Where any layer has a value. Masked scum has no estimate, but it keeps its cyanobacteria index."""
+    return is_clear(flag) | has(flag, Flag.POSSIBLE_SURFACE_BLOOM)
+
+
 def flag_attributes() -> dict[str, Any]:
     """CF attributes of a uint32 variable of flags."""
     return {

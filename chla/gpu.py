@@ -75,7 +75,7 @@ def explaining_gpu_faults() -> Iterator[None]:
 def turn_with(values: np.ndarray, device: str) -> Iterator[Array]:
     """Values as a contiguous float32 array on the device, for the arithmetic of one batch. It must not be changed."""
     if device == "cpu":
-        yield np.ascontiguousarray(values, np.float32)
+        yield send(values, np.float32, device)
         return
     is_transposed = values.T.flags.c_contiguous  # A GPU transposes far faster than NumPy.
     sent = send(values.T if is_transposed else values, np.float32, device)
@@ -83,18 +83,19 @@ def turn_with(values: np.ndarray, device: str) -> Iterator[Array]:
         yield sent.T.contiguous() if is_transposed else sent
 
 
-def send(array: np.ndarray, dtype: type, device: Any) -> Array:
-    """An array of this type on the device."""
+@np.errstate(over="ignore")  # A code for a missing value may be beyond float32, and is still one when infinite.
+def send(array: np.ndarray, dtype: type, device: str) -> Array:
+    """A contiguous array of this type on the device."""
     if device == "cpu":
-        return np.asarray(array, dtype)
+        return np.ascontiguousarray(array, dtype)
     import torch
 
-    is_cuda = str(device).startswith("cuda")
+    is_cuda = device.startswith("cuda")
     staged = torch.empty(array.shape, dtype=getattr(torch, dtype.__name__), pin_memory=is_cuda)
     np.copyto(staged.numpy(), array, casting="unsafe")
     if not is_cuda:
         return staged
-    with torch.cuda.stream(_stream(str(device), "in")):
+    with torch.cuda.stream(_stream(device, "in")):
         sent = staged.to(device)  # This waits for its own stream alone.
     sent.record_stream(torch.cuda.current_stream(device))  # Or the next copy could reuse it while it is being read.
     return sent

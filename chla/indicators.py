@@ -1,11 +1,11 @@
 """What reflectance shows without any model: the cyanobacteria index, and true colour."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from chla.arrays import Array, library_of
-from chla.atmosphere import USUAL_CONDITIONS, Air
+from chla.atmosphere import rayleigh_corrected
 from chla.bands import CONDITIONS, bands_in, rhot_names, rrs_names
 from chla.flags import Flag, has
 
@@ -32,7 +32,7 @@ def cyanobacteria_index(inputs: Mapping[str, Array]) -> Array:
     It is the depth of the trough at 681 nm, where other algae fluoresce and cyanobacteria hardly do (Wynne et al.
     2008), in water that also shows phycocyanin's absorption at 620 nm (Lunetta et al. 2015). Elsewhere it is 0.
     """
-    rho = dict(zip(_INDEX_BANDS, _rayleigh_corrected(inputs, _INDEX_BANDS), strict=True))
+    rho = dict(zip(_INDEX_BANDS, rayleigh_corrected(inputs, _INDEX_BANDS), strict=True))
     rho[681] = 0.99 * rho[681]  # This and the factor below make OLCI's index agree with that of MERIS.
     index = -1.052 * _height(rho, 665, 681, 709)
     is_shore_light = _height(rho, 681, 709, 754) < 0  # Leaves raise 709 nm too, but 754 nm more.
@@ -75,7 +75,7 @@ def true_colour(inputs: Mapping[str, np.ndarray], flag: np.ndarray) -> np.ndarra
     if not names:
         return np.zeros((*flag.shape, 3), np.uint8)
     if bands_in(names, "rhot"):
-        reflectance = np.stack(_rayleigh_corrected(inputs, _RED_GREEN_BLUE))
+        reflectance = np.stack(rayleigh_corrected(inputs, _RED_GREEN_BLUE))
     else:  # What a processor gives for the water under cloud or land means nothing.
         reflectance = np.pi * np.stack([inputs[name] for name in names])
         reflectance[:, has(flag, Flag.LAND | Flag.CLOUD | Flag.ICE)] = np.nan
@@ -103,13 +103,3 @@ def _with_conditions(names: list[str], available: Collection[str]) -> list[str]:
     if not all(name in available for name in names):
         return []
     return [*names, *(name for name in CONDITIONS if name in available)]
-
-
-def _rayleigh_corrected(inputs: Mapping[str, Array], bands: Sequence[int]) -> list[Array]:
-    library = library_of(next(iter(inputs.values())))
-    conditions = {
-        name: library.where(library.isnan(inputs[name]), usual, inputs[name])
-        for name, usual in USUAL_CONDITIONS.items()
-        if name in inputs
-    }
-    return Air.of(conditions).rayleigh_corrected(inputs, bands)

@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from queue import SimpleQueue
@@ -30,6 +30,7 @@ _M_MMAP_THRESHOLD = -3
 _M_ARENA_MAX = -8
 _limit = ContextVar("limit", default=_MAX_THREADS)
 _timed = threading.local()
+_blas_lock = threading.Lock()
 
 
 class TimeLimitError(Exception):
@@ -56,9 +57,21 @@ def at_most_threads(count: int) -> Iterator[None]:
         _limit.reset(token)
 
 
-def one_blas_thread() -> AbstractContextManager:
-    """Keep matrix products from starting threads of their own, which small ones cannot use, beside ours."""
-    return _libraries().limit(limits=1, user_api="blas")
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep matrix products from starting threads of their own, which small ones cannot use, beside ours.
+
+    The limit is the whole process's, so one thread holds it at a time. A second would take 1 for the user's own
+    limit, and leave that behind.
+    """
+    if not _blas_lock.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _libraries().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _blas_lock.release()
 
 
 @cache

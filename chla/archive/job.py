@@ -24,10 +24,10 @@ from chla.maps import TRUE_COLOUR, suffixes_of
 from chla.maps.grid import FORMAT_VERSION, MADE_BY, Grid, MapDescription, Tile
 from chla.maps.mosaic import Mosaic
 from chla.maps.resample import NearestPixels
+from chla.maps.swath import Swath, inputs_for_map, patch_estimates, scene_estimates
 from chla.maps.write import write_files
 from chla.model.estimator import Estimator
 from chla.model.model import Model, device_named
-from chla.model.swath import Swath, inputs_for_map, patch_estimates, scene_estimates
 from chla.outcome import counts_in_words
 from chla.parallel import one_blas_thread
 from chla.scenes.product import Overpass, Product

@@ -181,12 +181,12 @@ def _prepare(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    tune_own_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent deals with Ctrl-C.
     threading.Thread(target=end_with_parent, daemon=True).start()  # loky's workers would outlive a killed parent.
 
 
 def _load_libraries() -> None:
-    tune_own_process()
     import_module("chla.archive.job")
 
 

@@ -18,6 +18,7 @@ import rasterio
 import tifffile
 from isal import isal_zlib
 
+from chla.errors import MachineError
 from chla.flags import Flag, flag_attributes
 from chla.maps.colours import DISPLAY, display_layer
 from chla.maps.grid import TILE, MapDescription, Tile, TileSink
@@ -30,6 +31,7 @@ _LAYOUT = (
 )
 _ASCII = 2
 _FIRST_GEO_TAG = 33550
+_CRS_TAG = 34735
 _NODATA_TAG = 42113
 #: A block's level (0 is the full size, and each next one is halved), row and column.
 _Place = tuple[int, int, int]
@@ -38,10 +40,11 @@ _Place = tuple[int, int, int]
 @contextmanager
 def geotiff_writer(path: Path, description: MapDescription) -> Iterator[TileSink]:
     """One float32 band for each layer, then `DISPLAY` and `flag`. NaN is nodata."""
+    geo_tags = _geo_tags(description)
     with SpooledTemporaryFile(1 << 24, dir=path.parent) as spool:
         pyramid = _Pyramid(description.grid.shape, len(description.layers) + 2, spool)
         yield pyramid.add
-        pyramid.save(path, _geo_tags(description))
+        pyramid.save(path, geo_tags)
 
 
 class _Pyramid:
@@ -161,5 +164,7 @@ def _geo_tags(description: MapDescription) -> list[tuple]:
                 raster.update_tags(band, **attributes)
         with tifffile.TiffFile(io.BytesIO(file.read())) as tiff:
             tags = [tag.astuple() for tag in tiff.pages.first.tags if tag.code >= _FIRST_GEO_TAG]
+    if all(code != _CRS_TAG for code, *_ in tags):
+        raise MachineError(f"A GeoTIFF cannot hold the CRS '{grid.crs}'. Give another --crs, or --format netcdf.")
     # tifffile ends a text with a null of its own.
     return [(code, kind, count, data[:-1] if kind == _ASCII else data) for code, kind, count, data, _ in tags]

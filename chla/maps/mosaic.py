@@ -10,7 +10,7 @@ from chla.geography import wrapped
 from chla.lakes import Lake
 from chla.maps.grid import NOT_COVERED, Grid, Tile, tile_windows
 from chla.maps.resample import NearestPixels
-from chla.model.swath import Swath
+from chla.maps.swath import Swath
 from chla.parallel import in_threads
 from chla.scenes.product import Product
 from chla.scenes.screen import REACH

@@ -72,7 +72,7 @@ def quicklook_writer(path: Path, description: MapDescription) -> Iterator[TileSi
 
 def _draw(values: np.ndarray, flag: np.ndarray, description: MapDescription) -> Image.Image:
     attributes = description.attributes
-    interval = f"{float(attributes['interval']):.0%} interval"
+    interval = f"{100 * float(attributes['interval']):g}% interval"
     median, lower, upper = (colour_indices(layer, flag) for layer in values[:3])
     side_panels = {f"Lower bound, {interval}": lower, f"Upper bound, {interval}": upper}
     for name, probability in zip(list(description.layers)[3:], values[3:], strict=False):

@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from chla.bands import MIN_BANDS, bands_in, rhot_names, rrs_names
 from chla.model.features import as_columns, soft_log
 from chla.spectra import MAX_RHOT, MAX_RRS
 from chla.version import __version__
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 #: Calibration needs this many samples, and nothing in its regression stands for fewer.
 MIN_SAMPLES = 5
@@ -131,7 +129,7 @@ class TrainingSpectra:
     simulated: np.ndarray | None = None  # Older files do not say.
 
     @classmethod
-    def of(cls, matchups: "pd.DataFrame", inputs: Sequence[str]) -> "TrainingSpectra":
+    def of(cls, matchups: pd.DataFrame, inputs: Sequence[str]) -> "TrainingSpectra":
         """The rows are sorted, as the table's order would tell lakes and dates apart."""
         bands = tuple(bands_in(inputs, "Rrs"))
         toa_bands = tuple(bands_in(inputs, "rhot"))
@@ -147,17 +145,15 @@ class TrainingSpectra:
             simulated=rows["simulated"].to_numpy(bool),
         )
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """Columns `chla`, `below_limit`, `Rrs_<nm>` and `rhot_<nm>`."""
-        import pandas as pd  # Maps do without it.
-
         columns = {"chla": self.chla, "below_limit": self.below_limit}
         columns |= dict(zip(rrs_names(self.bands), self.rrs.T, strict=True))
         if self.toa_bands and self.rhot is not None:
             columns |= dict(zip(rhot_names(self.toa_bands), self.rhot.T, strict=True))
         return pd.DataFrame(columns)
 
-    def nearest(self, spectrum: "pd.Series", count: int) -> "pd.DataFrame":
+    def nearest(self, spectrum: pd.Series, count: int) -> pd.DataFrame:
         """What `Model.similar_spectra` gives. Rrs is compared if both have enough of it, else `rhot`."""
         table = self.table()
         difference = np.full(len(table), np.nan)

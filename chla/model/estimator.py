@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,10 +19,15 @@ from chla.model.lake_index import LakeIndex
 from chla.model.network import GlobalNetworks, Reading, Retriever, RetrieverPair
 from chla.parallel import in_threads, one_blas_thread
 from chla.scenes.screen import BLOOM_INPUTS, bloom_like, mark_blooms
-from chla.scenes.windows import Patch
 from chla.settings import LayerSettings
 from chla.spectra import IN_SITU, MAX_RHOT, MAX_RRS
 
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from chla.scenes.windows import Patch
+
+_MAX_CONDITION = 2000.0  # No angle or pressure reaches this.
 _MAX_RETRIEVERS = 256  # One for each pattern of blank bands. They are quick to make again.
 
 
@@ -49,6 +54,10 @@ class Estimator:
         """Whether estimates depend on where a pixel is."""
         return bool(self.card.region_cells) or (self._may_be_own and self.region.knows_lakes)
 
+    def in_scene(self, scene: "xr.Dataset") -> "Estimator":
+        """Knowing which of a scene's water belongs to the sampled lakes."""
+        return replace(self, lake_index=self.lake_index.in_scene(scene)) if self.tells_lakes_apart else self
+
     @property
     def _may_be_own(self) -> bool:
         """The top of the atmosphere is the same for every processor. Field spectra have none."""
@@ -56,11 +65,13 @@ class Estimator:
 
     def calibration_for(self, available: Collection[str]) -> tuple[Region, list[str]] | None:
         """The part of the calibration that applies to these inputs, and those that it takes. It needs all its bands."""
+        if not (self.region.corrects and self._may_be_own):
+            return None
         inputs = self.card.calibrated_inputs
         options = [(self.region, inputs)] if self.card.processor in (self.processor, LEVEL_1) else []
         if self.region.level_1:
             options.append((self.region.level_1, [name for name in inputs if not name.startswith("Rrs_")]))
-        for region, names in options if self.region.corrects and self._may_be_own else []:
+        for region, names in options:
             if all(name in available or name in CONDITIONS for name in names):
                 return region, [name for name in names if name in available]
         return None
@@ -89,17 +100,18 @@ class Estimator:
         flag = np.empty(len(lakes), np.uint32)
 
         def fill(rows: slice) -> None:
-            with turn_with(values[:, rows], self.device) as batch:
-                results = self._of_batch(batch, list(names), lakes[rows])
+            with turn_with(values[:, rows], self.device) as sent:
+                batch = _without_codes(sent, names)
+                own_layers, own_flag = self._of_batch(batch, list(names), lakes[rows])
                 is_bloom = bloom_like(dict(zip(names, batch, strict=True)))
-            layers[:, rows], flag[rows] = map(fetch, results)
-            flag[rows] |= fetch(is_bloom) * Flag.POSSIBLE_SURFACE_BLOOM.bits
+            layers[:, rows] = fetch(own_layers)
+            flag[rows] = fetch(own_flag) | fetch(is_bloom) * Flag.POSSIBLE_SURFACE_BLOOM.value
 
         with one_blas_thread(), explaining_gpu_faults():
             list(in_threads(fill, batches(len(lakes), self.device)))
         return layers, flag
 
-    def of_patch(self, patch: Patch, lake: int | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def of_patch(self, patch: "Patch", lake: int | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Estimate the clear pixels of a window that holds the `inputs_to_read`.
 
         Args:
@@ -125,17 +137,19 @@ class Estimator:
             scum = np.flatnonzero(has_red_edge & ~is_estimated & ~has(flag, Flag.LAND | Flag.MASKED_BY_USER))
         layers = np.full((len(self.layers(names)), len(clear) + len(scum)), np.nan, np.float32)
         for rows in batches(len(clear), self.device):
-            with turn_with(np.stack([values[rows] for values in inputs]), self.device) as batch:
-                results = self._of_batch(batch, names, lakes[rows])
-            layers[:, rows], own_flag = map(fetch, results)
-            flag.ravel()[clear[rows]] |= own_flag.view(np.uint32)
+            batch = np.stack([values[rows] for values in inputs])
+            # For each batch, so that another of dask's threads soon takes over the limit from one that has ended.
+            with one_blas_thread(), turn_with(batch, self.device) as sent:
+                own_layers, own_flag = self._of_batch(_without_codes(sent, names), names, lakes[rows])
+            layers[:, rows] = fetch(own_layers)
+            flag.ravel()[clear[rows]] |= fetch(own_flag).view(np.uint32)
         if len(scum):
             where = np.unravel_index(scum, flag.shape)
             layers[-1, len(clear) :] = cyanobacteria_index({name: patch.inputs[name][where] for name in names})
         return layers, np.concatenate([clear, scum]), flag
 
     def _of_batch(self, values: Array, names: list[str], lakes: np.ndarray) -> tuple[Array, Array]:
-        """Layers and int32 flags, from inputs (inputs, rows) on the device."""
+        """Layers and int32 flags, from inputs (inputs, rows) on the device, whose blanks are NaN."""
         library = library_of(values)
         layers = library.empty((len(self.layers(names)), len(lakes)), dtype=library.float32, device=values.device)
         flag = library.empty(len(lakes), dtype=library.int32, device=values.device)
@@ -155,18 +169,19 @@ class Estimator:
 
     def _groups(self, values: Array, names: list[str], lakes: np.ndarray) -> Iterator[tuple[Any, bool, list[str]]]:
         """Rows that are alike in being far from the samples and in their blanks, and the inputs that they can use."""
-        is_present = abs(values) <= beside(values, _limits(names))
+        is_blank = library_of(values).isnan(values)
         is_far = lakes == FAR_AWAY
-        if is_present.all() and not is_far.any():
+        if not is_blank.any() and not is_far.any():
             yield slice(None), False, self.inputs_among(names)
             return
-        is_present = fetch(is_present)
-        kinds = is_far + (2 << np.arange(len(names))) @ is_present
+        is_blank = fetch(is_blank)
+        kinds = is_far + (2 << np.arange(len(names))) @ is_blank  # One bit for each.
         order = np.argsort(kinds, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
-            estimator = self._global if is_far[rows[0]] else self
-            rest = [name for name in estimator.inputs_among(names) if is_present[names.index(name), rows[0]]]
-            yield rows, bool(is_far[rows[0]]), estimator.inputs_among(rest)
+            first = rows[0]
+            estimator = self._global if is_far[first] else self
+            present = [name for name in estimator.inputs_among(names) if not is_blank[names.index(name), first]]
+            yield rows, bool(is_far[first]), estimator.inputs_among(present)
 
     def _estimate(self, values: Array, names: list[str], lakes: np.ndarray) -> tuple[Array, Array]:
         """From the inputs that the model takes, with no blanks."""
@@ -214,7 +229,11 @@ class Estimator:
         return replace(self, region=Region(), card=card)
 
 
-def _limits(names: Sequence[str]) -> np.ndarray:
-    """The size beyond which each input is a code for a missing value, shape (inputs, 1). No condition reaches 2000."""
+def _without_codes(values: Array, names: Sequence[str]) -> Array:
+    """Inputs (inputs, rows), with NaN for the codes of a missing value: a huge number, or 0 in every band."""
     by_quantity = {"Rrs": MAX_RRS, "rhot": MAX_RHOT}
-    return np.array([[by_quantity.get(name.partition("_")[0], 2000.0)] for name in names], np.float32)
+    limits = np.array([[by_quantity.get(name.partition("_")[0], _MAX_CONDITION)] for name in names], np.float32)
+    size = abs(values)
+    is_usable = size < beside(values, limits)
+    is_usable &= (is_usable & (size > 0)).any(0)
+    return values if is_usable.all() else library_of(values).where(is_usable, values, np.nan)

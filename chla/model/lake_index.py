@@ -5,6 +5,7 @@ from copy import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import scipy
 import shapely
 from numpy.typing import ArrayLike
@@ -14,8 +15,6 @@ from chla.geography import on_sphere, wrapped
 from chla.lakes import Lake
 from chla.model.card import KnownLake
 from chla.model.correction import FAR_AWAY, NEW_LAKE
-from chla.scenes.positions import SwathLocator
-from chla.scenes.windows import read_patches, window_around
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -101,8 +100,6 @@ class LakeIndex:
 
     def of_rows(self, names: Iterable[str], longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
         """The lake of each row of a table: by name unless the position contradicts it, else by position."""
-        import pandas as pd  # Maps do without it.
-
         numbers = self.at(longitude, latitude)
         keys = np.array([name_key(name) for name in names], str)
         for key, rows in pd.Series(keys).groupby(keys).indices.items():
@@ -139,6 +136,9 @@ class LakeIndex:
 
     def in_scene(self, scene: "xr.Dataset") -> "LakeIndex":
         """With the clear water of a scene that joins the sites of lakes that have no outline."""
+        from chla.scenes.positions import SwathLocator  # These load xarray, which tables do without.
+        from chla.scenes.windows import read_patches, window_around
+
         sites = self._sites_without_outline
         if not len(sites):
             return self

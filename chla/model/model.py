@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from numpy.typing import ArrayLike
 
-from chla.bands import CONDITIONS, LEVEL_1, MIN_BANDS, MODEL_BANDS, bands_in, describe_bands, rrs_names
+from chla.bands import CONDITIONS, LEVEL_1, MIN_BANDS, MODEL_BANDS, bands_in, describe_bands, nearest_bands, rrs_names
 from chla.errors import ChlaError
 from chla.gpu import has_nvidia_driver
 from chla.model.card import ModelCard, TrainingSpectra
@@ -19,14 +19,12 @@ from chla.model.estimator import Estimator
 from chla.model.io import checksum, pack, read_model, stored_card, unpack, write_model
 from chla.model.lake_index import LakeIndex
 from chla.model.network import GlobalNetworks
-from chla.model.swath import lazy_estimates
 from chla.samples.chlorophyll import chlorophyll
-from chla.scenes.datasets import in_own_dimensions
-from chla.scenes.find import open_scene, steps_of
-from chla.scenes.scene import is_scene, source_of
-from chla.scenes.windows import input_names
 from chla.settings import LayerSettings, SourceSettings, naming_arguments
 from chla.spectra import IN_SITU, UNNAMED, Spectra, lake_names, positions, processors_of, read_spectra
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 #: The global model that comes with chla.
 BUNDLED = Path(__file__).with_name("global.safetensors")
@@ -54,23 +52,14 @@ class Model:
         return checksum(self._tensors(), stored_card(self.card))[:12]
 
     @naming_arguments
-    def predict(self, scene: xr.Dataset | str | Path, settings: LayerSettings | None = None) -> xr.Dataset:
+    def predict(self, scene: "xr.Dataset | str | Path", settings: LayerSettings | None = None) -> "xr.Dataset":
         """Every layer and `flag` for a scene: lazy, and under the dataset's own dimensions and coordinates, time too.
 
         Select pixels from the result, not from the scene: shore and bloom flags need their neighbours.
         """
-        if not isinstance(scene, xr.Dataset):
-            scene = open_scene(scene)
-        if is_scene(scene) and (scene["flag"].ndim < 2 or not scene["flag"].size or scene["flag"].dtype.kind == "f"):
-            raise ChlaError(
-                f"{source_of(scene)}: is no longer a raster of rows and columns with integer flags. "
-                "Predict on the scene as it was opened, and select from the result."
-            )
-        results = []
-        for step in steps_of(scene):
-            self.check_inputs(input_names(step), source_of(step), step.attrs.get("processor", ""))
-            results.append(lazy_estimates(step, self.estimator(step.attrs, settings)))
-        return in_own_dimensions(scene, results).assign_attrs(model=self.fingerprint)
+        from chla.model.lazy import predict_scene  # Tables do without xarray, dask and the readers of scenes.
+
+        return predict_scene(self, scene, settings)
 
     @naming_arguments
     def predict_spectra(
@@ -79,7 +68,7 @@ class Model:
         processor: str = "",
         settings: LayerSettings | None = None,
         *,
-        bands: Sequence[int] | None = None,
+        bands: Sequence[float] | None = None,
         lake: ArrayLike = "",
         longitude: ArrayLike = np.nan,
         latitude: ArrayLike = np.nan,
@@ -96,6 +85,10 @@ class Model:
             longitude: In degrees, likewise.
             latitude: In degrees, likewise.
         """
+        longitude = np.asarray(longitude, float)
+        latitude = np.asarray(latitude, float)
+        if (abs(longitude) > 360).any() or (abs(latitude) > 90).any():
+            raise ValueError("`longitude` must be in degrees within 360 of zero, and `latitude` within 90.")
         places = (lake, longitude, latitude)
         if not isinstance(rrs, pd.DataFrame) or isinstance(rrs.columns, pd.RangeIndex):
             inputs = self._named(rrs, bands)
@@ -104,7 +97,7 @@ class Model:
         named = rrs if any(isinstance(name, str) for name in rrs.columns) else rrs.add_prefix("Rrs_")
         spectra = read_spectra(named, argument="rrs")
         processors = processors_of(spectra, SourceSettings(processor=processor or None))
-        is_placed = np.any(np.asarray(lake, object) != "") or np.isfinite(np.asarray(longitude, float)).any()
+        is_placed = np.any(np.asarray(lake, object) != "") or np.isfinite(longitude).any()
         return self.predict_rows(spectra, processors, settings, places if is_placed else None).set_axis(rrs.index)
 
     def predict_rows(
@@ -114,17 +107,18 @@ class Model:
         inputs = spectra.inputs(spectra.input_names)
         if places is None and (self.card.lakes or self.card.region_cells):
             places = (lake_names(spectra.table), *positions(spectra.table))
+        rows_by_processor = processors.groupby(processors).indices or {"": np.arange(0)}
         parts = []
-        for processor, rows in processors.groupby(processors).indices.items():
+        for processor, rows in rows_by_processor.items():
             self.check_inputs(spectra.input_names, spectra.table.source, str(processor))
-            own = places and [np.broadcast_to(values, len(inputs))[rows] for values in places]
-            chosen = inputs if len(rows) == len(inputs) else inputs.iloc[rows]
-            parts.append(self._of_inputs(chosen, str(processor), settings, own))
+            own_places = places and [np.broadcast_to(values, len(inputs))[rows] for values in places]
+            own_inputs = inputs if len(rows) == len(inputs) else inputs.iloc[rows]
+            parts.append(self._of_inputs(own_inputs, str(processor), settings, own_places))
         return pd.concat(parts).sort_index()
 
     @naming_arguments
     def similar_spectra(
-        self, rrs: ArrayLike | Mapping[str, float], bands: Sequence[int] | None = None, count: int = 5
+        self, rrs: ArrayLike | Mapping[str, float], bands: Sequence[float] | None = None, count: int = 5
     ) -> pd.DataFrame:
         """The training spectra that are most like one spectrum, nearest first.
 
@@ -145,7 +139,7 @@ class Model:
         if count < 1:
             raise ValueError(f"`count` must be 1 or more, not {count}.")
         is_named = isinstance(rrs, Mapping | pd.Series)
-        spectrum = pd.Series(rrs) if is_named else self._named(np.asarray(rrs, float)[None], bands).iloc[0]
+        spectrum = pd.Series(rrs) if is_named else self._named(np.asanyarray(rrs, float)[None], bands).iloc[0]
         return self.training_spectra.nearest(spectrum, count)
 
     @naming_arguments
@@ -181,7 +175,8 @@ class Model:
                 "global one."
             )
         if not estimator.inputs_among(available):
-            count = len({*rrs_bands, *bands_in(available, "rhot") * (processor != IN_SITU)} & set(MODEL_BANDS))
+            rhot_bands = [] if processor == IN_SITU else bands_in(available, "rhot")
+            count = len({*rrs_bands, *rhot_bands} & set(MODEL_BANDS))
             raise ChlaError(
                 f"{source}: has {count} of OLCI's bands from 400 to 779 nm, and an estimate needs {MIN_BANDS}. "
                 "Export it again with more of them."
@@ -211,21 +206,25 @@ class Model:
         estimator = self.estimator({"processor": processor}, settings)
         lakes = np.array([NEW_LAKE])
         if estimator.tells_lakes_apart and places:
-            names = pd.Series(np.atleast_1d(np.asarray(places[0], object))).fillna("").to_numpy(str)
-            position = (np.asarray(degrees, float) for degrees in places[1:])
-            lakes = self._lake_index.of_rows(*np.broadcast_arrays(names, *position))
+            lake, longitude, latitude = places
+            names = pd.Series(np.atleast_1d(np.asarray(lake, object))).fillna("").to_numpy(str)
+            lakes = self._lake_index.of_rows(*np.broadcast_arrays(names, longitude, latitude))
         values, flag = estimator.of_rows(inputs.to_numpy().T, list(inputs), np.broadcast_to(lakes, len(inputs)))
         layers = dict(zip(estimator.layers(list(inputs)), values, strict=True))
         return pd.DataFrame(layers | {"flag": flag}, inputs.index, copy=False)
 
-    def _named(self, rrs: ArrayLike | pd.DataFrame, bands: Sequence[int] | None) -> pd.DataFrame:
-        """An array of Rrs as a table with a column for each band."""
-        values = np.asarray(rrs)
+    def _named(self, rrs: ArrayLike | pd.DataFrame, bands: Sequence[float] | None) -> pd.DataFrame:
+        """An array of Rrs as a table with a column for each of OLCI's bands that it has. Masked values are NaN."""
+        values = np.asanyarray(rrs)
         bands = tuple(self.card.bands if bands is None else bands)
         if values.ndim != 2 or values.shape[1] != len(bands):
             raise ValueError(f"`rrs` must have shape (rows, {len(bands)}), at {bands} nm, not {values.shape}.")
+        column_of_band = nearest_bands({nm: column for column, nm in enumerate(bands)})
+        if len(column_of_band) < len(bands):
+            values = values[:, sorted(column_of_band.values())]
+        names = rrs_names(sorted(column_of_band, key=column_of_band.__getitem__))
         index = rrs.index if isinstance(rrs, pd.DataFrame) else None
-        return pd.DataFrame(values, index, rrs_names(bands), copy=False)
+        return pd.DataFrame(values, index, names, copy=False)
 
 
 def load_model(path: str | Path | None = None, device: str = "auto") -> Model:
@@ -243,7 +242,3 @@ def device_named(name: str) -> str:
     from chla.density import resolve_device
 
     return str(resolve_device(name))
-
-
-def resolve_model(model: Model | str | Path | None, device: str) -> Model:
-    return model if isinstance(model, Model) else load_model(model, device)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from chla.arrays import Array, library_of
-from chla.atmosphere import Air
+from chla.atmosphere import Air, rayleigh_corrected
 from chla.bands import CONDITIONS, rhot_names, rrs_names
 from chla.flags import Flag, has, is_clear
 from chla.gpu import batches, fetch, turn_with
@@ -157,7 +157,7 @@ def bloom_like(inputs: Mapping[str, Array]) -> Array:
     """
     found = _bloom_like_rrs(inputs)
     if set(rhot_names(_TOA_BANDS)) <= set(inputs):
-        corrected = Air.of(inputs).rayleigh_corrected(inputs, _TOA_BANDS)
+        corrected = rayleigh_corrected(inputs, _TOA_BANDS)
         found = found | bloom_like_through_haze(dict(zip(_TOA_BANDS, corrected, strict=True)))
     return found
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from chla.files import ESTIMATES
 from chla.flags import count_values, tally
-from chla.model.model import Model, resolve_model
+from chla.model.model import Model, load_model
 from chla.model.notes import model_notes
 from chla.outcome import Outcome, counted, counts_in_words
 from chla.settings import LayerSettings, SourceSettings, TableSettings
@@ -35,7 +35,8 @@ def predict_table(
     out = Path(out)
     settings = settings or LayerSettings()
     ESTIMATES.check(out, table, model)
-    model = resolve_model(model, device)
+    if not isinstance(model, Model):
+        model = load_model(model, device)
     spectra = read_spectra(table, sheet, "table")
     cells = spectra.table.cells
     if cells.empty:

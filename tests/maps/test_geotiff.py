@@ -63,3 +63,11 @@ def test_a_single_map_replaces_its_own_files_and_no_others(tmp_path, suffix):
         write_map(tmp_path / "a", ["geotiff", "netcdf"], description, tiles)
 
     assert (tmp_path / f"a{suffix}").read_text() == "mine"
+
+
+def test_a_crs_that_a_geotiff_would_lose_is_refused(tmp_path):
+    grid = Grid("+proj=eqearth +lon_0=10 +datum=WGS84", 0, 0, 300, (4, 4))
+    description = MapDescription(grid, np.datetime64("2024"), {"a": {}}, {})
+
+    with pytest.raises(ChlaError, match="A GeoTIFF cannot hold the CRS"), geotiff_writer(tmp_path / "a", description):
+        pass

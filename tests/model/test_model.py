@@ -14,8 +14,8 @@ from chla import ChlaError, Flag
 from chla.bands import MODEL_BANDS, rrs_names
 from chla.density.distributions import GaussianMixture
 from chla.flags import has
+from chla.maps.swath import scene_estimates
 from chla.model.features import as_columns
-from chla.model.swath import scene_estimates
 
 
 @pytest.fixture(scope="module")

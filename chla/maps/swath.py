@@ -1,26 +1,21 @@
-"""Estimates for a scene, still on its swath: lazily for the Python API, and in memory for maps."""
+"""The estimates of a scene in memory, still on its swath, from which a map takes its cells."""
 
 import math
 import threading
-from dataclasses import replace
 from functools import partial
-from itertools import chain, pairwise
-from uuid import uuid4
 
 import numpy as np
 import pyarrow
 import xarray as xr
 
-from chla.flags import Flag, flag_attributes, has, is_clear
+from chla.flags import is_clear_or_scum
 from chla.indicators import colour_inputs, paint_blanks, rgb_of, true_colour
 from chla.lakes import Lake
-from chla.layers import CYANOBACTERIA_INDEX
 from chla.model.estimator import Estimator
 from chla.parallel import in_threads
 from chla.progress import track
-from chla.scenes.scene import PIXELS
 from chla.scenes.screen import REACH, with_neighbours
-from chla.scenes.windows import Patch, Window, blocks, every_nth, in_tiles, input_names, read_patch, tile_count, tiles
+from chla.scenes.windows import Patch, Window, every_nth, in_tiles, input_names, tile_count, tiles
 
 # Half precision rounds by at most 0.05%. It halves a frame's memory, and its files compress better.
 _STORED = np.float16
@@ -69,13 +64,17 @@ class Swath:
 
         strips = tiles(self.flag.shape, (_STRIP_ROWS, self.flag.shape[1]))
         # A strip is stored only once the next has read its edge.
-        for strip, (flag, _) in zip(strips, pairwise(chain(in_threads(finish, strips), [None])), strict=True):
+        finished = in_threads(finish, strips)
+        flag = next(finished)
+        for strip in strips:
+            next_flag = next(finished, flag)
             self.flag[strip] = flag
+            flag = next_flag
         return self
 
     def take(self, index: np.ndarray, flag: np.ndarray) -> np.ndarray:
         """Layers, in float32, at flat pixel indices of any shape. NaN where their `flag` allows no value."""
-        has_values = _has_values(flag)
+        has_values = is_clear_or_scum(flag)
         if not has_values.any():  # As over land, where no layer need take memory.
             return np.broadcast_to(np.float32(np.nan), (self.layers, *index.shape))
         entries = self._entries.take(index) * has_values
@@ -105,56 +104,10 @@ def patch_estimates(patch: Patch, estimator: Estimator, lake: Lake) -> Swath:
 
 def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
     """Estimates for a whole scene, on all cores."""
-    estimator = _in_scene(estimator, scene)
+    estimator = estimator.in_scene(scene)
     names = inputs_for_map(scene, estimator)
     swath = Swath((scene.sizes["row"], scene.sizes["column"]), len(estimator.layers(names)))
     filled = in_tiles(scene, names, partial(swath.fill, estimator=estimator), estimator.device)
     list(track(filled, "Estimating", tile_count(scene)))
     pyarrow.system_memory_pool().release_unused()  # Or the C library keeps the memory of the blocks that were read.
     return swath.finished()
-
-
-def lazy_estimates(scene: xr.Dataset, estimator: Estimator) -> xr.Dataset:
-    """Estimates as dask arrays. Nothing is read until values are wanted."""
-    import dask.array  # Maps do without it, and it takes a tenth of a second to load.
-
-    names = estimator.inputs_to_read(input_names(scene))
-    layers = estimator.layers(names)
-
-    def estimate(ready: Estimator, block_info: dict) -> np.ndarray:
-        """A block's layers, then its flags."""
-        _, rows, columns = block_info[None]["array-location"]
-        patch = read_patch(scene, names, Window(slice(*rows), slice(*columns)), device=ready.device)
-        values, pixels, flag = ready.of_patch(patch)
-        stack = np.full((len(values) + 1, *flag.shape), np.nan, np.float32)
-        stack.reshape(len(stack), -1)[:-1, pixels] = values
-        stack[-1] = flag
-        return stack
-
-    windows = blocks(scene)
-    heights = tuple(window.shape[0] for window in windows if window.columns.start == 0)
-    widths = tuple(window.shape[1] for window in windows if window.rows.start == 0)
-    chunks = ((len(layers) + 1,), heights, widths)
-    ready = dask.delayed(lambda: _in_scene(estimator, scene), pure=False)()
-    name = f"estimate-{uuid4().hex}"  # Or dask would name the task by pickling the scene.
-    stack = dask.array.map_blocks(estimate, ready, chunks=chunks, meta=np.empty((0, 0, 0), np.float32), name=name)
-    depth = tuple(min(REACH, size) for size in scene["flag"].shape)
-    flag = stack[-1].astype(np.uint32).map_overlap(with_neighbours, depth, "none", meta=np.empty((0, 0), np.uint32))
-    flag = flag.rechunk(chunks[1:])
-    arrays = dict(zip(layers, stack, strict=False))
-    if CYANOBACTERIA_INDEX in arrays:
-        arrays[CYANOBACTERIA_INDEX] = dask.array.where(_has_values(flag), arrays[CYANOBACTERIA_INDEX], np.nan)
-    variables = {name: (PIXELS, arrays[name], attrs) for name, attrs in layers.items()}
-    variables["flag"] = (PIXELS, flag, flag_attributes())
-    return xr.Dataset(variables, scene["flag"].coords, scene.attrs)
-
-
-def _has_values(flag: np.ndarray) -> np.ndarray:
-    """Masked scum has no estimate, but it keeps its cyanobacteria index."""
-    return is_clear(flag) | has(flag, Flag.POSSIBLE_SURFACE_BLOOM)
-
-
-def _in_scene(estimator: Estimator, scene: xr.Dataset) -> Estimator:
-    if not estimator.tells_lakes_apart:
-        return estimator
-    return replace(estimator, lake_index=estimator.lake_index.in_scene(scene))
