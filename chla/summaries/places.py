@@ -27,6 +27,7 @@ from chla.tables.vocabulary import ROLES, fits, plain
 
 SEARCH_M = 2000.0  # Water further than this from a beach says little about it.
 _ON_THE_BANK_M = 300.0  # Samples from a jetty may lie just outside an outline.
+_SAME_SHORE_M = 50.0  # The outlines of a lake and of its basin may differ by this much.
 _MAX_CELLS = 50_000_000  # The Caspian Sea's grid has 8 million at 300 m.
 _NAME = (*ROLES["site"], "name|beach(?:name)?|intake(?:name)?", "id|code")
 _POSITIONS = ("lat", "lon", "easting", "northing", "position")
@@ -144,9 +145,17 @@ def _add_samples(places: Sequence[Place], source: TableSource, settings: SheetSe
     days = [time.astimezone(zone).date() for time, zone in zip(table["time"], zones, strict=True)]
     rows = list(table.assign(day=days).itertuples(index=False))
     astray = {number: row.site or position_label(row.lon, row.lat) for number, row in enumerate(rows)}
-    for _, place, number in _points_near(places, table, _ON_THE_BANK_M):
-        place.samples.append(rows[number])
-        astray.pop(number, None)
+    near = list(_points_near(places, table, _ON_THE_BANK_M))
+    # A sample is of its nearest lake, and not of a neighbour across a strip of land.
+    to_lakes: dict[int, dict[Lake | None, float]] = defaultdict(dict)
+    for distance, place, number in near:
+        if not place.site:
+            to_lakes[number][place.lake] = distance
+    for _, place, number in near:
+        nearest = min(to_lakes[number].values(), default=np.inf)
+        if not place.lake or to_lakes[number].get(place.lake, np.inf) <= nearest + _SAME_SHORE_M:
+            place.samples.append(rows[number])
+            astray.pop(number, None)
     names = listed(sorted(set(astray.values())))
     note = f"{counted(len(astray), 'sample')} in no lake or site, and so left out: {names}."
     return len(astray), [*sheet.notes, note] if astray else sheet.notes

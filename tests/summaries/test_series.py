@@ -7,6 +7,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 import xarray as xr
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -249,6 +250,19 @@ def test_a_years_row_has_its_index_bloom_and_samples(archive, patch, cli):
     assert year["trophic_index"] == pytest.approx(9.81 * np.log(year["chla_median"]) + 30.6, abs=0.01)
     tlc = archive.series(period="year", trophic="tli")["trophic_index"][2]
     assert tlc == pytest.approx(2.22 + 2.54 * np.log10(year["chla_median"]), abs=0.001)
+
+
+def test_a_sample_counts_for_its_own_lake_and_basin_and_not_for_a_neighbour(archive):
+    archive.add("2024-07-01", 10)
+    edges = archive.west + np.array([[0, 1400], [0, 1400], [1600, 3000]])
+    boxes = shapely.box(edges[:, 0], archive.north - np.array([3000, 1500, 3000]), edges[:, 1], archive.north)
+    lakes = geopandas.GeoDataFrame({"name": ["West", "Basin", "East"]}, geometry=boxes, crs=archive.crs)
+    sites = pd.DataFrame([("East beach", *archive.degrees(2, 5))], columns=["site", "lon", "lat"])
+    samples = pd.DataFrame([archive.degrees(2, 4)], columns=["lon", "lat"]).assign(date="2024-07-01", chla=80.0)
+
+    chla.series(archive.maps, archive.root / "s.csv", lakes, sites, chla.SeriesSettings(period="year"), samples=samples)
+
+    assert pd.read_csv(archive.root / "s.csv")["samples"].tolist() == [1, 1, 0, 0]
 
 
 def test_only_a_series_is_replaced(archive):
