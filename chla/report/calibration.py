@@ -152,9 +152,8 @@ def _reliability(held_out: HeldOut, forecasts: dict[float, pd.DataFrame]) -> Fig
         forecast, observed = 100 * bins.mean().to_numpy().T
         (line,) = axes.plot(forecast, observed, linewidth=1)
         sizes = 12 + 200 * bins.size() / len(rows)
-        axes.scatter(
-            forecast, observed, sizes, color=line.get_color(), marker=marker, label=f"Over {threshold:g} mg m⁻³"
-        )
+        label = f"Over {threshold:g} mg m⁻³"
+        axes.scatter(forecast, observed, sizes, color=line.get_color(), marker=marker, label=label)
     axes.set(xlim=(-4, 104), ylim=(-4, 104), xlabel="Forecast chance, %", ylabel="Observed frequency, %")
     axes.legend(loc="best")
     return figure
@@ -194,9 +193,8 @@ def _map(lakes: Sequence[KnownLake], rows: pd.DataFrame) -> Figure:
     for lake in [lake for lake in lakes if lake.sites and len(lakes) <= _MAX_NAMES]:
         x, y = np.transpose(lake.sites)
         name = "".join(filter(str.isprintable, lake.name))[:30]  # SVG cannot hold control characters.
-        text = axes.annotate(
-            name, (unbroken(x).mean(), y.max()), (0, 8), textcoords="offset points", ha="center", size=8
-        )
+        north_shore = (unbroken(x).mean(), y.max())
+        text = axes.annotate(name, north_shore, (0, 8), textcoords="offset points", ha="center", size=8)
         if text.get_window_extent().count_overlaps(taken):
             text.remove()
         else:

@@ -39,7 +39,7 @@ class Comparison(NamedTuple):
 
     scores: Scores
     confidence: float
-    outcome: Literal["the same estimates", "beaten", "not clearly beaten", "beats this model"]
+    outcome: str  # 'the same estimates', 'beaten', 'not clearly beaten' or 'beats this model'.
 
 
 @dataclass
@@ -189,13 +189,14 @@ def comparisons(evidence: Evidence) -> dict[str, Comparison]:
         confidence = confidence_of_gain(theirs**2 - held_out.errors**2, held_out.groups)
         gaps = np.array([round(scores.mdsa) - round(ours.mdsa), round(scores.rmse, 2) - round(ours.rmse, 2)])
         if np.array_equal(theirs, held_out.errors, equal_nan=True):
-            results[name] = Comparison(scores, confidence, "the same estimates")
+            outcome = "the same estimates"
         elif confidence > _SURE and gaps.min() >= 0 and gaps.any():
-            results[name] = Comparison(scores, confidence, "beaten")
+            outcome = "beaten"
         elif confidence < 1 - _SURE and gaps.max() <= 0 and gaps.any():
-            results[name] = Comparison(scores, confidence, "beats this model")
+            outcome = "beats this model"
         else:
-            results[name] = Comparison(scores, confidence, "not clearly beaten")
+            outcome = "not clearly beaten"
+        results[name] = Comparison(scores, confidence, outcome)
     return results
 
 

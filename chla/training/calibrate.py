@@ -1,6 +1,6 @@
 """From matchups and pixels to a regional model, and the held-out evidence on it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from chla.bands import bands_in
 from chla.errors import ChlaError
-from chla.model.card import MIN_SAMPLES, TrainingSpectra
+from chla.model.card import MIN_SAMPLES, Scores, TrainingSpectra
 from chla.model.correction import Region
 from chla.model.lake_index import REGION_REACH_M, is_everywhere, region_cells
 from chla.model.model import Model
@@ -61,10 +61,6 @@ def calibrate_model(
             region = replace(region, level_1=level_1.region())
         evidence = best.evidence(fitter.uncorrected, variants) if scored else []
 
-    scores = {f"{each.subject} (held-out {each.held_out_by})": each.held_out.scores.rounded() for each in evidence}
-    for each in evidence:
-        if _FROM_LEVEL_1 in each.other_models:
-            scores[f"{each.subject}, from Level 1 alone"] = each.other_models[_FROM_LEVEL_1].scores.rounded()
     is_changed = region.corrects or region.networks or region.widening > 1
     uses_pixels = best.uses_pixels or variants.get(_FROM_LEVEL_1, best).uses_pixels
     pixel_count = (adaptation.used or len(adaptation.pixels)) if uses_pixels else 0
@@ -74,22 +70,26 @@ def calibrate_model(
         *_on_pixels(adaptation, uses_pixels, settings.from_scratch),
         best.decision(region),
     ]
-    if overlap := np.isin(labels.digests(), start.card.row_digests).sum():
+    overlap = np.isin(labels.digests(), start.card.row_digests).sum()
+    if overlap:
         statements.append(f"The global model was trained on {overlap:,} of these rows, which flatters the scores.")
+    learned_from = [labels.matchups, adaptation.pixels] if uses_pixels else [labels.matchups]
+    own_lakes = np.flatnonzero(labels.has_own_offset) if region.knows_lakes else []
+    months = sorted(labels.matchups["month"].dropna())
     card = start.card.derived(
         origin="calibrated" if is_changed else "global",
         bands=rrs_bands if region.corrects and rrs_bands else start.card.bands,
         inputs=labels.inputs,
         processor=labels.processor,
-        simulated=bool(labels.matchups["simulated"].any()),
+        simulated=any(rows["simulated"].any() for rows in learned_from),
         labelled_rows=len(labels.rows),
         unlabelled_rows=pixel_count,
         chla_range=_usual_range(labels) if region.corrects else start.card.chla_range,
         statements=statements,
-        scores=scores,
-        lakes=[labels.lakes[number] for number in np.flatnonzero(labels.has_own_offset) if region.knows_lakes],
+        scores=_card_scores(evidence),
+        lakes=[labels.lakes[number] for number in own_lakes],
         region_cells=region_cells(labels.matchups["lon"], labels.matchups["lat"]) if is_changed else (),
-        months=labels.matchups["month"].dropna().agg(["min", "max"]).dropna().tolist(),
+        months=months[:1] + months[-1:],
         seed=settings.seed,
     )
     spectra = TrainingSpectra.of(labels.matchups, labels.inputs) if settings.keep_spectra else None
@@ -97,7 +97,10 @@ def calibrate_model(
 
 
 class _Candidate:
-    """The calibration of one set of networks: a cross-validation for each question, told what lead it needs."""
+    """The calibration of one set of networks: a cross-validation for each question, told what lead it needs.
+
+    `known` asks about the sampled lakes, and `new` about others. Either is None if the table cannot ask it.
+    """
 
     def __init__(self, fitter: Fitter, is_adapted: bool = False) -> None:
         labels = fitter.labels
@@ -210,6 +213,14 @@ class _Candidate:
         if labels.matchups["lon"].count():
             decision += f" Over {REGION_REACH_M / 1000:.0f} km from the samples, the global model applies."
         return decision
+
+
+def _card_scores(evidence: Sequence[Evidence]) -> dict[str, Scores]:
+    scores = {f"{each.subject} (held-out {each.held_out_by})": each.held_out.scores for each in evidence}
+    for each in evidence:
+        if _FROM_LEVEL_1 in each.other_models:
+            scores[f"{each.subject}, from Level 1 alone"] = each.other_models[_FROM_LEVEL_1].scores
+    return {question: own.rounded() for question, own in scores.items()}
 
 
 def _usual_range(labels: Labels) -> tuple[float, float]:

@@ -52,9 +52,8 @@ def adapt(networks: GlobalNetworks, pixels: pd.DataFrame, seed: int = 0, device:
         complete = pixels.fillna(USUAL_CONDITIONS).dropna(subset=names)
         if len(set(names) - set(CONDITIONS)) < MIN_BANDS or complete.empty:
             continue
-        adapted, used, outcome = _adapted(
-            network, names, complete.drop_duplicates([*names, "day"]), spoil, seed, device
-        )
+        distinct = complete.drop_duplicates([*names, "day"])
+        adapted, used, outcome = _adapted(network, names, distinct, spoil, seed, device)
         adaptation.statements.append(f"The network for {title} {outcome}.")
         if used:
             changed[kind] = adapted
@@ -76,8 +75,10 @@ def _adapted(
     before = network.at(names)(values)
     medians = before.distribution.log_median
     pairs, weights = same_water(pixels)
-    is_sound = (before.strangeness == 0)[pairs].all(1) & (_gaps(medians, pairs) < _MAX_GAP)
-    if reason := _why_not(_gaps(medians, pairs), _gaps(rng.permutation(medians), pairs), is_sound.sum()):
+    gaps = _gaps(medians, pairs)
+    is_sound = (before.strangeness == 0)[pairs].all(1) & (gaps < _MAX_GAP)
+    reason = _why_not(gaps, _gaps(rng.permutation(medians), pairs), is_sound.sum())
+    if reason:
         return network, 0, f"was not adapted. {reason}"
     pairs = pairs[is_sound]
     weights = weights[is_sound]
@@ -85,14 +86,17 @@ def _adapted(
 
     absent = np.array([name not in names for name in network.features.inputs], np.float32)
     nodes = np.column_stack([before.features.T, np.tile(absent, (len(pixels), 1))])
-    simulated = masked_features(spoil(simulated_waters(_EXAMPLES, rng)[0], rng), network.features, 0.15, rng)
+    clean_rrs, _ = simulated_waters(_EXAMPLES, rng)
+    simulated = masked_features(spoil(clean_rrs, rng), network.features, 0.15, rng)
     x = np.concatenate([nodes[rng.integers(len(nodes), size=_EXAMPLES)], simulated])
     head = density.MixtureHead(network.components, network.min_scale)
     with torch.no_grad():
         mixture = head.pooled(as_ensemble(network.tensors)(torch.from_numpy(as_columns(x))))
         own_draws = mixture.quantile(torch.tensor(rng.uniform(0.001, 0.999, len(x)), dtype=torch.float32))
+    # The outputs are the components' weights, then their means, then their scales.
     is_mean = torch.tensor([0.0, 1.0, 0.0]).repeat_interleave(network.components)[:, None]
     is_of_sky = torch.tensor(network.features.of_sky + [False] * len(absent))
+    last_biases = f"biases.{len(network.tensors) // 2 - 1}"
     ensemble = density.train_ensemble(
         as_ensemble(network.tensors),
         head,
@@ -102,7 +106,7 @@ def _adapted(
         batch_size=512,
         graph=density.Graph(nodes, pairs, weights / weights.mean()),
         edges_per_step=256,
-        trainable={"skip": is_mean * is_of_sky, f"biases.{len(network.tensors) // 2 - 1}": is_mean},
+        trainable={"skip": is_mean * is_of_sky, last_biases: is_mean},
         seed=seed,
         device=device,
         progress=partial(track, description="Adapting"),
@@ -176,7 +180,8 @@ def trained_on_samples(
     estimators = []
     arguments = []
     for rows in sets:
-        estimators.append(density.WMDN.preset("single", max_steps=min(max(len(rows) // 10, 1500), 6000), **options))
+        steps = int(np.clip(len(rows) // 10, 1500, 6000))
+        estimators.append(density.WMDN.preset("single", max_steps=steps, **options))
         x = retriever.read(as_columns(rows.inputs[:, columns])).T
         y = (rows.log_chla - start.log_chla_mean) / start.log_chla_deviation
         groups = rows.date_groups if len(set(rows.date_groups)) >= 5 else rows.samples  # They judge when to stop.

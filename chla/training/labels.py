@@ -1,5 +1,6 @@
 """The labelled rows of some tables of spectra."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,13 +16,14 @@ from chla.errors import ChlaError
 from chla.lakes import Lake
 from chla.model.card import MIN_SAMPLES, KnownLake
 from chla.samples.chlorophyll import chlorophyll
+from chla.samples.times import parse_dates
 from chla.settings import SourceSettings
 from chla.spectra import IN_SITU, Spectra, lake_column, lake_names, positions, processors_of
-from chla.tables.table import Table, left_out_notes, numbers
+from chla.tables.table import Table, each, left_out_notes, numbers
 from chla.training.groups import find_lakes, linked, sample_numbers
 
 MIN_INPUT_SHARE = 0.8  # An input that more than a fifth of the rows lack costs more rows than it is worth.
-_TIME_OF_DAY = r"[T ]\d+:.*"
+_TIME_OF_DAY = re.compile(r"[T ]\d+(:|[.h]\d\d\b).*")
 _PROCESSOR_CHLA = ("processorchla", "c2rccchla", "concchl", "chlnn", "chloc4me")
 
 
@@ -124,8 +126,10 @@ class Labels:
         """
         rows = self.matchups
         visit = rows["date"] + rows["lon"].map(" {:.2f}".format) + rows["lat"].map(" {:.2f}".format)
-        key = visit.where((rows["date"] != "") & rows["lon"].notna(), rows[self.green_inputs[0]].map("{:.5e}".format))
-        return np.array([zlib.crc32(text.encode()) for text in rows["chla"].map("{:.4g} ".format) + key])
+        green = rows[self.green_inputs[0]].map("{:.5e}".format)
+        has_visit = (rows["date"] != "") & rows["lon"].notna()
+        keys = rows["chla"].map("{:.4g} ".format) + visit.where(has_visit, green)
+        return np.array([zlib.crc32(key.encode()) for key in keys])
 
 
 def labels_of(
@@ -185,8 +189,8 @@ def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
     table = spectra.table
     chla = chlorophyll(table)
     longitude, latitude = positions(table)
-    dates = table.text(date_column(table)).str.replace(_TIME_OF_DAY, "", regex=True)
-    scene_dates = table.text(scene_date_column(table)).str.replace(_TIME_OF_DAY, "", regex=True)
+    dates = _days(table, date_column(table))
+    scene_dates = _days(table, scene_date_column(table))
     processors = processors_of(spectra, source)
     columns = {
         "source": table.source,
@@ -211,6 +215,17 @@ def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
         "reason": chla["reason"],
     }
     return pd.DataFrame(columns, table.cells.index).join(spectra.inputs(spectra.input_names))
+
+
+def _days(table: Table, column: str | None) -> pd.Series:
+    """A column's dates as 2024-07-31. Those that cannot be read stay as written, which still tells days apart."""
+    text = table.text(column)
+    try:
+        parsed = parse_dates(table, column or "", text, order=None, excel_dates=None)
+    except ChlaError:  # Either the day or the month could come first.
+        parsed = {}
+    days = {cell: day.isoformat() for cell, (day, _) in parsed.items() if day}
+    return each(text, lambda cell: days.get(cell) or _TIME_OF_DAY.sub("", cell))
 
 
 def _numbers_or_blank(table: Table, headers: Sequence[str]) -> pd.Series | float:

@@ -24,7 +24,10 @@ from chla.training.scores import HeldOut, standard_errors_ahead
 #: A change must lead by this many standard errors.
 CLEAR_LEAD = 1.0
 _MIN_GROUPS = 3  # The fewest dates or lakes that can test a correction. Scoring a choice leaves out two.
-_SAMPLES_TO_TRAIN_ON = 500  # With fewer, the regression alone does as well, and its doubt is known in closed form.
+# With fewer, the regression alone does as well, and its doubt is known in closed form. With so many, a network does
+# not give their values away either. On 520 simulated samples it learned a sixth of each one's own noise, and the
+# regression a tenth. Solving its weights for the values, given the very spectra, cut its error on them by an eighth.
+_SAMPLES_TO_TRAIN_ON = 500
 _MAX_FOLD_ROWS = 6000  # Validation makes many fits. Fewer rows than the final fit has can only overstate its errors.
 # Shares of the global model's spread that are added for what validation cannot see.
 _UNSEEN_HAZE = 0.5  # That of other days, when all samples are of one or two.
@@ -136,7 +139,6 @@ class CrossValidation:
         self.fold = grouped_folds(groups, 5 if fitter.methods == ["regression"] else 4, rng)
         self._fitter = fitter
         self._labels = fitter.labels
-        self._positions = fitter.labels.matchups[["lon", "lat"]].to_numpy()
         self._unseen_haze = _UNSEEN_HAZE if question == "samples" and fitter.labels.is_dated else 0.0
         self._folds = set(self.fold.tolist())
         self._order = rng.permutation(len(groups))
@@ -186,7 +188,8 @@ class CrossValidation:
             without = frozenset({fold})
             rows, near = self._test_rows(fold, without)
             widening = self.widening(without)
-            if len(near) and (correction := self.correction(without)):
+            correction = self.correction(without) if len(near) else None
+            if correction:
                 parts.append((near, correction(*self._fitter.arguments(near), widening).distribution))
                 rows = np.setdiff1d(rows, near)
             parts.append((rows, self.uncorrected.distribution.take(rows).widened(widening)))
@@ -200,8 +203,9 @@ class CrossValidation:
         rows = np.flatnonzero(self.fold == fold)
         training = self._training_rows(without | {fold})
         if not self.knows_lakes:
-            lon, lat = self._positions.T
-            return rows, rows[~is_far(lon[rows], lat[rows], region_cells(lon[training], lat[training]))]
+            lon, lat = self._labels.matchups[["lon", "lat"]].to_numpy().T
+            sampled_cells = region_cells(lon[training], lat[training])
+            return rows, rows[~is_far(lon[rows], lat[rows], sampled_cells)]
         lakes = self._labels.rows.lakes
         known = rows[np.isin(lakes[rows], lakes[training]) & self._labels.has_own_offset[lakes[rows]]]
         return known, known

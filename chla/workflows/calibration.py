@@ -98,7 +98,8 @@ def calibrate(
             f"{' and '.join(others)} scenes. If they are the same, name the table's with --processor."
         )
     pixels = _of_processor(pixels, labels.processor)
-    adaptation = Adaptation(pixels.drop(columns=pixels.filter(regex="^(Rrs|rhot)_").columns.difference(labels.inputs)))
+    unused_bands = [name for name in pixels if name.startswith(("Rrs_", "rhot_")) and name not in labels.inputs]
+    adaptation = Adaptation(pixels.drop(columns=unused_bands))
     if len(pixels) and labels.processor != IN_SITU and not settings.from_scratch:
         from chla.training.finetune import adapt  # torch is slow to import.
 
@@ -177,7 +178,8 @@ def _read_pixels(
     parts = [part for part in parts if len(part)]
     if sources and not parts:
         notes.append("The unlabelled sources have no clear pixel.")
-    return pd.concat(parts or [pd.DataFrame({"processor": []}, dtype=str)], ignore_index=True), notes, failures
+    pixels = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"processor": []}, dtype=str)
+    return pixels, notes, failures
 
 
 def _of_processor(pixels: pd.DataFrame, processor: str) -> pd.DataFrame:

@@ -129,7 +129,8 @@ def train_global_model(field: Labels, matchups: Labels, credits: str, seed: int 
     held_out = held_out_matchups(unsized, independent, matchups.inputs, seed)
     parts = []
     for rest, test in _folds(spectra, seed):
-        parts.append((test, errors.distribution.take(test).widened(errors.take(rest).stretch()[1])))
+        _, factor = errors.take(rest).stretch()
+        parts.append((test, errors.distribution.take(test).widened(factor)))
     held_out["Field spectra"] = HeldOut.of_folds(spectra, spectra.samples, parts)
     scores = {f"{kind} (held-out lakes)": each.scores for kind, each in held_out.items()}
     return Model(_sized(unsized, independent, matchups.inputs), Region(), card.model_copy(update={"scores": scores}))
@@ -182,12 +183,11 @@ def _train(kind: str, sets: Sequence[Observations], seed: int) -> SpectralNetwor
         progress=partial(track, description="Training"),
     )
     tensors = as_arrays(ensemble)
-    for name in ("weights.0", "skip"):
+    for name in ("weights.0", "skip"):  # Drops the input that marks simulated rows.
         tensors[name] = tensors[name][..., :-1]
     network = SpectralNetwork(features, tensors, _HEAD.min_scale, _LOG_CHLA_MEAN, _LOG_CHLA_DEVIATION)
-    return replace(
-        network, familiar_radius=np.quantile(np.linalg.norm(x[:, : len(features.mean)], axis=1), 0.999).item()
-    )
+    radii = np.linalg.norm(x[:, : len(features.mean)], axis=1)
+    return replace(network, familiar_radius=np.quantile(radii, 0.999).item())
 
 
 def held_out_matchups(
@@ -196,7 +196,8 @@ def held_out_matchups(
     """Estimates from each kind of input. Each fifth of the lakes gets the widths that the rest call for."""
     parts: dict[str, list] = {}
     for rest, test in _folds(rows, seed):
-        for kind, held_out in _estimates(_sized(networks, rows.take(rest), inputs), rows.take(test), inputs).items():
+        sized = _sized(networks, rows.take(rest), inputs)
+        for kind, held_out in _estimates(sized, rows.take(test), inputs).items():
             parts.setdefault(kind, []).append((test, held_out.distribution))
     return {kind: HeldOut.of_folds(rows, rows.lake_groups, folds) for kind, folds in parts.items()}
 
@@ -211,9 +212,8 @@ def _sized(networks: GlobalNetworks, rows: Observations, inputs: Sequence[str]) 
         first, second = (np.nan_to_num(each.errors) for each in alone)
         correlation = round(float(first @ second / np.sqrt((first @ first) * (second @ second))), 2)
     satellite = networks.satellite.sized(*_best_widths(alone[0]))
-    return GlobalNetworks(
-        satellite, networks.field, networks.toa.sized(*_best_widths(alone[-1])), max(correlation, 0.0)
-    )
+    toa = networks.toa.sized(*_best_widths(alone[-1]))
+    return GlobalNetworks(satellite, networks.field, toa, max(correlation, 0.0))
 
 
 def _best_widths(held_out: HeldOut) -> tuple[float, float]:

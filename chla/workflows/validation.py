@@ -65,9 +65,12 @@ def validate(
     estimates = {}
     for source in sources:
         file = Path(source) if isinstance(source, str | Path) and str(source) != "global" else None
-        name, model = (file.name, load_model(file, device)) if file else (GLOBAL_MODEL, bundled)
         if isinstance(source, Model):
-            name, model = f"model {source.fingerprint}", source
+            model = source
+            name = f"model {source.fingerprint}"
+        else:
+            model = load_model(file, device) if file else bundled
+            name = file.name if file else GLOBAL_MODEL
         if name in models:
             name = f"{file or name} ({len(models) + 1})"
         models[name] = model
@@ -85,9 +88,8 @@ def validate(
     write_report(out, CHECK_PAGE, verdicts, settings.threshold, outlines, notes)
     parts = []
     for name, own in estimates.items():
-        rows = estimated_rows(
-            labels, HeldOut(labels.rows, labels.rows.samples, distribution_of(own)), settings.threshold
-        )
+        every_row = HeldOut(labels.rows, labels.rows.samples, distribution_of(own))
+        rows = estimated_rows(labels, every_row, settings.threshold)
         parts.append(rows.assign(flag=own["flag"], model=name, trained_on=own["trained_on"]))
     write_table(pd.concat(parts), csv, CHECK_ROWS)
     sentences = [sentence for verdict in verdicts for sentence in (*verdict.advice(), *verdict.remarks)]
@@ -101,9 +103,8 @@ def _estimates(model: Model, labels: Labels, settings: LayerSettings) -> tuple[p
     for (source, processor), rows in labels.matchups.groupby(["source", "processor"]):
         inputs = rows[list(labels.inputs)].dropna(axis=1, how="all")
         model.check_inputs(inputs.columns, source, processor)
-        parts.append(
-            model.predict_spectra(inputs, processor, lake=rows["lake"], longitude=rows["lon"], latitude=rows["lat"])
-        )
+        part = model.predict_spectra(inputs, processor, lake=rows["lake"], longitude=rows["lon"], latitude=rows["lat"])
+        parts.append(part)
         kinds.append((source, processor, inputs.columns))
     return pd.concat(parts).sort_index(), model_notes(model, kinds, settings)
 
@@ -126,9 +127,8 @@ def _calibrated_on(model: Model, path: Path | None, labels: Labels) -> np.ndarra
     for key in [*([name] for name in labels.green_inputs), ["lake", "date"]]:
         if set(key) <= set(listed):
             is_given = labels.matchups[key[-1]].replace("", None).notna().to_numpy()
-            is_listed |= is_given & _comparable(labels.matchups[["chla", *key]]).isin(
-                _comparable(listed[["chla", *key]])
-            )
+            new_rows = _comparable(labels.matchups[["chla", *key]])
+            is_listed |= is_given & new_rows.isin(_comparable(listed[["chla", *key]]))
     return np.where(np.isin(labels.rows.samples, labels.rows.samples[is_listed]), "yes", "no")
 
 

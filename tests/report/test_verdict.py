@@ -1,8 +1,11 @@
 """Advice from made-up estimates, whose errors are known."""
 
+import re
+
 import numpy as np
 import pytest
 
+import chla
 from chla.lognormal import PiecewiseLognormal
 from chla.report.verdict import Verdict
 from chla.training.scores import LAKE_MEDIAN, REGION_MEDIAN, Evidence, HeldOut
@@ -27,6 +30,16 @@ def advice(region, labelled):
 def test_intervals_that_fail_over_all_lakes_get_no_approval_though_no_one_lake_shows_it(advice):
     assert advice(120, 0.4, 1.0).startswith("Use it. ")
     assert advice(120, 0.2, 1.0).startswith("Do not use it")
+
+
+def test_every_lake_that_the_advice_only_counts_is_in_the_report(region, tmp_path):
+    table = region(320, lakes=320).assign(processor="simulated")
+
+    outcome = chla.validate(table, tmp_path / "check.html")
+
+    assert "lakes that the report lists" in str(outcome)
+    listed = re.findall(r'<th scope="row">(Lake \d+)<', outcome.files[0].read_text("utf-8"))
+    assert set(listed) == set(table["lake"])
 
 
 def test_a_model_that_is_not_to_be_used_is_not_called_a_guide(advice):

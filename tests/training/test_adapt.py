@@ -67,12 +67,12 @@ def adapted(tmp_path, monkeypatch):
 
 
 def test_pairs_in_time_remove_an_error_of_the_sky_at_other_lakes_too(bundled, adapted):
-    model = adapted(with_unknown_fault(archive(0)[0]))
+    model = adapted(with_unknown_fault(archive(0)[0]).assign(simulated=True))
 
     other, truth = archive(1)
     other = with_unknown_fault(other)
     assert rmse(model, other, truth) < rmse(bundled, other, truth) - 0.05
-    assert (model.card.origin, model.card.labelled_rows) == ("adapted", 0)
+    assert (model.card.origin, model.card.labelled_rows) == ("adapted", 0) and model.card.is_simulated
 
 
 def test_a_bloom_that_triples_in_three_days_keeps_its_rise(bundled, adapted):
@@ -176,7 +176,7 @@ def test_with_a_few_samples_the_pixels_gain_through_wlr_and_the_card_says_so(bun
     table = with_unknown_fault(table)
     samples = table.assign(chla=np.exp(log_chla))[::101]
 
-    outcome = chla.calibrate(samples, tmp_path / "m.safetensors", table, device="cpu")
+    outcome = chla.calibrate(samples, tmp_path / "m.safetensors", table.assign(simulated=True), device="cpu")
 
     model = chla.load_model(tmp_path / "m.safetensors", "cpu")
     other, truth = archive(1)
@@ -185,6 +185,7 @@ def test_with_a_few_samples_the_pixels_gain_through_wlr_and_the_card_says_so(bun
         bundled, labels_of([read_spectra(samples)], SETTINGS), SETTINGS, scored=False
     ).model
     assert rmse(model, other, truth) < rmse(without_pixels, other, truth) - 0.05
+    assert model.card.is_simulated and not without_pixels.card.is_simulated
     assert "unlabelled pixels" in str(outcome) and "without the pixels" in outcome.files[1].read_text("utf-8")
 
 

@@ -38,6 +38,22 @@ def test_one_sample_on_two_dates_ties_them_together_and_counts_once(labelled):
     assert rows.shares.sum() == 59
 
 
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y %H:%M", "%m/%d/%y", "%d %b %Y", "%Y/%m/%d %H.%M", "%Y%m%d"])
+def test_dates_in_any_spelling_give_the_same_days_and_months(labelled, spelling):
+    times = pd.date_range("2021-05-28", periods=60, freq="4h")
+
+    found = labelled(table(date=times.strftime(spelling)))
+
+    assert found.matchups["month"].tolist() == times.strftime("%Y-%m").tolist()
+    assert len(set(found.rows.date_groups)) == 10
+
+
+def test_dates_that_fit_either_order_tell_days_apart_but_give_no_month(labelled):
+    found = labelled(table(date=[f"0{row % 6 + 1}/07/2021 9.{row:02d}" for row in range(60)]))
+
+    assert len(set(found.rows.date_groups)) == 6 and found.matchups["month"].isna().all()
+
+
 def test_bands_and_rows_that_are_left_out_are_named(labelled):
     processors = ["polymer"] * 58 + ["c2rcc"] * 2
     found = labelled(table(Rrs_400=[0.002] + [None] * 59, Rrs_510=[None] + [0.003] * 59, processor=processors))
