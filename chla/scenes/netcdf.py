@@ -6,9 +6,10 @@ are unpacked here, on any core, and faster than by the NetCDF library. `benchmar
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
+from typing import BinaryIO, Literal
 
 import deflate
 import netCDF4
@@ -24,6 +25,7 @@ from chla.scenes.search import regular_file
 #: NetCDF and HDF5 crash when two threads are inside. The lock is xarray's, so that a user's `to_netcdf` waits too.
 NETCDF_LOCK = NETCDF4_PYTHON_LOCK
 _LARGE_CHUNK = 1 << 17  # Values.
+_READ_ERRORS = (OSError, RuntimeError, AttributeError, KeyError, ValueError)
 
 
 class NetcdfFile:
@@ -71,35 +73,17 @@ class NetcdfFile:
             return variable[tuple(window) or ...]
 
     def _inflate(self, address: str, shape: tuple[int, int], window: Window) -> np.ndarray:
-        """Like `_read`, which it leaves any raster to that is not all there, or is compressed by other than deflate."""
-        import h5py  # Small scenes do without these two.
-        import pyarrow
+        """Like `_read`, only faster. The NetCDF library has the last word on all that is unusual, or fails here."""
+        import pyarrow  # Small scenes do without it.
 
         content = self._content()
-        opened = partial(pyarrow.input_stream, memoryview(content) if content else regular_file(self.path), None)
-        with self._naming_damage(), opened() as stream, NETCDF_LOCK, h5py.File(stream) as file:
-            array = file[address]
-            is_usual = array.shape == shape and array.compression == "gzip" and not array.fletcher32
-            chunks = tiles(shape, array.chunks) if is_usual and array.scaleoffset is None else []
-            wanted = filter(window.overlap, chunks) if chunks and len(chunks) == array.id.get_num_chunks() else []
-            packed = [(part, array.id.read_direct_chunk((part.rows.start, part.columns.start))[1]) for part in wanted]
-            values = np.empty(window.shape, array.dtype)
-            chunk_shape = array.chunks
-            is_shuffled = array.shuffle
-        by_byte = values.view(np.uint8).reshape(*window.shape, values.itemsize)
-
-        def unpack(chunk: tuple[Window, bytes]) -> None:
-            part, compressed = chunk
-            shared = window.overlap(part) or window
-            inflated = deflate.zlib_decompress(compressed, math.prod(chunk_shape) * values.itemsize)
-            # A shuffled chunk has the first bytes of all its values, then all their second bytes, and so on.
-            planes = np.frombuffer(inflated, np.uint8).reshape((values.itemsize, -1), order="C" if is_shuffled else "F")
-            for byte, plane in enumerate(planes):
-                by_byte[*shared.within(window), byte] = plane.reshape(chunk_shape)[shared.within(part)]
-
-        with self._naming_damage():
-            in_threads_if_large(unpack, packed, values.size)
-        return values if packed else self._read(address, window)
+        source = memoryview(content) if content else regular_file(self.path)
+        with suppress(*_READ_ERRORS, deflate.DeflateError):
+            # Given a stream, h5py takes no lock on a file that the NetCDF library may have open.
+            with pyarrow.input_stream(source, compression=None) as stream, NETCDF_LOCK:
+                chunks = _DeflatedChunks(stream, address, shape, window.grown(0, shape))
+            return chunks.inflated()
+        return self._read(address, window)
 
     def _content(self) -> bytes | memoryview | None:
         content = self._kept or (self._fetch() if self._fetch else None)
@@ -110,12 +94,18 @@ class NetcdfFile:
     @contextmanager
     def _opened(self) -> Iterator[netCDF4.Dataset]:
         content = self._content()
-        with self._naming_damage(), files_kept_open() as closers, NETCDF_LOCK:
-            if self._handle is None:
-                name = self.path.name if self._fetch else regular_file(self.path)
-                self._handle = netCDF4.Dataset(name, memory=content)
-                closers.callback(self._close)
-            yield self._handle
+        try:
+            with files_kept_open() as closers, NETCDF_LOCK:
+                if self._handle is None:
+                    name = self.path.name if self._fetch else regular_file(self.path)
+                    self._handle = netCDF4.Dataset(name, memory=content)
+                    closers.callback(self._close)
+                yield self._handle
+        except _READ_ERRORS as error:
+            raise ChlaError(
+                f"{self.path}: cannot be read as NetCDF ({getattr(error, 'strerror', None) or error}). "
+                "It may be cut off or damaged: download or export it again."
+            ) from error
 
     def _close(self) -> None:
         with NETCDF_LOCK:
@@ -123,12 +113,45 @@ class NetcdfFile:
                 self._handle.close()
             self._handle = None
 
-    @contextmanager
-    def _naming_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, RuntimeError, AttributeError, KeyError, ValueError, deflate.DeflateError) as error:
-            raise ChlaError(
-                f"{self.path}: cannot be read as NetCDF ({getattr(error, 'strerror', None) or error}). "
-                "It may be cut off or damaged: download or export it again."
-            ) from error
+
+class _DeflatedChunks:
+    """The chunks under a window of a raster, as they are stored. Raises unless all are there and plainly deflated."""
+
+    def __init__(self, stream: BinaryIO, address: str, shape: tuple[int, int], window: Window) -> None:
+        import h5py  # It may share its HDF5 library with NetCDF, so even this needs the lock.
+
+        with h5py.File(stream) as file:
+            array = file[address]
+            storage = array.id.get_create_plist()
+            filters = [storage.get_filter(index)[0] for index in range(storage.get_nfilters())]
+            self._is_shuffled = filters == [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
+            if array.shape != shape or not (self._is_shuffled or filters == [h5py.h5z.FILTER_DEFLATE]):
+                raise ValueError("stored in another way")
+            self._window = window
+            self._dtype = array.dtype
+            self._chunk_shape = array.chunks
+            self._chunks = []
+            for place in filter(window.overlap, tiles(shape, array.chunks)):
+                skipped_filters, compressed = array.id.read_direct_chunk((place.rows.start, place.columns.start))
+                if skipped_filters:
+                    raise ValueError("a chunk is stored in another way")
+                self._chunks.append((place, compressed))
+
+    def inflated(self) -> np.ndarray:
+        """The values in the window. It needs no lock."""
+        window = self._window
+        values = np.empty(window.shape, self._dtype)
+        by_byte = values.view(np.uint8).reshape(*window.shape, values.itemsize)
+        # A shuffled chunk has the first bytes of all its values, then all their second bytes, and so on.
+        order: Literal["C", "F"] = "C" if self._is_shuffled else "F"
+
+        def inflate(chunk: tuple[Window, bytes]) -> None:
+            place, compressed = chunk
+            shared = window.overlap(place) or window
+            content = deflate.zlib_decompress(compressed, math.prod(self._chunk_shape) * values.itemsize)
+            planes = np.frombuffer(content, np.uint8).reshape((values.itemsize, -1), order=order)
+            for byte, plane in enumerate(planes):
+                by_byte[*shared.within(window), byte] = plane.reshape(self._chunk_shape)[shared.within(place)]
+
+        in_threads_if_large(inflate, self._chunks, values.size)
+        return values

@@ -1,5 +1,8 @@
 """Large chunks, which chla unpacks itself, and the tiles of a scene."""
 
+import zlib
+
+import h5py
 import netCDF4
 import numpy as np
 import pytest
@@ -39,15 +42,19 @@ def path(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("in_memory", [False, True])
-def test_any_window_of_any_storage_is_what_netcdf4_reads(path, in_memory):
+def test_any_window_of_any_storage_is_what_netcdf4_reads(path, in_memory, monkeypatch):
     dataset = NetcdfFile(path, path.read_bytes if in_memory else None).dataset
     with netCDF4.Dataset(path) as file:
         file.set_auto_mask(False)
         expected = {name: file["group"][name][:] for name in STORAGE}
+    by_library = set()
+    read = NetcdfFile._read
+    monkeypatch.setattr(NetcdfFile, "_read", lambda *given: by_library.add(given[1]) or read(*given))
 
     for name in STORAGE:
         for window in (np.s_[0:50, 0:70], np.s_[19:41, 31:65], np.s_[49:50, 69:70]):
             assert_array_equal(dataset.array(name).read(Window(*window)), expected[name][window])
+    assert by_library == {"group/checksummed", "group/plain", "group/half_written"}
 
 
 def test_a_damaged_chunk_is_named(path):
@@ -80,3 +87,30 @@ def test_tiles_give_what_a_read_of_each_gives(kind, gridded, tmp_path, monkeypat
         expected = read_patch(scene, names, tile)
         assert_array_equal(patch.flag, expected.flag)
         assert_array_equal(list(patch.inputs.values()), list(expected.inputs.values()))
+
+
+def write_with_h5py(path, values, filters):
+    """A variable whose filters run in the given order."""
+    options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    options.set_chunk((20, 32))
+    for name in filters:
+        getattr(options, f"set_{name}")()
+    with h5py.File(path, "w") as file:
+        file.create_dataset("band", data=values, dcpl=options)
+
+
+@pytest.mark.parametrize(
+    ("filters", "skipped"),
+    [("shuffle deflate", "shuffle"), ("shuffle deflate", "deflate"), ("deflate shuffle", ""), ("deflate deflate", "")],
+)
+def test_skipped_and_reordered_filters_are_undone(filters, skipped, tmp_path, monkeypatch):
+    monkeypatch.setattr("chla.scenes.netcdf._LARGE_CHUNK", 100)
+    values = np.random.default_rng(0).integers(1000, size=(50, 70), dtype="u2")
+    write_with_h5py(tmp_path / "a.nc", values, filters.split())
+    if skipped:
+        chunk = values[:20, :32].copy()
+        stored = zlib.compress(chunk) if skipped == "shuffle" else chunk.view("u1").reshape(-1, 2).T.tobytes()
+        with h5py.File(tmp_path / "a.nc", "r+") as file:
+            file["band"].id.write_direct_chunk((0, 0), stored, filter_mask=1 << filters.split().index(skipped))
+
+    assert_array_equal(NetcdfFile(tmp_path / "a.nc").dataset.array("band").packed(), values)
