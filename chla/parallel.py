@@ -79,7 +79,7 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class _DaemonPool:
+class DaemonPool:
     """Like ThreadPoolExecutor, but Python can exit while one of its threads is stuck on a file."""
 
     def __init__(self, count: int) -> None:
@@ -113,7 +113,7 @@ def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Generator[R, N
     if threads <= 1:
         yield from map(function, items)
         return
-    pool = _DaemonPool(threads)
+    pool = DaemonPool(threads)
     waiting: deque[Future[R]] = deque()
     try:
         for item in items:
@@ -136,7 +136,7 @@ def within_time(seconds: float, call: Callable[[], R]) -> R:
     """The result of a call, or else `TimeLimitError`. The call runs on another thread, so Ctrl-C always works."""
     # The thread is kept for the next call, as PROJ sets itself up anew in each.
     if not (getattr(_timed, "pool", None) and _timed.pool.threads[0].is_alive()):
-        _timed.pool = _DaemonPool(1)
+        _timed.pool = DaemonPool(1)
     pool = _timed.pool
     deadline = time.monotonic() + seconds
     try:

@@ -6,13 +6,14 @@ No message quotes a request or an answer, as either may hold a credential.
 import configparser
 import json
 import logging
+import math
 import os
 import re
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -32,7 +33,7 @@ from pystac_client.stac_api_io import StacApiIO
 
 from chla.errors import ChlaError, MachineError
 from chla.files import staged
-from chla.parallel import TimeLimitError, within_time
+from chla.parallel import DaemonPool
 from chla.version import __version__
 
 T = TypeVar("T")
@@ -44,7 +45,9 @@ NOMINATIM = "https://nominatim.openstreetmap.org"
 CREDIT = "© OpenStreetMap contributors, ODbL 1.0, https://www.openstreetmap.org/copyright"
 FIRST_WAIT_S = 1.0  # It doubles with each attempt. Nominatim allows one request a second.
 ATTEMPTS = 8
+POLL_S = 0.1  # A long wait for a thread can miss Ctrl-C, and on Windows always does.
 _SILENCE_S = 60
+_SEARCH_S = 600
 
 # Its debug messages hold the token, and its warnings quote the server.
 logging.getLogger("eumdac").addFilter(lambda _: False)
@@ -67,11 +70,11 @@ class RejectedError(ChlaError):
 
 
 class TransientError(Exception):
-    """A fault that may be over after `wait` seconds."""
+    """A fault that may be over after so many `seconds`."""
 
-    def __init__(self, cause: str, wait: float = 0) -> None:
+    def __init__(self, cause: str, seconds: float = 0) -> None:
         super().__init__(cause)
-        self.wait = wait
+        self.seconds = seconds
 
 
 class Service:
@@ -98,26 +101,39 @@ class Service:
     def retrying(self, call: Callable[[], T]) -> T:
         """The result of a call, which is made again after each passing fault."""
         for attempt in range(1, ATTEMPTS + 1):
-            if self.stopped.is_set():
-                raise CancelledError
-            wait = FIRST_WAIT_S * 2 ** (attempt - 1)
+            pause = FIRST_WAIT_S * 2 ** (attempt - 1)
             try:
                 return call()
             except TransientError as error:
                 fault = str(error)
-                wait = max(wait, error.wait)
+                pause = max(pause, error.seconds)
             except requests.RequestException as error:
                 fault = type(error).__name__
-            if wait > 3600:
-                raise MachineError(f"{self.name}: the quota is used up. Run again in {wait / 3600:.1f} hours.")
+            if pause > 3600:
+                raise MachineError(f"{self.name}: the quota is used up. Run again in {pause / 3600:.1f} hours.")
             if attempt < ATTEMPTS:
-                if wait > 10:
-                    logging.getLogger("chla").warning("%s: %s. Trying again in %.0f s.", self.name, fault, wait)
-                self.stopped.wait(wait)
+                if pause > 10:
+                    logging.getLogger("chla").warning("%s: %s. Trying again in %.0f s.", self.name, fault, pause)
+                self.stopped.wait(pause)
         raise UnansweredError(f"{self.name} failed {ATTEMPTS} times ({fault}). Check the network, or run again later.")
 
+    def _answer_to(self, request: Callable[[], T], seconds: float = math.inf) -> T:
+        """A request cannot be broken off. So it runs on a thread of its own, which can be left behind."""
+        if self.stopped.is_set():
+            raise CancelledError
+        thread = DaemonPool(1)
+        answer = thread.submit(request)
+        thread.close()
+        deadline = time.monotonic() + seconds
+        while not wait([answer], POLL_S).done:
+            if self.stopped.is_set():
+                raise CancelledError
+            if time.monotonic() > deadline:
+                raise TransientError("no answer")
+        return answer.result()
+
     def get(self, address: str, **options: Any) -> requests.Response:
-        response = self._session.get(address, timeout=_SILENCE_S, **options)
+        response = self._answer_to(lambda: self._session.get(address, timeout=_SILENCE_S, **options))
         status = response.status_code
         if status in (401, 403) and "auth" in options:
             raise self._refused(status)
@@ -176,19 +192,20 @@ class Eumetsat(Service):
             return offers
 
         operational, reprocessed = {"EFR": ("0409", "0885"), "WFR": ("0407", "0556")}[product]
-        offers = self.retrying(lambda: _in_time(lambda: offers_in(operational)))
+        offers = self.retrying(lambda: self._through_eumdac(lambda: offers_in(operational), _SEARCH_S))
         with suppress(RejectedError):  # It holds the earlier years, and is withdrawn when the next reprocessing comes.
-            offers += self.retrying(lambda: _in_time(lambda: offers_in(reprocessed)))
+            offers += self.retrying(lambda: self._through_eumdac(lambda: offers_in(reprocessed), _SEARCH_S))
         return offers
 
     def sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         try:
             with self._token_lock:
-                return _in_time(lambda: self._token.auth, _SILENCE_S)(request)
+                add_token = self._through_eumdac(lambda: self._token.auth, _SILENCE_S)
         except requests.HTTPError as error:
             if error.response is not None and error.response.status_code in (400, 401, 403):
                 raise super()._refused(error.response.status_code) from None
             raise
+        return add_token(request)
 
     def _refused(self, status: int) -> Exception:
         if status == 403:
@@ -204,18 +221,17 @@ class Eumetsat(Service):
             return 30 if "connections" in message["reason"] else 0
         return super()._seconds_to_wait(response)
 
-
-def _in_time(call: Callable[[], T], seconds: float = 600) -> T:
-    """A call to eumdac, which itself would wait for ever on a silent server."""
-    try:
-        return within_time(seconds, call)
-    except EumdacError as error:
-        status = (error.extra_info or {}).get("status")
-        if status in (400, 403, 404):
-            raise RejectedError(f"EUMETSAT rejects the search (HTTP {status}). Try the other --source.") from None
-        raise TransientError(f"HTTP {status}") from None
-    except (TimeLimitError, AttributeError):  # eumdac's log of a failed connection raises the latter.
-        raise TransientError("no answer") from None
+    def _through_eumdac(self, call: Callable[[], T], seconds: float) -> T:
+        """eumdac itself would wait for ever on a silent server."""
+        try:
+            return self._answer_to(call, seconds)
+        except EumdacError as error:
+            status = (error.extra_info or {}).get("status")
+            if status in (400, 403, 404):
+                raise RejectedError(f"EUMETSAT rejects the search (HTTP {status}). Try the other --source.") from None
+            raise TransientError(f"HTTP {status}") from None
+        except AttributeError:  # What eumdac's log of a failed connection raises.
+            raise TransientError("no answer") from None
 
 
 class Copernicus(Service, StacApiIO):
@@ -277,10 +293,9 @@ def save_outline(name: str, path: Path) -> str:
     endpoint = "lookup" if is_id else "search"
     query = {"osm_ids": name} if is_id else {"q": name, "limit": "40"}
     query |= {"format": "geojson", "polygon_geojson": "1"}
+    answer = nominatim.retrying(lambda: nominatim.get(f"{NOMINATIM}/{endpoint}", params=query).json())
     lakes = {}
-    for feature in nominatim.retrying(lambda: nominatim.get(f"{NOMINATIM}/{endpoint}", params=query).json())[
-        "features"
-    ]:
+    for feature in answer["features"]:
         tags = feature["properties"]
         # A lake is filed under water=lake, or under the older natural=water or landuse=reservoir.
         is_water = tags["category"] == "water" or tags["type"] in ("water", "reservoir", "bay")

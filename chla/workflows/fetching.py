@@ -42,7 +42,7 @@ def fetch(
         IncompleteError: If some products could not be fetched, once the others are.
     """
     try:
-        from chla.download import SubsetFolder
+        from chla.download.folder import SubsetFolder
         from chla.download.services import CREDIT, Copernicus, Eumetsat, save_outline
     except ModuleNotFoundError as error:
         raise ChlaError(f"Fetching needs {error.name}. In chla's folder, run: pip install '.[fetch]'.") from error

@@ -1,5 +1,6 @@
 """`chla fetch`, against services on loopback."""
 
+import _thread
 import json
 import logging
 import sys
@@ -339,6 +340,33 @@ def test_the_end_of_a_run_ends_the_waits_of_its_other_downloads(fetch, services,
         fetch("copernicus")
 
     assert services.faults["503"] == 1
+
+
+@pytest.mark.parametrize(("source", "silent"), [("copernicus", "____20240726T"), ("eumetsat", "/token")])
+def test_ctrl_c_waits_for_no_silent_server_and_keeps_what_has_come(source, silent, fetch, services, tmp_path):
+    services.add_on("20240726")  # The newest, which is asked for first.
+    complete = 1 if source == "copernicus" else 0
+    has_ended = threading.Event()
+    has_answered = threading.Event()
+
+    def delay(path):
+        if silent in path and "/search" not in path:
+            for _ in range(1000):
+                if len(list(tmp_path.glob("scenes/.*.fetched"))) == complete or has_ended.wait(0.01):
+                    break
+            _thread.interrupt_main()
+            has_ended.wait(10)
+            has_answered.set()
+
+    services.delay = delay
+    with pytest.raises(KeyboardInterrupt):
+        fetch(source)
+    waited_for_the_answer = has_answered.is_set()
+    services.delay = lambda path: None
+    has_ended.set()
+
+    assert not waited_for_the_answer and len(list(tmp_path.glob("scenes/*.nc"))) == complete
+    assert f"{2 - complete} product" in str(fetch(source, dry_run=True))
 
 
 def test_real_manifests_lead_to_the_tie_points(real_data, fetch, services):
