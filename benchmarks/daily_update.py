@@ -14,8 +14,8 @@ import geopandas  # noqa: F401
 import numpy as np
 
 import chla
-from chla.maps import TRUE_COLOUR
 from chla.maps.stored import StoredMap, find_maps
+from chla.maps.suffixes import TRUE_COLOUR
 
 SAMPLES = Path(__file__).parents[1] / "sample_scenes"
 LAST_DAY = date(2024, 12, 31)

@@ -20,10 +20,10 @@ from chla.geography import WGS84, transformer
 from chla.gpu import GpuError, explaining_gpu_faults, one_of_the_cards
 from chla.lakes import Lake
 from chla.layers import Layers
-from chla.maps import TRUE_COLOUR, suffixes_of
 from chla.maps.grid import FORMAT_VERSION, MADE_BY, Grid, MapDescription, Tile
 from chla.maps.mosaic import Mosaic
 from chla.maps.resample import NearestPixels
+from chla.maps.suffixes import TRUE_COLOUR, suffixes_of
 from chla.maps.swath import Swath, inputs_for_map, patch_estimates, scene_estimates
 from chla.maps.write import write_files
 from chla.model.estimator import Estimator

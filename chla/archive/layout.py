@@ -17,10 +17,10 @@ from chla.errors import ChlaError
 from chla.files import digest, file_stem, writing_to
 from chla.geography import distance_between, middle_of, on_sphere, utm_zone
 from chla.lakes import Lake
-from chla.maps import GEOTIFF, NETCDF
 from chla.maps.grid import Grid
 from chla.maps.read import MapReader
 from chla.maps.stored import StoredMap, circle_around, header_of
+from chla.maps.suffixes import GEOTIFF, NETCDF
 from chla.settings import MapSettings
 
 CELL_M = 300.0

@@ -16,9 +16,9 @@ from chla.archive.workers import Workers
 from chla.errors import ChlaError
 from chla.files import digest, file_stem, writing_to
 from chla.lakes import Outlines, read_lakes
-from chla.maps import GEOTIFF, STYLE
 from chla.maps.colours import put_style, remove_default_style
 from chla.maps.grid import projected_crs
+from chla.maps.suffixes import GEOTIFF, STYLE
 from chla.model.model import Model, load_model
 from chla.model.notes import model_notes
 from chla.progress import track

@@ -19,10 +19,10 @@ from pystac.extensions.projection import ProjectionExtension
 from chla.cache import Cache, update_text
 from chla.files import CATALOGUE, Names, address, file_stem, scratch_beside
 from chla.geography import WGS84, cut_at_180, transformer, wrapped
-from chla.maps import NETCDF, QUICK_LOOK, TRUE_COLOUR
 from chla.maps.grid import Grid, projected_crs
 from chla.maps.read import stacks_of
 from chla.maps.stored import StoredMap, circle_around, simulated_label
+from chla.maps.suffixes import NETCDF, QUICK_LOOK, TRUE_COLOUR
 from chla.progress import track
 
 _PICTURES = {"overview": (QUICK_LOOK, MediaType.PNG), "visual": (TRUE_COLOUR, MediaType.JPEG)}

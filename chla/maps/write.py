@@ -11,11 +11,11 @@ import numpy as np
 from chla.files import COMPOSITE, scratch_beside
 from chla.flags import count_values, flag_attributes, tally
 from chla.geography import metres_per_unit
-from chla.maps import GEOTIFF, NETCDF, QUICK_LOOK, STYLE, TRUE_COLOUR, suffixes_of
 from chla.maps.colours import DISPLAY, display_layer, put_style
 from chla.maps.geotiff import geotiff_writer
 from chla.maps.grid import TILE, MapDescription, Tile, TileSink, projected_crs, tile_windows
 from chla.maps.quicklook import quicklook_writer, true_colour_writer
+from chla.maps.suffixes import GEOTIFF, NETCDF, QUICK_LOOK, STYLE, TRUE_COLOUR, suffixes_of
 from chla.progress import track
 from chla.scenes.netcdf import NETCDF_LOCK
 

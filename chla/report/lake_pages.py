@@ -25,9 +25,9 @@ from chla.files import PAGE, PLACE_SERIES, SERIES, TRENDS, WEEK, Names, address,
 from chla.flags import Flag
 from chla.geography import EARTH_RADIUS_M, WGS84, middle_of, on_sphere, position_label, transformer, wrapped
 from chla.layers import named_thresholds
-from chla.maps import QUICK_LOOK
 from chla.maps.colours import MapColours
 from chla.maps.stored import StoredMap
+from chla.maps.suffixes import QUICK_LOOK
 from chla.progress import track
 from chla.report.html import rendered
 from chla.settings import PageSettings

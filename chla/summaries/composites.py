@@ -13,10 +13,10 @@ import numpy as np
 from chla.files import COMPOSITE, Ownership, digest
 from chla.flags import Flag, has, is_clear
 from chla.layers import describe_layers, named_thresholds
-from chla.maps import SUFFIX_OF_FORMAT, suffixes_of
 from chla.maps.grid import FORMAT_VERSION, MADE_BY, NOT_COVERED, Grid, MapDescription, Tile, tile_windows
 from chla.maps.read import MapReader, Repeats, common_grid, part_of, stacks_of
 from chla.maps.stored import VERSIONS, StoredMap, circle_around, header_of, listed_attribute, simulated_label
+from chla.maps.suffixes import SUFFIX_OF_FORMAT, suffixes_of
 from chla.parallel import in_threads
 from chla.scenes.rasters import Window
 from chla.settings import CompositeSettings

@@ -17,10 +17,11 @@ from chla.errors import ChlaError
 from chla.flags import Flag, has, is_clear
 from chla.layers import CYANOBACTERIA_INDEX, named_thresholds
 from chla.lognormal import PiecewiseLognormal
-from chla.maps import TRUE_COLOUR, colours
+from chla.maps import colours
 from chla.maps.grid import Grid, Tile
 from chla.maps.read import MapReader, Repeats
 from chla.maps.stored import DISTRIBUTION_LAYERS, VERSIONS, StoredMap, circle_around, distinct_words, listed_attribute
+from chla.maps.suffixes import TRUE_COLOUR
 from chla.progress import track
 from chla.settings import PlaceSettings
 from chla.summaries.error_model import TROPHIC_CLASSES, WaterEstimate, trophic_classes, with_scum, without_wild_ones

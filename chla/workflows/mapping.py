@@ -11,7 +11,7 @@ from chla.archive.ledger import Inventory, Ledger, open_ledger
 from chla.archive.workers import ClusterWorkers, Workers
 from chla.errors import ChlaError
 from chla.files import digest, stamp_of
-from chla.maps import TRUE_COLOUR, suffixes_of
+from chla.maps.suffixes import TRUE_COLOUR, suffixes_of
 from chla.outcome import Outcome, counted
 from chla.scenes.search import existing, listed_scenes, read_in_time
 from chla.settings import MapSettings, SceneSettings
