@@ -36,6 +36,7 @@ HDF5_LOCK = threading.Lock()
 BLOCK_BYTES = 1 << 15
 WHOLE_FILE_BYTES = 1 << 18  # A smaller file costs less in one request than in several.
 _CHUNK_CACHE_BYTES = 1 << 27  # Holds a band of a whole frame, so lakes that share a chunk unpack it once.
+_TIE_ROW_STEP = 8  # Every row has tie points, which is more than it takes to find a lake.
 _TERRAIN_PIXELS = 32  # Tie points ignore terrain, which shifts a lake by up to 7 km.
 _NEAR_LAKE_M = 600  # A cell of a lake's map may take its value from a pixel this far outside.
 _MARGIN_PIXELS = SCREEN_REACH + REACH  # The tests for cloud, shore and blooms look this far.
@@ -61,7 +62,7 @@ def merged(cutouts: Iterable[Cutout]) -> list[Cutout]:
     """With those that overlap made one, so that no lake lies at the edge of another's subset."""
     boxes = np.array([shapely.box(*cutout) for cutout in cutouts])
     while len(joined := shapely.get_parts(shapely.union_all(boxes))) < len(boxes):
-        boxes = shapely.envelope(joined)
+        boxes = shapely.envelope(joined)  # These may overlap others in turn.
     return sorted(Cutout(*map(int, box.bounds)) for box in boxes)
 
 
@@ -77,7 +78,7 @@ class RemoteProduct:
 
         root = service.retrying(manifest)
         self._name = offer.name
-        self._manifest = Manifest.of(Path(), {MANIFEST: lambda: ElementTree.tostring(root)})
+        self._manifest = Manifest.of(Path(), root)
         self._files = {}
         for stream in root.iterfind(".//{*}byteStream"):
             name = stream.findall("{*}fileLocation")[0].attrib["href"].removeprefix("./")
@@ -94,8 +95,8 @@ class RemoteProduct:
         """One for each lake that the product shows. Tie points find it roughly, and the pixels' own positions then."""
         ties = self._files["tie_geo_coordinates.nc"]
         grids = [ties.variables(name, [_WHOLE])[0] for name in _POSITIONS]
-        longitude, latitude = (unpacked(grid.values[::8], grid.attrs) for grid in grids)
-        rows = 8 * self._manifest.tie_steps[0] * np.arange(latitude.shape[0])
+        longitude, latitude = (unpacked(grid.values[::_TIE_ROW_STEP], grid.attrs) for grid in grids)
+        rows = _TIE_ROW_STEP * self._manifest.tie_steps[0] * np.arange(latitude.shape[0])
         columns = self._manifest.tie_steps[1] * np.arange(latitude.shape[1])
         locator = SwathLocator(rows, columns, longitude, latitude)
         rough = {lake: self._around(locator.locate(*lake.footprint)[0], _TERRAIN_PIXELS) for lake in lakes}
@@ -133,9 +134,10 @@ class RemoteProduct:
         return zip(cutouts, map(self._dataset, subsets.values()), strict=True)
 
     def _dataset(self, variables: dict[str, xr.Variable]) -> xr.Dataset:
+        title = "Sentinel-3 OLCI pixels around lakes"
         attributes = {
             "Conventions": "CF-1.11",
-            "title": f"{'Simulated ' * ('_SIM_' in self._name)}Sentinel-3 OLCI pixels around lakes",
+            "title": f"Simulated {title}" if "_SIM_" in self._name else title,
             "history": f"Cut from the product by chla {__version__}",
             "license": "Contains modified Copernicus Sentinel data",
             "product_name": f"{self._name}.SEN3",

@@ -30,8 +30,8 @@ from chla.maps.stored import (
     reading,
     simulated_label,
 )
+from chla.scenes.acquisitions import Acquisition, by_overpass
 from chla.scenes.rasters import Window
-from chla.scenes.search import Acquisition, by_overpass
 
 if TYPE_CHECKING:
     import xarray

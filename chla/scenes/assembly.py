@@ -116,6 +116,7 @@ def _scene_of(dataset: RawDataset, reading: SceneSettings) -> xr.Dataset:
         raise ChlaError(f"{source}: does not say {', or '.join(subjects)}. Give {'; and '.join(options)}.{needed}")
 
     green = bands[green_of(bands)]
+    _check_axes(dataset, green)
     positions = geolocation_of(dataset, green)
     has_flags = any(name in dataset for name in conventions.variables)
     mask = ProductMask(dataset, green.shape, conventions, reading) if has_flags else None
@@ -134,8 +135,10 @@ def _scene_of(dataset: RawDataset, reading: SceneSettings) -> xr.Dataset:
     if not is_level_1:
         read_rrs = partial(decoded_bands, bands, factor=1 if quantity == "rrs" else 1 / math.pi)
         variables |= _reflectance("Rrs", read_rrs, list(bands), green.shape)
-    if at_top := bands if is_level_1 else _checked_bands(dataset, toa_bands(dataset), True, green.shape):
-        rasters |= conditions_in(dataset, green.shape, not has_stale_tie_points(dataset, positions, green.shape))
+    at_top = bands if is_level_1 else _checked_bands(dataset, toa_bands(dataset), zero_is_fill=True, shape=green.shape)
+    if at_top:
+        trusts_tie_points = not has_stale_tie_points(dataset, positions, green.shape)
+        rasters |= conditions_in(dataset, green.shape, trusts_tie_points)
         read_rhot = ToaReflectance(dataset, at_top, quantity == "radiance", rasters.get("sza"))
         variables |= _reflectance("rhot", read_rhot, list(at_top), green.shape)
     if names := [name for name in (*conventions.chlorophyll, PROCESSOR_CHLA) if name in dataset]:
@@ -197,8 +200,18 @@ def _checked_bands(
                 f"{dataset.source}: {name} is {variable.dtype} with no scale, so its reflectance is unknown. "
                 "Export the bands as 32-bit floats."
             )
-        bands[band] = replace(variable, attrs=variable.attrs | {"missing_value": 0}) if zero_is_fill else variable
+        bands[band] = replace(variable, attrs=variable.attrs | {"unprocessed_value": 0}) if zero_is_fill else variable
     return bands
+
+
+def _check_axes(dataset: RawDataset, band: RawArray) -> None:
+    """Raise if an array is transposed, which in a square scene its shape would not show."""
+    for name, array in dataset.arrays.items():
+        if array.shape == band.shape and array.dims != band.dims and array.dims == band.dims[::-1]:
+            raise ChlaError(
+                f"{dataset.source}: {name} has the axes {array.dims}, but the green band has {band.dims}. "
+                "Give all arrays one order, as with xarray's transpose."
+            )
 
 
 def _check_brightness(source: Path, bands: Mapping[int, RawArray], is_toa: bool) -> None:

@@ -116,7 +116,8 @@ def parse_xml(path: Path, data: bytes | None = None) -> ElementTree.Element:
 def central_values(band: RawArray) -> np.ndarray:
     """The physical values around the middle of a raster, in one dimension. Fill and zeros are left out."""
     starts = [max(size - _SAMPLE_SIDE, 0) // 2 for size in band.shape]
-    values = band.decoded(Window(*(slice(start, start + _SAMPLE_SIDE) for start in starts)).grown(0, band.shape))
+    middle = Window(*(slice(start, start + _SAMPLE_SIDE) for start in starts))
+    values = band.decoded(middle.grown(0, band.shape))
     return values[np.isfinite(values) & (values != 0)]
 
 
@@ -135,7 +136,10 @@ def from_user(dataset: xr.Dataset) -> RawDataset:
     """A dataset from xarray, xcube or satpy. satpy describes each band instead of the whole."""
     variables = dict(dataset.variables)
     attrs = dict(dataset.attrs)
-    for band in (variables[name] for name in dataset.data_vars):
+    for name in dataset.data_vars:
+        band = variables[name]
+        if band.dtype.kind == "M" and name not in _TIME_AXES:  # Only a coordinate says when the scene was taken.
+            del variables[name]
         attrs = {key: band.attrs[key] for key in _SATPY_ATTRIBUTES if key in band.attrs} | attrs
         if folder := Path(band.encoding.get("source", "")).parent.name:
             attrs.setdefault("source_folder", folder)
@@ -185,12 +189,9 @@ def time_steps(dataset: RawDataset, first: int = 0) -> Iterator[RawDataset]:
     of_cubes = {axis for array in dataset.arrays.values() if len(array.shape) > 2 for axis in array.dims}
     labels = {axis: array.packed().tolist() for axis, array in _axes(dataset, of_cubes.intersection(_BAND_AXES))}
     dates = [name for name, array in dataset.arrays.items() if array.dtype.kind == "M"]
-    time_axis = None
-    times = [None]
-    for axis, array in _axes(dataset, [*_TIME_AXES, *dates]):
-        if not time_axis and (axis in of_cubes or array.shape in ((), (1,))):
-            time_axis = axis
-            times = _times(array)
+    axes = _axes(dataset, [*_TIME_AXES, *dates])
+    time_axis = next((axis for axis, array in axes if axis in of_cubes or array.shape in ((), (1,))), None)
+    times = _times(dataset.arrays[time_axis]) if time_axis else [None]
     for step in range(first, len(times)):
         rasters = {}
         for name, array in dataset.arrays.items():

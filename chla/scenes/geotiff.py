@@ -81,7 +81,8 @@ def _files_of_scene(path: Path) -> tuple[Path, list[Path]]:
         before, _, after = parts
         # Paths would take far longer to make for a folder that holds years of bands.
         names = [name for name in os.listdir(path.parent) if name.startswith(before) and name.endswith(after)]  # noqa: PTH208
-        alike = [name for name in names if (split_layer_name(name) or ())[::2] == (before, after)]
+        others = filter(None, map(split_layer_name, names))
+        alike = [start + band + end for start, band, end in others if start == before and end == after]
         return path.with_name(f"{before}*{after}"), sorted(map(path.with_name, alike))
     if not _names_its_band_inside(path):
         return path, [path]

@@ -55,8 +55,8 @@ def layout_of(dataset: RawDataset, said_quantity: Quantity | None) -> Layout:
                 raise UnusableSceneError(dataset.source, "has none of OLCI's bands")
             is_said_to_be_rhot = not layout.quantity and said_quantity == "rhot"
             return _rhot(dataset, layout.bands, layout.is_olci) if is_said_to_be_rhot else layout
-    for name in filter(_SPECTRAL.fullmatch, dataset.arrays):
-        raise UnusableSceneError(dataset.source, f"has bands such as {name}, but none that chla can use")
+    if spectral := list(filter(_SPECTRAL.fullmatch, dataset.arrays)):
+        raise UnusableSceneError(dataset.source, f"has bands such as {spectral[0]}, but none that chla can use")
     raise NotASceneError(dataset.source)
 
 

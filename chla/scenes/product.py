@@ -13,15 +13,11 @@ import xarray as xr
 from chla.bands import LEVEL_1, bands_in, rrs_names
 from chla.files import digest
 from chla.geography import distance_between, known_on_sphere, middle_of, on_sphere
+from chla.scenes.acquisitions import Acquisition, by_overpass
 from chla.scenes.assembly import scenes_at
 from chla.scenes.positions import SwathLocator, tie_points
 from chla.scenes.rasters import files_kept_open
-from chla.scenes.scene import (
-    DATE_ONLY,
-    source_of,
-    values_of,
-)
-from chla.scenes.search import Acquisition, by_overpass
+from chla.scenes.scene import DATE_ONLY, source_of, values_of
 from chla.scenes.windows import input_names
 from chla.settings import SceneSettings
 
@@ -78,7 +74,8 @@ class Product:
 
     def record(self) -> dict[str, Any]:
         """As JSON values. Of a dataset only the description is kept."""
-        return {name: getattr(self, name) for name in (*_PLAIN_FIELDS, "centre", "shape", "inputs")} | {
+        as_they_are = {name: getattr(self, name) for name in (*_PLAIN_FIELDS, "centre", "shape", "inputs")}
+        return as_they_are | {
             "path": str(self.path),
             "where": str(self.where) if isinstance(self.where, Path) else "",
             "reading": self.reading.model_dump(mode="json"),

@@ -73,6 +73,7 @@ class BlockCache:
         self._locks: dict[Raster, threading.Lock] = defaultdict(threading.Lock)
 
     def move_to(self, block: Window) -> None:
+        """Only while no thread is reading."""
         rows, columns = self._block
         last_rows = slice(max(rows.stop - self._overlap, rows.start), rows.stop)
         last_columns = slice(max(columns.stop - self._overlap, columns.start), columns.stop)
@@ -84,8 +85,9 @@ class BlockCache:
 
     def load(self, raster: Raster, wait: bool = True) -> None:
         """Without `wait`, what another thread is loading is left to it."""
-        if wait or not self._locks[raster].locked():
-            with self._locks[raster]:
+        lock = self._locks[raster]
+        if wait or not lock.locked():
+            with lock:
                 if raster not in self._values:
                     self._values[raster] = raster(self._block)
 
@@ -197,7 +199,7 @@ def unpacked(packed: np.ndarray, attrs: Mapping, factor: float = 1.0, out: np.nd
     is_unsigned = native.kind == "i" and str(attrs.get("_Unsigned")).lower() == "true"
     meant = packed.view(f"u{native.itemsize}") if is_unsigned else packed
     scale = (_number(attrs, "scale_factor") or 1) * factor
-    fills = {_number(attrs, "_FillValue"), _number(attrs, "missing_value")}
+    fills = {_number(attrs, name) for name in ("_FillValue", "missing_value", "unprocessed_value")}
     with np.errstate(over="ignore"):  # A fill value may lie beyond float32.
         gaps = [_is_fill(packed, fill) for fill in fills if fill is not None and not math.isnan(fill)]
         if scale != 1 or packed is not values:
@@ -222,7 +224,7 @@ def decoded_bands(
     """Physical values of some bands, times `factor`, shape (bands, rows, columns)."""
     wanted = [arrays[band] for band in bands]
     values = np.empty((len(bands), *window.shape), np.float32)
-    pixels = 0 if wanted[0].is_interleaved else values[0].size
+    pixels = 0 if wanted[0].is_interleaved else values[0].size  # Each thread would read all interleaved bands.
     with files_kept_open():
         if cache := block_cache.get():  # The threads that come to a new block share its bands out among them.
             for array in wanted:

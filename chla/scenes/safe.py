@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
@@ -57,11 +58,8 @@ class Manifest:
     tie_steps: tuple[int, int]
 
     @classmethod
-    def of(cls, path: Path, members: Mapping[str, Fetch]) -> "Manifest":
-        if MANIFEST not in members:
-            raise ChlaError(f"{path}: has no {MANIFEST}. Give a whole Sentinel-3 product, as it was downloaded.")
-        fetch = members[MANIFEST]
-        root = parse_xml(path / MANIFEST, bytes(fetch()) if fetch else None)
+    def of(cls, path: Path, root: Element) -> "Manifest":
+        """From the XML of the product at `path`."""
         elements = {element.tag.rpartition("}")[2]: element for element in reversed(list(root.iter()))}
 
         def text(name: str, child: str = ".", pattern: str = ".+") -> str:
@@ -94,7 +92,10 @@ class Manifest:
 def open_safe(path: Path) -> RawDataset:
     """One dataset of the files in a folder or zip. Its variables are named as SNAP names them."""
     members = dict.fromkeys(file.name for file in path.iterdir()) if path.is_dir() else _zip_members(path)
-    manifest = Manifest.of(path, members)
+    if MANIFEST not in members:
+        raise ChlaError(f"{path}: has no {MANIFEST}. Give a whole Sentinel-3 product, as it was downloaded.")
+    unzip = members[MANIFEST]
+    manifest = Manifest.of(path, parse_xml(path / MANIFEST, bytes(unzip()) if unzip else None))
     origin = manifest.origin
     files = {name: NetcdfFile(path / name, fetch) for name, fetch in members.items()}
     try:
@@ -114,9 +115,11 @@ def _annotations(path: Path, files: Mapping[str, NetcdfFile], manifest: Manifest
     rows, columns = manifest.tie_steps
     contents = CONTENTS[manifest.origin.level] | {"tie_geo_coordinates.nc": ["latitude", "longitude"]}
     for file, names in contents.items():
-        if file not in files and file not in ("tie_meteo.nc", "tie_geo_coordinates.nc"):
+        if file not in files and file in ("tie_meteo.nc", "tie_geo_coordinates.nc"):
+            continue
+        if file not in files:
             raise ChlaError(f"{path}: lacks {file}. Download or unpack the whole product again.")
-        for name in names if file in files else ():
+        for name in names:
             is_raster = not file.startswith("tie_") and name not in ("solar_flux", "lambda0")
             array = files[file].dataset.array(name, manifest.shape if is_raster else None)
             if file.startswith("tie_"):
@@ -165,9 +168,10 @@ def _zip_members(path: Path) -> dict[str, Fetch]:
     others = (MANIFEST, "chl_nn.nc", *CONTENTS["1"])
     wanted = {name: entry for name, entry in inside.items() if name in others or MEMBER.fullmatch(name)}
     sizes = {name: entry.file_size for name, entry in wanted.items()}
-    limits = {MANIFEST: MAX_XML_BYTES, "the product": _MAX_UNPACKED_BYTES}
-    for name, size in (sizes | {"the product": sum(sizes.values())}).items():
-        if size > (limit := limits.get(name, _MAX_MEMBER_BYTES)):
+    sizes["the product"] = sum(sizes.values())
+    for name, size in sizes.items():
+        limit = {MANIFEST: MAX_XML_BYTES, "the product": _MAX_UNPACKED_BYTES}.get(name, _MAX_MEMBER_BYTES)
+        if size > limit:
             raise ChlaError(
                 f"{path}: {name} unpacks to over {limit >> 20:,} MiB, far more than OLCI's do. "
                 "Check its source. If you trust it, unpack it and give the folder."

@@ -186,7 +186,8 @@ def in_tiles(
         block_cache.set(cache)
         return work(tile, read_patch(scene, names, tile, device=device))
 
-    for block, chunks in zip(blocks(scene), tiles(shape_of(scene), block_shape(scene)), strict=False):
+    whole_chunks = tiles(shape_of(scene), block_shape(scene))  # What each block needs that no earlier one has read.
+    for block, chunks in zip(blocks(scene), whole_chunks, strict=False):
         cache.move_to(chunks.moved(*corner))
         yield from in_threads(lambda tile: copy_context().run(work_on, tile), _tiles_in(block))
 
@@ -216,11 +217,15 @@ def read_patches(
     for key, window in windows.items():
         groups[window.rows.start // height, window.columns.start // width][key] = window
     for group in groups.values():
-        by_axis = zip(*group.values(), strict=True)
-        whole = Window(*(slice(min(each.start for each in axis), max(each.stop for each in axis)) for axis in by_axis))
+        rows, columns = zip(*group.values(), strict=True)
+        whole = Window(_span_of(rows), _span_of(columns))
         patch = read_patch(scene, names, whole, lakes)
         for key, window in group.items():
             yield key, patch.cut(window.within(whole))
+
+
+def _span_of(slices: Sequence[slice]) -> slice:
+    return slice(min(each.start for each in slices), max(each.stop for each in slices))
 
 
 def clear_patches(

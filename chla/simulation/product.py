@@ -122,9 +122,8 @@ class SimulatedProduct:
         attributes = self._format(name)
         dtype = np.dtype(attributes.pop("type"))
         fill = attributes.pop("fill", None)
-        dimensions = attributes.pop(
-            "dimensions", ["tie_rows", "tie_columns"] if is_on_tie_points else ["rows", "columns"]
-        )
+        of_raster = ["tie_rows", "tie_columns"] if is_on_tie_points else ["rows", "columns"]
+        dimensions = attributes.pop("dimensions", of_raster)
         if "add_offset" in attributes:  # Bands unpack to single precision.
             attributes |= {key: np.float32(attributes[key]) for key in ("scale_factor", "add_offset")}
         sizes = {"rows": self.swath.rows, "columns": self.swath.columns, "bands": len(self.bands), "wind_vectors": 2}

@@ -34,6 +34,27 @@ def test_water_reflectance_is_divided_by_pi_and_zero_is_no_value(tmp_path):
     assert scene["time"] == np.datetime64("2021-05-05T09:30:00.5")
 
 
+def test_a_stated_missing_value_holds_beside_zero(tmp_path):
+    dataset = xr.load_dataset(write_c2rcc(tmp_path / "a.nc"))
+    dataset["rhow_16"][0, 0] = 9999
+    dataset["rhow_16"].attrs["missing_value"] = 9999
+
+    assert np.isnan(chla.open_scene(dataset)["Rrs"].sel(band=779)[:2, 0]).all()
+
+
+def test_a_date_among_the_data_is_not_the_scenes_time(tmp_path):
+    dataset = xr.load_dataset(write_c2rcc(tmp_path / "a.nc")).assign(processed=np.datetime64("2023-01-02T03", "ns"))
+
+    assert chla.open_scene(dataset)["time"] == np.datetime64("2021-05-05T09:30:00.5")
+
+
+def test_a_square_scene_with_one_array_transposed_is_refused(tmp_path):
+    square = xr.load_dataset(write_c2rcc(tmp_path / "a.nc")).isel(lat=slice(2))
+
+    with pytest.raises(ChlaError, match=r"c2rcc_flags has the axes \('lon', 'lat'\)"):
+        chla.open_scene(square.assign(c2rcc_flags=square["c2rcc_flags"].T))
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
