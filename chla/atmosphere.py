@@ -13,6 +13,7 @@ from chla.arrays import Array, library_of
 SEA_LEVEL_PRESSURE = 1013.25  # hPa.
 #: What stands in for a condition that is not known: a mid-latitude morning, as OLCI sees it.
 USUAL_CONDITIONS = {"sza": 45.0, "vza": 25.0, "raa": 90.0, "pressure": 990.0, "ozone": 0.0066, "water_vapour": 20.0}
+_MAX_SZA = 87.0  # Nearer to the horizon, the path through flat air would grow without end.
 _OZONE_IN_ATM_CM = 1 / 0.021414  # Per kg m^-2.
 _VAPOUR_IN_CM = 0.1  # Likewise.
 
@@ -84,6 +85,8 @@ class Air:
     def of(cls, inputs: Mapping[str, Array]) -> "Air":
         """From those of `chla.bands.CONDITIONS` that are among the inputs. The others take their usual values."""
         conditions = {name: inputs.get(name, usual) for name, usual in USUAL_CONDITIONS.items()}
+        if not isinstance(conditions["sza"], float):
+            conditions["sza"] = conditions["sza"].clip(None, _MAX_SZA)
         sun, view, azimuth = (conditions[name] * (math.pi / 180) for name in ("sza", "vza", "raa"))
         sun_cosine = _apply("cos", sun)
         view_cosine = _apply("cos", view)

@@ -183,20 +183,24 @@ def _whole_map(setup: JobSetup, job: MapJob, layers: Layers) -> Draft:
         return swath, positions(product)  # Only now, when the blocks that were read have left room for them.
 
     def more_may_come(window: Window) -> bool:
-        return any(later.first_guesses(grid, window) for later in footprints)
+        return any(footprint.first_guesses(grid, window) for footprint in later_footprints)
 
-    def tiles() -> Iterator[Tile]:
-        for product in products:
-            footprints.pop(0)
-            yield from mosaic.add(product, *(first.pop() if first else estimates(product)), more_may_come)
+    def tiles(swath: Swath, nearest: NearestPixels) -> Iterator[Tile]:
+        yield from mosaic.add(products[0], swath, nearest, more_may_come)
+        del swath, nearest
+        for product in products[1:]:
+            later_footprints.pop(0)
+            yield from mosaic.add(product, *estimates(product), more_may_come)
 
-    footprints = [positions(product).footprint for product in products[1:]]
-    first = [estimates(products[0])]
-    footprints.insert(0, first[0][1].footprint)
+    later_footprints = [positions(product).footprint for product in products[1:]]
+    swath, nearest = estimates(products[0])
+    footprints = [nearest.footprint, *later_footprints]
+    all_tiles = tiles(swath, nearest)
+    del swath, nearest  # So that they go as soon as their tiles are made.
     west, south, east, north = zip(*(each.bounds(crs) for each in footprints), strict=True)
     grid = Grid.covering((min(west), min(south), max(east), max(north)), crs, resolution, str(job.overpass.first.path))
     mosaic = Mosaic(grid, len(layers))
-    return _write(setup, job.tasks[0], job.overpass, grid, layers, tiles())
+    return _write(setup, job.tasks[0], job.overpass, grid, layers, all_tiles)
 
 
 def _lake_maps(setup: JobSetup, job: MapJob, layers: Layers) -> Iterator[Draft]:
@@ -246,8 +250,8 @@ def _write(setup: JobSetup, task: MapTask, seen: Overpass, grid: Grid, layers: L
 def _map_name(seen: Overpass) -> str:
     """The name, without a suffix, of the map made from these granules."""
     first = seen.first
-    name = f"{first.time.astype('datetime64[s]').item():%Y%m%dT%H%M%S}Z_{first.attrs['platform']}"
-    name += f"_{first.attrs['processor']}"
+    time = first.time.astype("datetime64[s]").item()
+    name = f"{time:%Y%m%dT%H%M%S}Z_{first.attrs['platform']}_{first.attrs['processor']}"
     if first.is_coarse:
         name += "_RR"
     if first.attrs["extent"] == "subset":  # Subsets of one overpass must not overwrite each other.
@@ -271,10 +275,10 @@ def _map_attributes(seen: Overpass, lake: Lake | None, model: Model, estimator: 
     is_guessed = DATE_ONLY in first.attrs["caution"]
     solar_time = time + timedelta(hours=first.centre[0] / 15)  # Its date is the one that was given.
     when = f"{solar_time:%Y-%m-%d}" if is_guessed else f"{time:%Y-%m-%d %H:%M} UTC"
-    title = ", ".join(["Chlorophyll-a", *([lake.name] if lake else []), when])
-    is_simulated = first.is_simulated
-    if is_simulated or card.is_simulated:
-        title = f"{'Simulated data' if is_simulated else 'Model of simulated data'}. {title}"
+    title = f"Chlorophyll-a, {lake.name}, {when}" if lake else f"Chlorophyll-a, {when}"
+    is_simulated = first.is_simulated or card.is_simulated
+    if is_simulated:
+        title = f"{'Simulated data' if first.is_simulated else 'Model of simulated data'}. {title}"
     attributes = {
         "title": title,
         "time_coverage_start": f"{time.isoformat()}Z",
@@ -283,7 +287,7 @@ def _map_attributes(seen: Overpass, lake: Lake | None, model: Model, estimator: 
         "source": listed("product", ", "),
         **{name: listed(name) for name in ("platform", "sensor", "processor", "collection", "timeliness")},
         "reduced_resolution": json.dumps(first.is_coarse),
-        "simulated": json.dumps(is_simulated or card.is_simulated),
+        "simulated": json.dumps(is_simulated),
         "comment": listed("caution") and f"The scene has {listed('caution', '; ')}.",
         "model": model.fingerprint,
         "model_origin": card.origin,
@@ -306,6 +310,7 @@ def _sampled_dates(lake: Lake, product: Product, estimator: Estimator) -> int:
     number = estimator.lake_index.of_outline(lake)
     if number is None:  # Positions decide, so its middle stands for it.
         middle = lake.coarse_outline.representative_point()
-        number = int(estimator.lake_index.at(*transformer(lake.crs, WGS84).transform(*np.array(middle.xy))).item())
+        longitude, latitude = transformer(lake.crs, WGS84).transform(*np.array(middle.xy))
+        number = int(estimator.lake_index.at(longitude, latitude).item())
     known = estimator.card.lakes
     return known[number].dates if 0 <= number < len(known) else 0

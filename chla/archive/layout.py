@@ -54,7 +54,8 @@ def named_for_folder(lakes: Sequence[Lake], ledger: Ledger) -> tuple[list[Lake],
         names = _names_in_use(lakes, examples, reader)
     taken = {folder.casefold() for folder in examples}
     notes = []
-    for lake in (lake for lake in lakes if lake not in names):
+    new_lakes = [lake for lake in lakes if lake not in names]
+    for lake in new_lakes:
         choices = [lake.name, lake.place_name, f"{lake.place_name} {digest(lake.outline.wkb_hex)[:6]}"]
         names[lake] = next((name for name in choices if file_stem(name).casefold() not in taken), choices[-1])
         taken.add(file_stem(names[lake]).casefold())

@@ -25,23 +25,6 @@ _MASKED_BLOOM = -1
 DISPLAY = {"display": {"long_name": "for drawing only: chla_median, or -1 where a possible surface bloom was masked"}}
 # QGIS blends linearly between stops, so a log scale needs many. That at 0 keeps the bloom's colour from clean water.
 _STOPS = (0, 0.3, 0.5, 1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300)
-_STYLE = """\
-<!DOCTYPE qgis PUBLIC 'http://mrcc.com/qgis.dtd' 'SYSTEM'>
-<qgis version="3.22.0" styleCategories="Symbology">
-  <pipe>
-    <rasterrenderer type="singlebandpseudocolor" band="{band}" opacity="1" alphaBand="-1"
-                    classificationMin="{lowest}" classificationMax="{highest}">
-      <rastershader>
-        <colorrampshader colorRampType="INTERPOLATED" classificationMode="1" clip="0"
-                         minimumValue="{lowest}" maximumValue="{highest}">
-{items}
-          <rampLegendSettings useContinuousLegend="0"/>
-        </colorrampshader>
-      </rastershader>
-    </rasterrenderer>
-  </pipe>
-</qgis>
-"""
 _STYLE_OF_0_2 = "cbe50ae7d41766263213568abdd786c372cf70fade6496454869b97ecc46cab3"  # Its SHA-256.
 
 
@@ -113,7 +96,8 @@ def qgis_style(band: int) -> bytes:
         f'          <item value="{value}" label="{label}" color="{colours[index]}" alpha="255"/>'
         for value, label, index in stops
     ]
-    return _STYLE.format(band=band, lowest=_MASKED_BLOOM, highest=HIGHEST, items="\n".join(items)).encode()
+    template = Path(__file__).with_name("style.qml").read_text(encoding="utf-8")
+    return template.format(band=band, lowest=_MASKED_BLOOM, highest=HIGHEST, items="\n".join(items)).encode()
 
 
 def put_style(path: Path, layers: int, scratch: Path) -> None:

@@ -29,6 +29,7 @@ _LAYOUT = (
     b"LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
     b"BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n "
 )
+_BYTES_IN_MEMORY = 16 << 20  # Of compressed blocks. More than that wait in a file.
 _ASCII = 2
 _FIRST_GEO_TAG = 33550
 _CRS_TAG = 34735
@@ -41,7 +42,7 @@ _Place = tuple[int, int, int]
 def geotiff_writer(path: Path, description: MapDescription) -> Iterator[TileSink]:
     """One float32 band for each layer, then `DISPLAY` and `flag`. NaN is nodata."""
     geo_tags = _geo_tags(description)
-    with SpooledTemporaryFile(1 << 24, dir=path.parent) as spool:
+    with SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=str(path.parent)) as spool:
         pyramid = _Pyramid(description.grid.shape, len(description.layers) + 2, spool)
         yield pyramid.add
         pyramid.save(path, geo_tags)
@@ -71,8 +72,9 @@ class _Pyramid:
         for top in range(0, tile.flag.shape[0], side):
             for left in range(0, tile.flag.shape[1], side):
                 part = np.s_[top : top + side, left : left + side]
+                height, width = tile.flag[part].shape
                 block = self._blank()
-                cells = block[: tile.flag[part].shape[0], : tile.flag[part].shape[1]]
+                cells = block[:height, :width]
                 cells[..., :-2] = np.moveaxis(tile.values, 0, -1)[part]
                 cells[..., -2] = display[part]
                 cells[..., -1] = tile.flag[part]
@@ -91,7 +93,7 @@ class _Pyramid:
         with tifffile.TiffFile(header) as tiff:
             for page, spans in reversed(list(zip(tiff.pages, levels, strict=True))):
                 sizes = np.array(spans)[:, 1]
-                ends = position + np.cumsum(sizes + 8)
+                ends = position + np.cumsum(4 + sizes + 4)
                 page.aspage().tags["TileOffsets"].overwrite((ends - sizes - 4).tolist())
                 page.aspage().tags["TileByteCounts"].overwrite(sizes.tolist())
                 position = ends[-1]
@@ -132,7 +134,8 @@ class _Pyramid:
         if above not in self._unfinished:
             self._unfinished[above] = self._blank()
         half = self._side // 2
-        self._unfinished[above].reshape(2, half, 2, half, -1)[row % 2, :, column % 2] = block[::2, ::2]
+        quarters = self._unfinished[above].reshape(2, half, 2, half, -1)
+        quarters[row % 2, :, column % 2] = block[::2, ::2]
         self._quarters_to_come[above] -= 1
         if self._quarters_to_come[above]:
             return {place: block}

@@ -95,7 +95,8 @@ def _draw(values: np.ndarray, flag: np.ndarray, description: MapDescription) -> 
         _text(draw, right, _TOP + number * pitch - 20, label)
         image.paste(_panel(colours, flag, _SIDE_PANEL, pitch - _GAP), (right, _TOP + number * pitch))
     _draw_axes(draw, description.grid, main.size)
-    _draw_key(image, _TOP + height + 34, main.width / (description.grid.shape[1] * description.grid.cell_metres / 1000))
+    width_km = description.grid.shape[1] * description.grid.cell_metres / 1000
+    _draw_key(image, _TOP + height + 34, main.width / width_km)
     return image
 
 
@@ -109,13 +110,15 @@ def _model(attributes: dict[str, str], flag: np.ndarray) -> str:
 def _panel(colours: np.ndarray, flag: np.ndarray, width: int, height: int) -> Image.Image:
     """The cells' palette indices, as large as fits, with the shoreline and cautions drawn over them."""
     zoom = min(width / flag.shape[1], height / flag.shape[0])
-    rows, columns = (((np.arange(max(int(size * zoom), 1)) + 0.5) / zoom).astype(int) for size in flag.shape)
+    pixel_centres = (np.arange(max(int(size * zoom), 1)) + 0.5 for size in flag.shape)
+    rows, columns = ((centres / zoom).astype(int) for centres in pixel_centres)
 
     def enlarged(cells: np.ndarray) -> np.ndarray:
         return cells.take(columns, 1, mode="clip").take(rows, 0, mode="clip")
 
     pixels = enlarged(colours)
-    pixels[::4, ::4][enlarged(has(flag, _DOUBTED) & is_clear(flag))[::4, ::4]] = PAPER
+    is_doubted = enlarged(has(flag, _DOUBTED) & is_clear(flag))
+    pixels[::4, ::4][is_doubted[::4, ::4]] = PAPER
     bloom = has(flag, Flag.POSSIBLE_SURFACE_BLOOM)
     if bloom.any():
         stripes = np.add.outer(np.arange(len(rows)), np.arange(len(columns))) % 7 < 3  # The estimate shows between.

@@ -28,8 +28,12 @@ _TIME_UNITS = {
 
 def write_files(paths: Mapping[str, Path], description: MapDescription, tiles: Iterable[Tile]) -> dict[str, int]:
     """Write each suffix's format straight to its path, and count the cells by what their flags say."""
-    writers = {GEOTIFF: geotiff_writer, NETCDF: netcdf_writer, QUICK_LOOK: quicklook_writer}
-    writers[TRUE_COLOUR] = true_colour_writer
+    writers = {
+        GEOTIFF: geotiff_writer,
+        NETCDF: netcdf_writer,
+        QUICK_LOOK: quicklook_writer,
+        TRUE_COLOUR: true_colour_writer,
+    }
     histogram = Counter[int]()
     with ExitStack() as stack:
         sinks = [stack.enter_context(writers[suffix](path, description)) for suffix, path in paths.items()]

@@ -206,5 +206,6 @@ class Region:
 
     def uncorrected(self, fallback: Reading) -> Reading:
         """A copy of the networks' reading, widened."""
-        copied = PiecewiseLognormal(fallback.distribution.log_median * 1, fallback.distribution.spreads * self.widening)
+        own = fallback.distribution
+        copied = PiecewiseLognormal(own.log_median * 1, own.spreads * self.widening)  # `* 1` copies in either library.
         return Reading(fallback.features, copied, fallback.strangeness * 1)

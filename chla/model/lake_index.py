@@ -160,14 +160,16 @@ class LakeIndex:
             if len(near):
                 distance, nearest = _nearest(water[near], own[:, 0], own[:, 1])
                 is_touching = distance < 1.5 * locator.pixel_size + self.lakes[int(number)].site_error
-                joined = water[np.isin(bodies, bodies[near[nearest[is_touching]]])]
+                sampled_bodies = bodies[near[nearest[is_touching]]]
+                joined = water[np.isin(bodies, sampled_bodies)]
                 waters.append(np.column_stack([joined, _nearest(own, joined[:, 0], joined[:, 1])[0]]))
         # Water that joins several sampled lakes goes to the one with the nearest site.
         found = np.concatenate(waters)
         found = found[found[:, 3] < NAMESAKE_M]
-        found = found[np.argsort(found[:, 3]), :3]
+        nearest_first = found[np.argsort(found[:, 3]), :3]
+        positions = nearest_first[:, 0] + 1j * nearest_first[:, 1]
         index = copy(self)
-        index._waters = found[np.unique(found[:, 0] + 1j * found[:, 1], return_index=True)[1]]
+        index._waters = nearest_first[np.unique(positions, return_index=True)[1]]
         return index
 
 

@@ -127,9 +127,20 @@ def test_a_position_that_is_not_in_degrees_is_refused(model, frame):
         model.predict_spectra(frame, longitude=-38.1, latitude=176.3)
 
 
+SCUM = [0.2, 0.19, 0.15, 0.11, 0.1, 0.11, 0.06, 0.045, 0.043, 0.042, 0.12, 0.13, 0.13, 0.1, 0.09, 0.06, 0.05]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sun_on_the_horizon_gives_a_flagged_number(bundled):
+    table = pd.DataFrame([SCUM], columns=rhot_names()).assign(sza=89.9, vza=20, ozone=0.02)
+
+    result = bundled.predict_spectra(table)
+
+    assert np.isfinite(result).all(axis=None) and result["flag"][0] & chla.Flag.UNFAMILIAR_SPECTRUM.value
+
+
 def test_a_blank_angle_does_not_hide_a_bloom(bundled):
-    scum = [0.2, 0.19, 0.15, 0.11, 0.1, 0.11, 0.06, 0.045, 0.043, 0.042, 0.12, 0.13, 0.13, 0.1, 0.09, 0.06, 0.05]
-    table = pd.DataFrame([scum, scum], columns=rhot_names()).assign(sza=[40, np.nan], vza=20)
+    table = pd.DataFrame([SCUM, SCUM], columns=rhot_names()).assign(sza=[40, np.nan], vza=20)
 
     assert (bundled.predict_spectra(table)["flag"] & chla.Flag.POSSIBLE_SURFACE_BLOOM.value).all()
 
