@@ -11,12 +11,13 @@ import pandas as pd
 import xarray as xr
 from bokeh import models
 from bokeh.events import DocumentReady, DoubleTap, RangesUpdate, Tap, ValueSubmit
-from bokeh.models import Column, ColumnDataSource, Div
+from bokeh.models import ColumnDataSource, Div
 from bokeh.plotting import figure
 from pyproj import Geod
 
-from chla import ChlaError, Flag, LayerSettings, MapColours, Model, distribution_of
-from chla.explorer.page import BLUE, INK, MUTED, ORANGE, Post, Tab, button, chance, figures, fragment
+from chla import ChlaError, Flag, LayerSettings, MapColours, Model
+from chla.explorer.page import INK, Post, Tab, button, fragment
+from chla.explorer.pixel_charts import DistributionChart, SpectrumChart
 
 _ASPECT = 1.15  # Of the map's width to its height.
 _LAYERS = {"chla_median": "Median", "chla_lower": "Lower bound", "chla_upper": "Upper bound"}
@@ -160,7 +161,10 @@ class SceneView:
         self._swath = estimates.swath
         self._tab = tab
         self._colours = MapColours()
-        self._about_pixel = {"summary": Div(), "samples": Div(), "distribution": Column(), "spectrum_chart": Column()}
+        self._distribution = DistributionChart(estimates.settings.threshold)
+        self._spectrum = SpectrumChart(estimates.quantity, bool(estimates.model.training_spectra))
+        charts = {"distribution": self._distribution.part, "spectrum_chart": self._spectrum.part}
+        self._about_pixel = {"summary": Div(), "samples": Div(), **charts}
         self._message = Div()
         self._thinning = Div()
         self._layer = models.RadioButtonGroup(labels=list(_LAYERS.values()), active=0)
@@ -254,8 +258,8 @@ class SceneView:
     def _show(self, pixel: PixelDetails) -> None:
         self._message.text = ""
         parts = self._about_pixel
-        parts["distribution"].children = [_distribution_chart(pixel, self._estimates.settings)]
-        parts["spectrum_chart"].children = [_spectrum_chart(pixel, self._estimates.quantity)]
+        self._distribution.show(None if pixel.is_blank else pixel.layers, pixel.similar["chla"].tolist())
+        self._spectrum.show(pixel.spectrum, pixel.nearest)
         for name in "samples", "summary":
             parts[name].text = fragment(name, pixel, self._estimates)
         for part in parts.values():
@@ -263,55 +267,3 @@ class SceneView:
 
     def _complain(self, sentence: str) -> None:
         self._message.text = fragment("problem", sentence)
-
-
-def _distribution_chart(pixel: PixelDetails, settings: LayerSettings) -> figure | Div:
-    """Chlorophyll-a on a log axis, with its interval, the thresholds, and the measurements of similar samples."""
-    if pixel.is_blank:
-        return Div(text="This pixel has no estimate.")
-    distribution = distribution_of(pixel.layers)
-    edges = np.geomspace(distribution.quantile(0.001).item(), distribution.quantile(0.999).item(), 91)
-    above = distribution.exceedance(edges)[:, 0]
-    bars = pd.DataFrame({"left": edges[:-1], "right": edges[1:], "height": np.diff(above) / np.diff(above).min()})
-    is_inside = np.sqrt(bars["left"] * bars["right"]).between(pixel.layers["chla_lower"], pixel.layers["chla_upper"])
-    bars["colour"] = np.where(is_inside, BLUE, "#b4d0e5")
-    bars["tip"] = [f"Chance of more than {figures(edges[bar])}: {chance(above[bar])}" for bar in bars.index]
-    measured = pixel.similar["chla"].tolist()
-    low = min(*edges, *measured) / 1.5
-    high = max(*edges, *measured) * 1.5
-
-    plot = figure(x_axis_type="log", x_range=(low, high), y_range=(0, 1.2), y_axis_type=None, tools=[])
-    steps = (1, 2, 5) if high / low < 3000 else (1,)
-    ticks = [float(f"{step}e{power}") for power in range(-6, 7) for step in steps]
-    plain = models.CustomJSTickFormatter(code="return String(tick)")
-    plot.xaxis.update(axis_label="chlorophyll-a (mg m⁻³)", ticker=ticks, formatter=plain)
-    plot.grid.visible = False
-    drawn = plot.quad("left", "right", "height", 0, source=ColumnDataSource(bars, name="bars"), color="colour")
-    plot.add_tools(models.HoverTool(renderers=[drawn], mode="vline", tooltips="@tip", attachment="above"))
-    limits = list(settings.threshold)
-    plot.segment(limits, 0, limits, 1.08, color=INK, line_dash="dashed")
-    plot.text(limits, 1.08, [f"{limit:g}" for limit in limits], text_align="center", text_color=INK)
-    plot.scatter(measured, 0.05, size=10, fill_color=ORANGE, line_color="white")
-    return plot
-
-
-def _spectrum_chart(pixel: PixelDetails, quantity: str) -> figure | Div:
-    """Rrs or rhot by wavelength, over the spectra of the nearest samples."""
-    if pixel.spectrum.empty:
-        return Div(text="The scene has no reflectance here.")
-    label = "Rrs (sr⁻¹)" if quantity == "Rrs" else "top-of-atmosphere reflectance"
-    plot = figure(x_axis_label="wavelength (nm)", y_axis_label=label, tools=[])
-    plot.yaxis.formatter.use_scientific = False
-    plot.hspan(0, line_color=MUTED, line_alpha=0.5)
-    if len(pixel.nearest):
-        spectra = pixel.nearest.filter(like=f"{quantity}_")
-        bands = [int(name.removeprefix(f"{quantity}_")) for name in spectra]
-        others = ColumnDataSource(
-            {"xs": [bands] * len(spectra), "ys": list(spectra.to_numpy())}, name="similar_spectra"
-        )
-        plot.multi_line(source=others, color=ORANGE, alpha=0.55, line_width=1.3, legend_label="nearest samples")
-    own = ColumnDataSource({"x": pixel.spectrum.index, "y": pixel.spectrum}, name="spectrum")
-    plot.line(source=own, color=BLUE, line_width=2.5, legend_label="this pixel")
-    dots = plot.scatter(source=own, color=BLUE, size=6)
-    plot.add_tools(models.HoverTool(renderers=[dots], tooltips="@x nm: @y{0.00000}"))
-    return plot

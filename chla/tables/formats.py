@@ -1,6 +1,7 @@
 """From a file to its cells, before any header is known. The format is told by what the file holds."""
 
 import io
+import json
 import re
 import zipfile
 import zlib
@@ -78,6 +79,18 @@ def check_size(path: Path, size: int = 0, rows: int = 0, columns: int = 0) -> No
 
 def check_archive(path: Path, archive: zipfile.ZipFile) -> None:
     check_size(path, sum(member.file_size for member in archive.infolist()))
+
+
+def check_features(path: Path, count: int) -> None:
+    """Refuse GeoJSON of which only `count` features were read. GDAL silently passes over one with a wrong type."""
+    text = path.read_bytes() if path.suffix.lower().endswith("json") else b""
+    if text.count(b'"geometry"') <= count:
+        return
+    with suppress(ValueError, KeyError, TypeError):  # GDAL reads other kinds of JSON too.
+        features = json.loads(text)["features"]
+        if len(features) > count:
+            problem = f"only {count:,} of its {len(features):,} features can be read."
+            raise ChlaError(f'{path}: {problem} Each needs "type": "Feature". Mend the file, or export it again.')
 
 
 def contents_of(path: Path, settings: TableSettings) -> dict[str, Contents]:
@@ -176,11 +189,23 @@ def _worksheet_rows(path: Path, book: CalamineWorkbook, name: str) -> Rows:
 
 
 def _parquet(path: Path) -> pd.DataFrame:
+    """Columns keep Arrow's types, to be written again as they came."""
     with pyarrow.parquet.ParquetFile(path) as file:
         check_size(path, rows=file.metadata.num_rows, columns=file.metadata.num_columns)
-        # Columns keep Arrow's types, to be written again as they came. Lists become text.
-        kept = {kind: pd.ArrowDtype(kind) for kind in file.schema_arrow.types if not pa.types.is_nested(kind)}
-        return file.read().to_pandas(types_mapper=kept.get, ignore_metadata=True)
+        schema = file.schema_arrow
+        # pandas would take a blank in Arrow's categories for the last of them, so those become its own.
+        kept = {kind: pd.ArrowDtype(kind) for kind in schema.types if not pa.types.is_dictionary(kind)}
+        frame = file.read().to_pandas(types_mapper=kept.get, ignore_metadata=True)
+    for index in (schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict):  # pandas stores evenly spaced labels as their range, and not as a column.
+            labels = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
+            frame.index = labels if len(labels) == len(frame) else frame.index
+    if b"geo" not in (schema.metadata or {}):
+        return frame
+    import geopandas
+
+    shapes = geopandas.read_parquet(path).geometry.array
+    return geopandas.GeoDataFrame(frame.assign(**{"GeoParquet shapes": shapes}), geometry="GeoParquet shapes")
 
 
 def _layers(path: Path) -> dict[str, Contents]:
@@ -196,8 +221,7 @@ def _layers(path: Path) -> dict[str, Contents]:
             info = pyogrio.read_info(path, layer=name)
             check_size(path, rows=info["features"], columns=len(info["fields"]))
             features = geopandas.read_file(path, layer=name, **options)
-            for column in features.select_dtypes("float32"):  # Through its shortest spelling, 0.1 stays 0.1.
-                features[column] = features[column].astype(str).astype(float)
+            check_features(path, len(features))
             layers[name if len(names) > 1 else ""] = features
     except (RuntimeError, ValueError) as error:
         raise ChlaError(f"{path}: cannot be read as a layer ({error}). Export it as GeoPackage.") from error

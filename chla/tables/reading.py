@@ -102,7 +102,7 @@ def asked_for(tables: list[Table]) -> list[Table]:
 
 
 def _frame_cells(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
-    """Numbers and Arrow's columns stay as they are, and the rest become text. A named index counts as a column."""
+    """Numbers, categories and Arrow's columns stay as they are, and the rest become text. A named index is a column."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     cells = frame.reset_index(levels) if levels else frame.copy(deep=False)
     cells.index = pd.RangeIndex(first_line, first_line + len(cells))
@@ -111,11 +111,12 @@ def _frame_cells(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
         points = shapes[shapes.geom_type.isin(["Point", "MultiPoint"]) & (shapes.count_coordinates() == 1)]
         positions = points.get_coordinates() if points.crs is None else points.to_crs(4326).get_coordinates()
         positions.columns = ["x", "y"] if points.crs is None else ["longitude", "latitude"]
-        cells = cells.drop(columns=geometry).join(positions.dropna(axis=1, how="all").add_prefix("geometry "))
+        positions = positions.dropna(axis=1, how="all").add_prefix("geometry ")
+        cells = cells.drop(columns=geometry).assign(**positions)
     cells = pd.DataFrame(cells)
     cells.columns = _distinct([str(name).strip() for name in cells.columns])
     for name, column in cells.items():
-        if column.dtype.kind not in "fiu" and not isinstance(column.dtype, pd.ArrowDtype):
+        if column.dtype.kind not in "fiu" and not isinstance(column.dtype, pd.ArrowDtype | pd.CategoricalDtype):
             cells[name] = pd.Series(map(as_text, column), cells.index, TEXT)
     return cells
 

@@ -116,20 +116,20 @@ class Table:
         return next(iter(blank), None)
 
     def is_filled(self, column: str) -> bool:
-        return any(map(as_text, self.cells[column].unique()))
+        return any(map(as_text, _readable(self.cells[column]).unique()))
 
     def few_values(self, column: str) -> set[str]:
         """The `plain` cells, other than blanks, of a column that has only a few. Whatever its header, they may tell."""
-        cells = self.cells[column].array
-        if cells.dtype.kind in "fiu" or len(cells[:200].unique()) > 10:
+        cells = self.cells[column]
+        if cells.dtype.kind in "fiu" or len(set(map(as_text, cells.head(200)))) > 10:
             return set()
-        return {plain(cell) for cell in map(as_text, cells.unique().tolist()) if not is_term("blank", cell)}
+        return {plain(cell) for cell in map(as_text, _readable(cells).unique()) if not is_term("blank", cell)}
 
     def text(self, column: str | None) -> pd.Series:
         """A column's cells made `tidy` and `unguarded`. All blank for no column."""
         if column is None:
             return pd.Series("", index=self.cells.index, dtype=TEXT)
-        return each(self.cells[column], lambda cell: unguarded(tidy(as_text(cell))))
+        return each(_readable(self.cells[column]), lambda cell: unguarded(tidy(as_text(cell))))
 
     def use(self, column: str | None, meaning: str) -> pd.Series:
         """Like `text`, and record what the column was read as."""
@@ -147,6 +147,15 @@ class Table:
         return ChlaError(f"{self.source}, {row}, column \"{column}\": '{as_text(self.cells[column][line])}' {problem}")
 
 
+def _readable(cells: pd.Series) -> pd.Series:
+    """A typed column as numbers or text. float32 goes through its shortest spelling, so that 999.9 stays 999.9."""
+    if cells.dtype.kind == "f" and cells.dtype.itemsize == 4:
+        return pd.Series(np.array(pa.array(cells).cast(pa.string()).cast(pa.float64())), cells.index)
+    if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "fiuU":
+        return pd.Series(map(as_text, cells), cells.index, TEXT)
+    return cells
+
+
 def as_text(value: object) -> str:
     """A typed cell as it would be written: 7 and not 7.0, and dates in ISO 8601."""
     if isinstance(value, str):
@@ -156,8 +165,13 @@ def as_text(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.15g}"
     if isinstance(value, timedelta):  # A time of day in a cell formatted as [h]:mm.
-        hours, minutes = divmod(round(value.total_seconds() / 60), 60)
-        return f"{hours}:{minutes:02d}"
+        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+        sign = "-" if value < timedelta(0) else ""
+        return f"{sign}{minutes // 60}:{minutes % 60:02d}:{seconds:02d}".removesuffix(":00")
+    if isinstance(value, np.ndarray):  # NumPy would leave out the middle of a long one.
+        return str(value.tolist())
+    if isinstance(value, bytes):
+        return value.hex()
     return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
@@ -209,7 +223,7 @@ def numbers(table: Table, column: str, text: pd.Series | None = None, is_small: 
     """
     cells = table.cells[column]
     if cells.dtype.kind in "fiu":
-        values = cells.astype(float) if text is None else cells.astype(float).where(text != "")
+        values = cells.astype(float) if text is None else _readable(cells).astype(float).where(text != "")
     else:
         text = (cells if cells.dtype.kind == "U" else table.text(column)) if text is None else text
         values = pd.Series(_plain_numbers(text, table.decimal_mark), cells.index)

@@ -22,7 +22,7 @@ from chla.scenes.scene import PROCESSOR_CHLA
 from chla.scenes.search import existing
 from chla.settings import MatchSettings, SceneSettings
 from chla.tables.reading import TableSource
-from chla.tables.table import listed, write_table
+from chla.tables.table import as_text, listed, write_table
 
 _SAMPLE_COLUMNS = ["sample_id", "lake", "site", "time", "lat", "lon", "depth", "chla", "chla_below_limit", "replicates"]
 _INPUTS = [*rrs_names(), *rhot_names(), *CONDITIONS]
@@ -43,7 +43,7 @@ def match(
     at_least: int = 1,
     lake_names: str | None = None,
 ) -> Outcome:
-    """Write matchups to the CSV `out`, and every other sample, with its reason, to `<out>.unmatched.csv`.
+    """Write matchups to `out` (CSV or .parquet), and each other sample, with its reason, to `<out>.unmatched.csv`.
 
     If `samples` is a DataFrame or GeoDataFrame, both files start with its index, in a column named `index`.
     With fewer than `at_least` matchups nothing is written, and the error gives the reasons.
@@ -61,7 +61,8 @@ def match(
     sheet.require_samples()
     outlines = read_lakes(lakes, lake_names) if lakes is not None else []
     label = "index" if isinstance(samples, pd.DataFrame) else "line"
-    rows = sheet.rows.set_axis(sheet.table.index.to_flat_index()).reset_index(names=label)
+    index = sheet.table.index.to_flat_index()
+    rows = sheet.rows.set_axis(index if index.dtype.kind in "fiu" else index.map(as_text)).reset_index(names=label)
     rows = _in_lakes(rows[rows["reason"] != OTHER_PARAMETER], outlines)
     usable = rows.loc[rows["reason"] == "", ["time", "date_only", "lon", "lat", "lake_number"]]
     tested = {}
@@ -158,10 +159,11 @@ def _shore_advice(unmatched: pd.DataFrame) -> list[str]:
         return []
     kept = (lost["clear_near_shore"] >= _HALF_PIXEL_M).sum()
     remedy = f"{_HALF_PIXEL_M} would keep {kept:,}" if kept else "0 would keep them"
-    remedy += ", and a distance of 0 all" if 0 < kept < len(lost) else ""
+    remedy += " (0 would keep all)" if 0 < kept < len(lost) else ""
     names = listed(filter(None, lost["lake"].unique()), 3)
+    where = f" (in {names})" if names else ""
     return [
-        f"The shore cost {counted(len(lost), 'sample')} whose own pixel is clear{names and f' (in {names})'}. "
+        f"The shore cost {counted(len(lost), 'sample')} whose own pixel is clear{where}. "
         f"--window 1 --min-shore-distance {remedy}, but with light from the land in their spectra. "
         "Samples from a lake's middle match best."
     ]

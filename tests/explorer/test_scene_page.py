@@ -74,7 +74,7 @@ def test_the_command_shows_a_clicked_pixel_as_the_api_gives_it(
             assert result["flag"].isel(at) & chla.Flag.CLOUD and chla.MapColours().blanks["cloud or ice"] in colours
             assert "Cloud" in page.locator("#summary li").first.inner_text()
             assert shown(page) == [] and page.locator("#distribution").get_by_text("has no estimate").is_visible()
-            assert page.locator("#distribution canvas").count() == 0
+            assert page.locator("#distribution canvas:visible").count() == 0
         finally:
             server.send_signal(signal.SIGINT)
         assert (server.communicate(timeout=60)[0].strip(), server.returncode) == ("Stopped.", 0)
