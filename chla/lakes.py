@@ -21,7 +21,7 @@ from pyproj import CRS
 from chla.errors import ChlaError
 from chla.files import digest, file_stem
 from chla.geography import WGS84, metres_per_unit, position_label, projected, transformer, utm_zone, wrapped
-from chla.tables.formats import check_archive
+from chla.tables.formats import check_archive, check_features
 from chla.tables.table import as_text, listed
 from chla.tables.vocabulary import normalised, tidy
 
@@ -201,7 +201,9 @@ def _read_layer(path: Path, layer: str) -> "geopandas.GeoDataFrame":
         names = layers["name"][~layers["geometry_type"].str.contains("Point|Line")].tolist() or layers["name"].tolist()
         if len(names) > 1 and not layer:
             raise ChlaError(f"{path}: has several layers ({listed(names)}). Choose one, as '{path}{LAYER}{names[0]}'.")
-        return geopandas.read_file(path, layer=layer or next(iter(names), None), on_invalid="fix")
+        features = geopandas.read_file(path, layer=layer or next(iter(names), None), on_invalid="fix")
+        check_features(path, len(features))
+        return features
     except (RuntimeError, ValueError, OSError, zipfile.BadZipFile) as error:
         raise ChlaError(f"{path}: cannot be read as outlines ({error}). Export them as GeoPackage.") from error
 

@@ -38,7 +38,7 @@ def as_paths(paths: Paths) -> list[Path]:
 
 def counted(count: int, noun: str) -> str:
     """'1 scene', '2,500 scenes'."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def counts_in_words(counts: Mapping[str, int]) -> str:

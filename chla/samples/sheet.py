@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from chla.errors import ChlaError, with_options_renamed
+from chla.outcome import counted
 from chla.samples.chlorophyll import chlorophyll, has_chlorophyll, measurement_named
 from chla.samples.depths import depth_question, unread_depths, with_depth_rows
 from chla.samples.positions import has_positions, read_places
@@ -103,7 +104,7 @@ def _check_depths(table: Table, usable: pd.DataFrame, all_depths: pd.Series) -> 
         if (table.text(column)[usable.index].groupby(visits).nunique() > 1).any():
             raise table.refusal(f"has no known column of depths. {depth_question(column)}")
     if lacking.any() and all_depths.notna().any():
-        table.notes.append(f"{lacking.sum():,} rows give no depth, and were taken as near-surface.")
+        table.notes.append(f"Near-surface water was assumed for {counted(lacking.sum(), 'row')} with no depth.")
 
 
 def _average_replicates(rows: pd.DataFrame) -> None:
@@ -123,7 +124,7 @@ def _samples_and_sites(source: TableSource, settings: SheetSettings) -> tuple[Ta
         chosen = list(filter(test, chosen)) or chosen
     others = [table for table in tables if table.name not in [other.name for other in chosen]]
     samples = _joined([_with_title_columns(table) for table in chosen])
-    undated = [table.name for table in others if has_chlorophyll(table) and not has_dates(table)]
+    undated = [table.name for table in others if has_chlorophyll(table) and len(table.cells) and not has_dates(table)]
     if undated and not settings.worksheet:
         samples.notes.append(f"Not read, for lack of dates: {listed(undated)}.")
     if settings.sites:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import numpy as np
 import pandas as pd
 
+from chla.outcome import counted
 from chla.settings import SheetSettings
 from chla.tables.table import Table, each, listed, says
 from chla.tables.vocabulary import fits, is_term, meaning, plain, words
@@ -82,7 +83,8 @@ def sampling_times(table: Table, lon: pd.Series, lat: pd.Series, settings: Sheet
             rows.append((None, False, "the time zone is not known; --column timezone= ignores its column"))
     times = pd.DataFrame(rows, text.index, ["time", "date_only", "reason"])
     if assumed := (times["time"].notna() & ~times["date_only"] & (zones == "")).sum():
-        table.notes.append(f"{assumed:,} times give no zone, so count as local by longitude. --timezone states it.")
+        note = f"Local time by longitude was assumed for {counted(assumed, 'row')} with no zone."
+        table.notes.append(f"{note} --timezone states the zone.")
     if "date_only" in table.cells:  # As `read_samples` gives it.
         times["date_only"] |= table.use("date_only", "whether a time is only a date").str.lower() == "true"
     return times.assign(time=pd.to_datetime(times["time"], utc=True).dt.as_unit("us"))
@@ -137,10 +139,9 @@ def parse_dates(
                 line = next(line for line in days if swapped[line] != days[line])
                 problem = "may have had its day and month swapped by Excel, which left dates after the 12th as text."
                 raise table.error(column, line, f"{problem} Give --excel-dates swap to swap them back, or keep.")
-            table.notes.append(
-                f"Excel had swapped day and month in {len(stored):,} dates, which were swapped back. "
-                "--excel-dates keep leaves them."
-            )
+            if changed := sum(swapped[line] != days[line] for line in days):
+                mended = f"Day and month were swapped back in {counted(changed, 'date')} that Excel had misread."
+                table.notes.append(f"{mended} --excel-dates keep leaves them.")
             days = swapped
     return {cell: (days.get(line), parsed[line][1]) for line, cell in distinct.items()}
 

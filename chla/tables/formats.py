@@ -114,7 +114,7 @@ def contents_of(path: Path, settings: TableSettings) -> dict[str, Contents]:
             if start.startswith(_RASTERS) or path.suffix == ".safetensors":
                 raise ChlaError(f"{path}: is a scene, map or model, not a table. Check the order of the arguments.")
             return _texts(path, file, settings.encoding, "")
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, pa.ArrowException) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, pa.ArrowException) as error:
         raise ChlaError(f"{path}: is damaged or locked ({error}). Save or download it again.") from error
     except OSError as error:
         raise ChlaError(f"{path}: cannot be read ({error.strerror or error}). Check the path.") from error

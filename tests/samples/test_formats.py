@@ -5,8 +5,10 @@ import zipfile
 from datetime import date, datetime, time
 
 import geopandas
+import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from numpy.testing import assert_allclose
 
 import chla
@@ -166,6 +168,29 @@ def test_parquet_with_typed_times(tmp_path):
     frame.assign(notes=[["calm"], None], depth=None).to_parquet(tmp_path / "s.parquet")
 
     assert_clean(chla.read_samples(tmp_path / "s.parquet"))
+
+
+def test_geoparquet_with_blank_categories_and_a_float32_code(tmp_path):
+    columns = {"date": "2021-04-25", "chla": np.float32([0.1, 2.3, 999.9]), "lake": pd.Categorical(["A", None, "A"])}
+    points = geopandas.points_from_xy([8, 9, 10], [47, 47, 47])
+    geopandas.GeoDataFrame(columns, geometry=points, crs=4326).to_crs(3857).to_parquet(tmp_path / "s.parquet")
+
+    samples = chla.read_samples(tmp_path / "s.parquet")
+
+    assert samples[["lake", "chla"]].values.tolist() == [["A", 0.1], ["", 2.3]]
+    assert samples["lon"].tolist() == pytest.approx([8, 9])
+    assert "missing-value code" in samples.attrs["left_out"][3]
+
+
+@pytest.mark.parametrize(
+    ("reader", "shape"), [(chla.read_samples, shapely.Point(8, 47)), (chla.read_lakes, shapely.box(8, 47, 8.1, 47.1))]
+)
+def test_a_geojson_feature_of_a_wrong_type_is_not_passed_over(tmp_path, reader, shape):
+    text = geopandas.GeoDataFrame({"date": "2021-04-25", "chla": [1, 2]}, geometry=[shape] * 2).to_json()
+    (tmp_path / "f.geojson").write_text(text.replace('"Feature"', '"Featur"', 1))
+
+    with pytest.raises(chla.ChlaError, match="only 1 of its 2 features"):
+        reader(tmp_path / "f.geojson")
 
 
 def test_seabass_takes_codes_position_and_utc_from_its_header(read):

@@ -61,17 +61,18 @@ def test_empty_rows_keep_their_place_and_fill_values_get_no_estimate(table, pred
 
 def test_parquet_gives_the_estimates_of_csv_and_keeps_its_types(table, predicted, model, tmp_path):
     times = pd.date_range("2024-05-01 10:00", periods=12, tz="Europe/Zurich")
-    table = table.assign(time=times, tags=[["a"]] * 12, kind=pd.Categorical(["=x"] * 12), ok=True)
+    table = table.assign(time=times, tags=[list(range(2000))] * 12, kind=pd.Categorical(["=x"] * 12), ok=True)
     table.loc[3, "Rrs_400"] = np.nan
-    table.to_parquet(tmp_path / "t.parquet")
+    table.set_axis(pd.RangeIndex(5, 17, name="number")).to_parquet(tmp_path / "t.parquet")
     from_csv = predicted(table)[0]
 
     for name in ("out.parquet", "out.csv"):
         chla.predict_table(tmp_path / "t.parquet", tmp_path / name, model, SourceSettings(processor="simulated"))
 
     result = pyarrow.parquet.read_table(tmp_path / "out.parquet")
-    plain = list(table.columns.drop("tags"))
-    assert result.select(plain).equals(pyarrow.parquet.read_table(tmp_path / "t.parquet", columns=plain))
+    assert result.select(list(table)).equals(pyarrow.parquet.read_table(tmp_path / "t.parquet"))
+    assert result["number"].to_pylist() == list(range(5, 17))
+    assert pd.read_csv(tmp_path / "out.csv").loc[0, "tags"] == str(list(range(2000)))
     assert_allclose(pd.read_parquet(tmp_path / "out.parquet")["chla_median"], from_csv["chla_median"], rtol=1e-6)
     assert pd.read_csv(tmp_path / "out.csv").loc[0, ["time", "kind"]].tolist() == ["2024-05-01T10:00:00+02:00", "'=x"]
     assert "Table of 12 spectra" in str(chla.inspect(tmp_path / "t.parquet"))
