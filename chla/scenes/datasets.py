@@ -193,7 +193,7 @@ def time_steps(dataset: RawDataset, first: int = 0) -> Iterator[RawDataset]:
     time_axis = next((axis for axis, array in axes if axis in of_cubes or array.shape in ((), (1,))), None)
     times = _times(dataset.arrays[time_axis]) if time_axis else [None]
     for step in range(first, len(times)):
-        rasters = {}
+        rasters: dict[str, RawArray] = {}
         for name, array in dataset.arrays.items():
             for axis, size in zip(array.dims, array.shape, strict=False):
                 if axis == time_axis or (axis in _TIME_AXES and size == 1):

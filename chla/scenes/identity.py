@@ -88,7 +88,8 @@ def moment_of(dataset: RawDataset, scene_time: str | None) -> tuple[datetime | N
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment, time_from
 
 
-def _stated_moment(dataset: RawDataset, scene_time: str | None) -> tuple[date | None, str]:
+def _stated_moment(dataset: RawDataset, scene_time: str | None) -> tuple[date | int | None, str]:
+    """NumPy gives a number for a time that lies beyond Python's calendar."""
     source = dataset.source
     if dataset.time is not None and not np.isnat(dataset.time):
         return dataset.time.item(), "file"

@@ -72,7 +72,7 @@ class NetcdfFile:
                 variable.set_var_chunk_cache(size=1)  # Blocks follow the chunks, so keeping any would only take memory.
             return variable[tuple(window) or ...]
 
-    def _inflate(self, address: str, shape: tuple[int, int], window: Window) -> np.ndarray:
+    def _inflate(self, address: str, shape: tuple[int, ...], window: Window) -> np.ndarray:
         """Like `_read`, only faster. The NetCDF library has the last word on all that is unusual, or fails here."""
         import pyarrow  # Small scenes do without it.
 
@@ -117,7 +117,7 @@ class NetcdfFile:
 class _DeflatedChunks:
     """The chunks under a window of a raster, as they are stored. Raises unless all are there and plainly deflated."""
 
-    def __init__(self, stream: BinaryIO, address: str, shape: tuple[int, int], window: Window) -> None:
+    def __init__(self, stream: BinaryIO, address: str, shape: tuple[int, ...], window: Window) -> None:
         import h5py  # It may share its HDF5 library with NetCDF, so even this needs the lock.
 
         with h5py.File(stream) as file:

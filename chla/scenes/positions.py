@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -195,7 +194,8 @@ def _on_axes(source: Path, crs: str, x_axis: RawArray, y_axis: RawArray, band: R
     if np.broadcast_shapes(x.shape, y.shape) != shape:
         raise ChlaError(f"{source}: its coordinates do not fit its bands. Export it again.")
     if crs == WGS84:
-        east, north = (partial(getitem, np.broadcast_to(axis, shape)) for axis in (wrapped(x), y))
+        east = np.broadcast_to(wrapped(x), shape).__getitem__
+        north = np.broadcast_to(y, shape).__getitem__
         return _exact_positions(RawArray(east, shape, x.dtype), RawArray(north, shape, y.dtype))
     steps = [np.diff(axis.ravel()) for axis in (x, y)]
     if any(np.ptp(step) > 0.1 * np.abs(step).max() for step in steps):  # Positions are interpolated between some.
