@@ -53,7 +53,7 @@ _SENTENCES = {
     Flag.POSSIBLE_SURFACE_BLOOM: "Possible surface bloom: water here or close by reflects as floating algae do.",
     Flag.DOUBTFUL_REFLECTANCE: "The processor warns that the reflectance may be wrong, or the scene has no flags.",
     Flag.OTHER_PROCESSOR: "The model was calibrated on another processor, so this is the global model's estimate.",
-    Flag.BEYOND_CALIBRATED_RANGE: "Near or beyond the model's richest sample, so the truth may be far higher.",
+    Flag.BEYOND_CALIBRATED_RANGE: "May well be richer than the model's richest samples, so may read far too low.",
     Flag.FAR_FROM_SAMPLES: "Far from the samples that the model was calibrated on, so this is the global estimate.",
     Flag.MASKED_BY_USER: "Masked on request.",
     Flag.NO_REFLECTANCE: "The atmospheric correction failed, or a band has no value.",

@@ -37,13 +37,17 @@ _MAX_NAMES = 25
 def write_report(
     path: Path,
     kind: Output,
+    findings: Sequence[str],
     verdicts: Sequence[verdict.Verdict],
     thresholds: Sequence[float],
     outlines: Sequence[Lake],
     notes: Sequence[str],
     unmatched: Sequence[str] = (),
 ) -> None:
-    """`verdicts` are of the same labels, the best first. `unmatched` has the reason for each sample that was lost."""
+    """`findings` open the page. `verdicts` are of the same labels, the best first.
+
+    `unmatched` has the reason for each sample that was lost.
+    """
     labels = verdicts[0].labels
     thresholds = sorted(set(thresholds))
     shore = pd.cut(shore_distances(labels.matchups, outlines), _SHORE_LIMITS, right=False, labels=_SHORE_NAMES)
@@ -55,6 +59,7 @@ def write_report(
         kind,
         "calibration.html",
         heading=f"{'Calibration of' if kind is REPORT else 'Check on'} {labels.title}",
+        opening=findings,
         parts=[(each, [_section(labels, part, thresholds, shore) for part in each.evidence]) for each in verdicts],
         is_simulated=labels.matchups["simulated"].any() or any(each.model.card.is_simulated for each in verdicts),
         map=_map(labels.lakes, sites.dropna(subset="lon")) if sites["lon"].count() else None,

@@ -13,7 +13,16 @@ from chla.model.model import Model
 from chla.outcome import counted
 from chla.training.label_checks import Agreement
 from chla.training.labels import Labels
-from chla.training.scores import LAKE_MEDIAN, LEVEL, REGION_MEDIAN, Evidence, HeldOut, confidence_of_gain, error_scores
+from chla.training.scores import (
+    GLOBAL_MODEL,
+    LAKE_MEDIAN,
+    LEVEL,
+    REGION_MEDIAN,
+    Evidence,
+    HeldOut,
+    confidence_of_gain,
+    error_scores,
+)
 
 _SURE = 0.95  # A difference is clear once it is this sure.
 _SAMPLES_TO_JUDGE = 15
@@ -46,9 +55,7 @@ class Comparison(NamedTuple):
 class Verdict:
     """Where a model, which sentences call `name`, can be trusted. The last evidence speaks for unjudged lakes.
 
-    Attributes:
-        objection: A sentence that takes the place of the advice, if the rows cannot judge the model.
-        remarks: Sentences that follow the advice.
+    `can_judge` is false if it may have been trained on the rows.
     """
 
     name: str
@@ -56,8 +63,7 @@ class Verdict:
     labels: Labels
     evidence: Sequence[Evidence]
     agreement: Agreement
-    objection: str = ""
-    remarks: Sequence[str] = ()
+    can_judge: bool = True
 
     @cached_property
     def sample_count(self) -> int:
@@ -67,7 +73,7 @@ class Verdict:
     def marks(self) -> list[LakeMark]:
         """For each lake with a measured row, from the first evidence that has it. The best sampled come first."""
         marks: dict[int, LakeMark] = {}
-        for evidence in [] if self.objection else self.evidence:
+        for evidence in self.evidence if self.can_judge else []:
             rows = evidence.held_out.rows
             for lake, own in pd.Series(rows.lakes).groupby(rows.lakes).indices.items():
                 if lake not in marks and not rows.censored[own].all():
@@ -77,22 +83,22 @@ class Verdict:
     def _mark(self, lake: int, evidence: Evidence, rows: np.ndarray) -> LakeMark:
         name = self.labels.lake_name(lake)
         held_out = evidence.held_out.take(rows)
-        can_judge = self.sample_count >= _SAMPLES_TO_JUDGE
+        has_enough = self.sample_count >= _SAMPLES_TO_JUDGE
         is_revisited = self.labels.lakes[lake].dates > 1 or evidence.held_out_by == "samples"
         has_median = LAKE_MEDIAN in evidence.rival_errors and is_revisited
-        if can_judge and has_median and held_out.rows.measured_count >= _SAMPLES_TO_JUDGE_A_LAKE:
+        if has_enough and has_median and held_out.rows.measured_count >= _SAMPLES_TO_JUDGE_A_LAKE:
             median_rmse = error_scores(evidence.rival_errors[LAKE_MEDIAN][rows])["rmse"]
             fault = "explains nothing" if self.agreement == "none" else _fault(held_out, median_rmse)
             return LakeMark(name, "poor" if fault else "good", fault, held_out, median_rmse)
-        if can_judge and intervals(held_out) == "too narrow":  # A few samples can condemn, though they cannot approve.
+        if has_enough and intervals(held_out) == "too narrow":  # A few samples can condemn, though they cannot approve.
             return LakeMark(name, "poor", _fault(held_out), held_out, None)
         return LakeMark(name, "too few samples", "", held_out, None)
 
     def advice(self, to_share: bool = False) -> list[str]:
         """Whether to use the model, and where. `to_share` leaves out lakes' errors, and lakes with few samples."""
         refusal = f"Do not use {self.name}"
-        if self.objection:
-            return [self.objection]
+        if not self.can_judge:
+            return [f"Do not use these samples to judge {self.name}: too few are known to be new to every model."]
         if self.agreement == "none":
             return [
                 f"{refusal}: the spectra explain nothing of these samples.",
@@ -200,21 +206,27 @@ def comparisons(evidence: Evidence) -> dict[str, Comparison]:
     return results
 
 
-def on_drift(held_out: HeldOut, is_calibrated: bool) -> str:
-    """Whether new samples are centred on a model's estimates, and inside its intervals as often as it promises."""
+def has_drifted(held_out: HeldOut) -> bool:
+    """Whether new samples are surely off centre, or outside their intervals more often than those promise."""
     scores = held_out.scores
-    is_biased = bias(scores) != "about right"
     is_sure = confidence_of_gain(np.sign(scores.bias) * held_out.errors, held_out.groups) > (1 + _SURE) / 2
-    figures = (
-        f"a typical estimate is {scores.ratio:.2f} times the measured value, and the 90% intervals contain "
+    return (is_sure and bias(scores) != "about right") or intervals(held_out) == "too narrow"
+
+
+def on_drift(name: str, held_out: HeldOut, is_calibrated: bool) -> str:
+    scores = held_out.scores
+    if has_drifted(held_out) and is_calibrated:
+        finding = f"{as_subject(name)} has drifted"
+    elif has_drifted(held_out):
+        finding = f"These waters depart from what {name} expects"
+    elif bias(scores) != "about right" or held_out.rows.measured_count < _SAMPLES_TO_JUDGE:
+        finding = f"These samples cannot tell whether {name} has drifted"
+    else:
+        finding = f"{as_subject(name)} shows no drift over all lakes"
+    return (
+        f"{finding}: a typical estimate is {scores.ratio:.2f} times the measured value, and the 90% intervals contain "
         f"{scores.coverage:.0%} of rows."
     )
-    if (is_biased and is_sure) or intervals(held_out) == "too narrow":
-        opening = "The model has drifted" if is_calibrated else "These waters depart from what the model expects"
-        return f"{opening}: {figures} Calibrate with these samples."
-    if is_biased or held_out.rows.measured_count < _SAMPLES_TO_JUDGE:
-        return f"These samples cannot tell whether the model has drifted: {figures}"
-    return f"The model shows no drift over all lakes: {figures}"
 
 
 def on_the_best(name: str, evidence: Evidence) -> list[str]:
@@ -225,9 +237,15 @@ def on_the_best(name: str, evidence: Evidence) -> list[str]:
     for other in evidence.other_models:
         theirs, confidence, outcome = rivals[other]
         relation = "is better than" if outcome == "beaten" else "is not clearly better than"
-        sure = "over 99%" if confidence > 0.99 else f"{confidence:.0%}"
         sentences.append(
-            f"{name} {relation} {other}: typically off by {ours.mdsa:.0f}% against {theirs.mdsa:.0f}%, with an "
-            f"RMSE of {ours.rmse:.2f} against {theirs.rmse:.2f}. That its RMSE is the lower is {sure} sure."
+            f"{as_subject(name)} {relation} {other}: typically off by {ours.mdsa:.0f}% against {theirs.mdsa:.0f}%, "
+            f"with an RMSE of {ours.rmse:.2f} against {theirs.rmse:.2f}."
         )
+        if outcome == "beaten":
+            sentences[-1] += f" This is {'very ' * (confidence > 0.99)}unlikely to be chance."
     return sentences
+
+
+def as_subject(name: str) -> str:
+    """A model's name at the start of a sentence. That of a file keeps its case."""
+    return name.replace(GLOBAL_MODEL, GLOBAL_MODEL.capitalize())

@@ -245,8 +245,8 @@ def _provenance(labels: Labels, pixel_count: int, opening: str) -> str:
 
 def _on_pixels(adaptation: Adaptation, uses_pixels: bool, from_scratch: bool) -> list[str]:
     if uses_pixels:
-        choice = "The network that learned from the pixels is used, as held-out samples do not speak against it."
+        choice = "What was learned from the unlabelled pixels is used, as it did no harm on held-out samples."
         return [choice, *adaptation.statements]
     if adaptation.networks or (from_scratch and len(adaptation.pixels)):
-        return ["The unlabelled pixels did not change the model, as held-out samples do not favour what they teach."]
+        return ["The unlabelled pixels did not change the model, as learning from them did not help."]
     return ["The unlabelled pixels did not change the model.", *adaptation.statements] if len(adaptation.pixels) else []

@@ -113,7 +113,7 @@ def calibrate(
     model.save(out)
     verdict.model = model
     notes = [*labels.notes, *on_labels, *notes]
-    write_report(page, REPORT, [verdict], settings.threshold, outlines, notes, unmatched)
+    write_report(page, REPORT, verdict.advice(), [verdict], settings.threshold, outlines, notes, unmatched)
     parts = [estimated_rows(labels, each.held_out, settings.threshold, held_out=each.held_out_by) for each in evidence]
     write_table(pd.concat(parts).assign(model=model.fingerprint), csv, HELD_OUT)
     written = [f"Model {model.fingerprint}: {out}", f"Report: {page}", f"Held-out predictions: {csv}"]

@@ -1,6 +1,6 @@
 """Finished models against samples that they have not seen."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from chla.arrays import grouped_folds
 from chla.errors import ChlaError
 from chla.files import CHECK_PAGE, CHECK_ROWS, held_out_beside
 from chla.flags import Flag, has
+from chla.geography import on_sphere
 from chla.lakes import Outlines, read_lakes
 from chla.lognormal import distribution_of
 from chla.model.card import MIN_SAMPLES
@@ -17,7 +18,7 @@ from chla.model.model import Model, load_model
 from chla.model.notes import model_notes
 from chla.outcome import Outcome, counted
 from chla.report.calibration import write_report
-from chla.report.verdict import Verdict, on_drift, on_the_best
+from chla.report.verdict import Verdict, as_subject, has_drifted, on_drift, on_the_best
 from chla.settings import LayerSettings, TableSettings, ValidationSettings
 from chla.tables.table import unguarded, write_table
 from chla.training.label_checks import agreement_of, check_units
@@ -27,6 +28,7 @@ from chla.workflows.calibration import Tables, as_tables, estimated_rows, read_m
 
 #: A model, its file, or None for the global one.
 ModelSource = Model | str | Path | None
+_SAME_STATION_M = 500.0
 
 
 def validate(
@@ -85,15 +87,15 @@ def validate(
         notes += check_units(labels, distribution_of(witness), is_familiar)
 
     verdicts = _verdicts(models, estimates, labels)
-    write_report(out, CHECK_PAGE, verdicts, settings.threshold, outlines, notes)
+    findings = _findings(verdicts, estimates)
+    write_report(out, CHECK_PAGE, findings, verdicts, settings.threshold, outlines, notes)
     parts = []
     for name, own in estimates.items():
         every_row = HeldOut(labels.rows, labels.rows.samples, distribution_of(own))
         rows = estimated_rows(labels, every_row, settings.threshold)
         parts.append(rows.assign(flag=own["flag"], model=name, trained_on=own["trained_on"]))
     write_table(pd.concat(parts), csv, CHECK_ROWS)
-    sentences = [sentence for verdict in verdicts for sentence in (*verdict.advice(), *verdict.remarks)]
-    return Outcome([out, csv], [*notes, *sentences, f"Report: {out}", f"Rows: {csv}"])
+    return Outcome([out, csv], [*notes, *findings, f"Report: {out}", f"Rows: {csv}"])
 
 
 def _estimates(model: Model, labels: Labels, settings: LayerSettings) -> tuple[pd.DataFrame, list[str]]:
@@ -126,9 +128,7 @@ def _calibrated_on(model: Model, path: Path | None, labels: Labels) -> np.ndarra
     is_listed = np.zeros(len(labels.rows), bool)
     for key in [*([name] for name in labels.green_inputs), ["lake", "date"]]:
         if set(key) <= set(listed):
-            is_given = labels.matchups[key[-1]].replace("", None).notna().to_numpy()
-            new_rows = _comparable(labels.matchups[["chla", *key]])
-            is_listed |= is_given & new_rows.isin(_comparable(listed[["chla", *key]]))
+            is_listed[_rows_alike(labels.matchups, listed, ["chla", *key])] = True
     return np.where(np.isin(labels.rows.samples, labels.rows.samples[is_listed]), "yes", "no")
 
 
@@ -141,10 +141,20 @@ def _held_out_rows(path: Path, fingerprint: str) -> pd.DataFrame | None:
     return rows if {"model", "chla"} <= set(rows) and set(rows["model"]) == {fingerprint} else None
 
 
-def _comparable(rows: pd.DataFrame) -> pd.MultiIndex:
-    """With numbers to five digits, which survive a model file or a spreadsheet."""
-    numbers = rows.select_dtypes("number").astype(np.float32).map("{:.5g}".format)
-    return pd.MultiIndex.from_frame(rows.assign(**numbers))
+def _rows_alike(rows: pd.DataFrame, listed: pd.DataFrame, key: list[str]) -> np.ndarray:
+    """The numbers of the rows that equal a listed one in the `key` columns, unless they are of different stations."""
+
+    def comparable(table: pd.DataFrame) -> pd.DataFrame:
+        """With numbers to five digits, which survive a model file or a spreadsheet."""
+        numbers = table[key].select_dtypes("number").astype(np.float32).map("{:.5g}".format)
+        positions = table.reindex(columns=["lon", "lat"]).apply(pd.to_numeric, errors="coerce")
+        return table[key].assign(**numbers).astype(str).assign(**positions)
+
+    is_given = rows[key[-1]].replace("", None).notna()
+    pairs = comparable(rows)[is_given].reset_index(names="row").merge(comparable(listed), on=key)
+    offsets = on_sphere(pairs["lon_x"], pairs["lat_x"]) - on_sphere(pairs["lon_y"], pairs["lat_y"])
+    is_apart = np.linalg.norm(offsets, axis=-1) > _SAME_STATION_M  # False if either has no position.
+    return pairs["row"].to_numpy()[~is_apart]
 
 
 def _verdicts(models: Mapping[str, Model], estimates: Mapping[str, pd.DataFrame], labels: Labels) -> list[Verdict]:
@@ -164,34 +174,49 @@ def _verdicts(models: Mapping[str, Model], estimates: Mapping[str, pd.DataFrame]
     groups = min(groupings, key=lambda groups: len(set(groups)), default=rows.samples)
     held_outs = {name: HeldOut(rows, groups, distribution_of(own)).take(scored) for name, own in estimates.items()}
 
-    verdicts: list[Verdict] = []
+    verdicts = []
     for name, held_out in sorted(held_outs.items(), key=lambda item: item[1].scores.rmse):
         others = {other: theirs for other, theirs in held_outs.items() if other != name}
         evidence = Evidence(f"These samples, by {name}" if others else "These samples", "", held_out, others, rivals)
-        verdict = Verdict(name, models[name], labels, [evidence], agreement_of(held_out))
-        verdict.remarks = [_on_training(estimates[name]["trained_on"], can_judge)]
-        if can_judge:
-            # A calibration cannot have drifted where it does not apply.
-            is_elsewhere = has(estimates[name]["flag"].to_numpy()[scored], Flag.OTHER_PROCESSOR | Flag.FAR_FROM_SAMPLES)
-            is_calibrated = models[name].card.origin == "calibrated" and bool(is_elsewhere.mean() < 0.5)
-            comparison = [] if verdicts else on_the_best(name, evidence)
-            verdict.remarks = [on_drift(held_out, is_calibrated), *verdict.remarks, *comparison]
-        else:
-            verdict.objection = f"Do not use these samples to judge {name}: too few are known to be new to every model."
-        verdicts.append(verdict)
+        verdicts.append(Verdict(name, models[name], labels, [evidence], agreement_of(held_out), can_judge))
     return verdicts
 
 
-def _on_training(trained_on: pd.Series, can_judge: bool) -> str:
+def _findings(verdicts: Sequence[Verdict], estimates: Mapping[str, pd.DataFrame]) -> list[str]:
+    """Any drift, then the advice on the best model alone, then how the others compare and what each was trained on."""
+    best = verdicts[0]
+    on_training = [_on_training(each.name, estimates[each.name]["trained_on"], best.can_judge) for each in verdicts]
+    if not best.can_judge:
+        return [*best.advice(), *on_training]
+    drifts = []
+    steady = []
+    for verdict in verdicts:
+        held_out = verdict.evidence[0].held_out
+        # A calibration cannot have drifted where it does not apply.
+        flag = estimates[verdict.name]["flag"].to_numpy()[held_out.rows.positions]
+        is_elsewhere = has(flag, Flag.OTHER_PROCESSOR | Flag.FAR_FROM_SAMPLES)
+        is_calibrated = verdict.model.card.origin == "calibrated" and bool(is_elsewhere.mean() < 0.5)
+        if is_calibrated or verdict is best:
+            sentences = drifts if has_drifted(held_out) else steady
+            sentences.append(on_drift(verdict.name, held_out, is_calibrated))
+    is_sound = best.model.card.origin == "calibrated" and not has_drifted(best.evidence[0].held_out)
+    if drifts and not is_sound:
+        drifts[-1] += " Calibrate with these samples."
+    return [*drifts, *best.advice(), *on_the_best(best.name, best.evidence[0]), *steady, *on_training]
+
+
+def _on_training(name: str, trained_on: pd.Series, can_judge: bool) -> str:
     counts = trained_on.value_counts().to_dict()
-    effect = "They are left out of the scores." if can_judge else "That flatters the scores below."
+    subject = as_subject(name)
+    effect = "They are left out of the scores." if can_judge else "That flatters its scores."
     if "yes" in counts:
-        return f"It was trained on {counted(counts['yes'], 'row')} of these, marked in the column trained_on. {effect}"
+        rows = counted(counts["yes"], "row")
+        return f"{subject} was trained on {rows} of these, marked in the column trained_on. {effect}"
     if "perhaps" in counts:
         return (
-            f"It may have been trained on {counted(counts['perhaps'], 'row')} of these, which are of its own samples' "
-            f"period. {effect} To tell for sure, put the calibration's .held_out.csv beside the model."
+            f"{subject} may have been trained on {counted(counts['perhaps'], 'row')} of these, which are of its own "
+            f"samples' period. {effect} To tell for sure, put the calibration's .held_out.csv beside the model."
         )
     if "unknown" in counts:
-        return "Whether it was trained on any of these rows cannot be told. If it was, that flatters the scores."
-    return "It was trained on none of these rows."
+        return f"Whether {name} was trained on any of these rows cannot be told. If it was, that flatters the scores."
+    return f"{subject} was trained on none of these rows."

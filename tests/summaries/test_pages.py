@@ -228,7 +228,12 @@ def test_nothing_is_cut_off_on_a_phone_a_desk_or_paper(archive, patch, show):
             page.emulate_media(media=media)
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate(CUT_OFF) == []
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 1 and page.locator(".normal").count() == 1
+    for paper in "A4", "Letter":
+        pdf = page.pdf(format=paper, margin=dict.fromkeys(["top", "right", "bottom", "left"], "0.5in"))
+        assert len(re.findall(rb"/Type /Page\b", pdf)) == 1
+    assert page.locator(".normal").count() == 1
+    figures = page.locator("#figures").inner_text()
+    assert "the other 10 widen its interval" in figures and "needs estimates in 6 months, and the year has 2" in figures
     page.add_style_tag(content=".chart { width: 800px }")
     assert page.evaluate(CUT_OFF)
     assert "rising, +10.0% a year" in show(lake).locator("#trend").inner_text()

@@ -43,22 +43,25 @@ def test_the_better_model_is_named_and_rows_that_it_learned_from_are_not_scored(
     expected = chla.load_model(model_file).predict_spectra(new, "simulated", lake=new["lake"])["chla_median"]
     assert_allclose(rows["chla_median"][24:], expected, rtol=1e-4)
     error = np.expm1(np.log(expected / new["chla"]).abs().median())
-    assert said.index("Use lakes.safetensors.") < said.index("Do not use the global model")
+    for text in said, (tmp_path / "check.html").read_text("utf-8"):
+        assert re.findall(r"(?:Use|Do not use) (\w+)", text) == ["lakes"]
     assert f"lakes.safetensors is better than the global model: typically off by {error:.0%}" in said
-    assert "over 99% sure" in said and "The model shows no drift" in said
+    assert "very unlikely to be chance" in said and "lakes.safetensors shows no drift" in said
 
 
 def test_a_shift_since_the_calibration_is_called_drift(region, model_file, tmp_path):
     outcome = chla.validate(next_year(region, shift=2.0), tmp_path / "check.html", model_file)
 
-    ratio = re.search(r"The model has drifted: a typical estimate is (\S+) times", str(outcome))[1]
-    assert float(ratio) == pytest.approx(np.exp(-1), abs=0.1) and "Do not use" in str(outcome)
+    ratio = re.search(r"lakes.safetensors has drifted: a typical estimate is (\S+) times", str(outcome))[1]
+    assert '"advice">lakes.safetensors has drifted' in outcome.files[0].read_text("utf-8")
+    assert float(ratio) == pytest.approx(np.exp(-1), abs=0.1)
+    assert str(outcome).index("has drifted") < str(outcome).index("Do not use")
 
 
 def test_another_processors_errors_are_not_called_drift(region, model_file, tmp_path):
     said = str(chla.validate(next_year(region, 1.0).assign(processor="polymer"), tmp_path / "check.html", model_file))
 
-    assert "not polymer" in said and "depart from what the model expects" in said and "has drifted" not in said
+    assert "not polymer" in said and "depart from what lakes.safetensors expects" in said and "has drifted" not in said
 
 
 def test_a_shared_model_is_not_praised_for_rows_of_its_own_period(first_year, model_file, tmp_path):
@@ -68,6 +71,17 @@ def test_a_shared_model_is_not_praised_for_rows_of_its_own_period(first_year, mo
 
     assert set(pd.read_csv(outcome.files[1])["trained_on"]) == {"perhaps"}
     assert "Do not use these samples to judge lakes.safetensors" in str(outcome)
+
+
+def test_another_stations_equal_value_on_the_same_day_is_a_new_sample(first_year, tmp_path):
+    old = first_year.assign(lon=20.0, lat=46.0)
+    model = chla.calibrate(old, tmp_path / "m.safetensors").files[0]
+    # Other pixels: of the same stations, of some without a position, and of others 1.6 km away.
+    new = old.head(3).assign(Rrs_560=1.01 * old["Rrs_560"], lon=[20.001, None, 20], lat=[46, None, 46.015])
+
+    outcome = chla.validate(new, tmp_path / "check.html", model)
+
+    assert pd.read_csv(outcome.files[1])["trained_on"].tolist() == ["yes", "yes", "no"]
 
 
 def test_an_older_model_knows_its_rows_by_the_spectra_that_it_holds(model_with_spectra, model_path, tmp_path):
