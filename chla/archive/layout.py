@@ -37,6 +37,15 @@ def lake_grid(lake: Lake, crs: str, cell_metres: float) -> Grid:
     return Grid.covering(lake.outline_in(crs).bounds, crs, cell_metres, f"Lake '{lake.name}'")
 
 
+def any_header(names: Sequence[str], ledger: Ledger) -> StoredMap | None:
+    """That of the first of these maps that can be read, inside `gdal_settings`."""
+    for path in (ledger.path(name, suffix) for name in names for suffix in (GEOTIFF, NETCDF)):
+        with suppress(ChlaError):  # A damaged map will be reported as in the way.
+            if stored := header_of(path):
+                return stored
+    return None
+
+
 def named_for_folder(lakes: Sequence[Lake], ledger: Ledger) -> tuple[list[Lake], list[str]]:
     """The lakes, under the names that an output folder is to know them by, and notes. A name gives a subfolder.
 
@@ -46,11 +55,8 @@ def named_for_folder(lakes: Sequence[Lake], ledger: Ledger) -> tuple[list[Lake],
     examples = defaultdict(list)  # For each subfolder, a map of each outline and model that it holds.
     with MapReader() as reader:
         for folder, maps in ledger.lake_maps_by_recipe():
-            for path in (ledger.path(name, suffix) for name in maps for suffix in (GEOTIFF, NETCDF)):
-                with suppress(ChlaError):  # A damaged map will be reported as in the way.
-                    if stored := header_of(path):
-                        examples[folder].append(stored)
-                        break
+            if stored := any_header(maps, ledger):
+                examples[folder].append(stored)
         names = _names_in_use(lakes, examples, reader)
     taken = {folder.casefold() for folder in examples}
     notes = []

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from chla.archive.job import Draft, JobFailure, JobSetup, MapJob, MapTask, run_job
-from chla.archive.layout import CELL_M, Lattices, lake_grid, named_for_folder
+from chla.archive.layout import CELL_M, Lattices, any_header, lake_grid, named_for_folder
 from chla.archive.ledger import Inventory, Ledger, MapRecord
 from chla.archive.plan import Plan, Sources, loss_in_words
 from chla.archive.workers import Workers
@@ -18,9 +19,11 @@ from chla.files import digest, file_stem, writing_to
 from chla.lakes import Outlines, read_lakes
 from chla.maps.colours import put_style, remove_default_style
 from chla.maps.grid import projected_crs
+from chla.maps.stored import gdal_settings
 from chla.maps.suffixes import GEOTIFF, STYLE
 from chla.model.model import Model, load_model
 from chla.model.notes import model_notes
+from chla.outcome import counted
 from chla.progress import track
 from chla.scenes.find import cautions
 from chla.settings import MapSettings, SceneSettings
@@ -62,6 +65,7 @@ class MappingRun:
         self._recipe = digest(inventory.how_read, setup.model.fingerprint, layers)  # All but scenes and grid.
         self._lattices = Lattices() if setup.grids else Lattices.of(ledger.folder)
         self._sources = Sources(inventory, ledger, workers)
+        self._replaced = Counter[str]()  # Maps of other models, by those models' origins.
         self.maps: list[str] = []  # The names of all maps of its scenes, new or not.
         self.written: dict[str, str] = {}  # What each new map holds, by its name.
         self.notes = self._sources.notes  # These stay true on a rerun.
@@ -95,6 +99,18 @@ class MappingRun:
         mapped = {name.partition("/")[0] for name in self.maps}
         if unseen := [lake.name for lake in self._setup.grids if file_stem(lake.name) not in mapped]:
             self.notes.append(f"No scene covers: {', '.join(unseen)}.")
+
+    def replacements(self) -> list[str]:
+        """Sentences on the maps of other models that this run has replaced, as it does if --model is forgotten."""
+        own_origin = self._setup.model.card.origin
+        sentences = []
+        for origin, count in self._replaced.items():
+            older = f"another {origin} model" if origin == own_origin else f"the {origin} model"
+            sentence = f"The {own_origin} model has replaced {counted(count, 'map')} of {older}."
+            if own_origin == "global" and origin != "global":
+                sentence += " If that was not meant, run this again with their --model to get them back."
+            sentences.append(sentence)
+        return sentences
 
     def _carry_out(self, plan: Plan) -> None:
         due = list(plan.due())
@@ -169,6 +185,8 @@ class MappingRun:
                 self.failures.append(f"{path}: is in the way: {cause}. Move or delete it.")
                 return
         for record in old:
+            if record.recipe != new.recipe:
+                self._count_if_of_another_model(record)
             self._remove(record, spared=list(kept) if record.name == new.name else [])
         ledger.add(replace(new, files=new.files | kept))
         ledger.set_result(task.key, new.name)
@@ -181,6 +199,12 @@ class MappingRun:
             for suffix, path in paths.items():
                 draft.scratch[suffix].replace(path)
         self.written[new.name] = draft.contents
+
+    def _count_if_of_another_model(self, record: MapRecord) -> None:
+        with gdal_settings():
+            stored = any_header([record.name], self._ledger)
+        if stored and stored["model"] != self._setup.model.fingerprint:
+            self._replaced[stored["model_origin"] or "earlier"] += 1
 
     def _remove(self, record: MapRecord, spared: Sequence[str] = ()) -> None:
         """Delete a map's files, but not those that the user has changed, nor those with a `spared` suffix."""

@@ -16,7 +16,19 @@ from PIL.PngImagePlugin import PngInfo
 
 from chla.flags import Flag, has, is_clear
 from chla.indicators import rgb_of
-from chla.maps.colours import BLOOM, INK, LAND, LEGEND, PAPER, SHADES, TICKS, along_scale, colour_indices, palette
+from chla.maps.colours import (
+    BLOOM,
+    HIGHEST,
+    INK,
+    LAND,
+    LEGEND,
+    PAPER,
+    SHADES,
+    TICKS,
+    along_scale,
+    colour_indices,
+    palette,
+)
 from chla.maps.grid import Grid, MapDescription, Tile, TileSink
 from chla.scenes.windows import every_nth
 
@@ -26,7 +38,7 @@ _SIDE_PANEL = 280
 _LEFT = 84
 _TOP = 92
 _GAP = 24
-_KEY = 124
+_KEY = 136
 _SMALLEST_PICTURE = 256
 _LARGEST_PICTURE = 2048
 _DOUBTED = Flag.NEAR_SHORE | Flag.UNFAMILIAR_SPECTRUM | Flag.BEYOND_CALIBRATED_RANGE
@@ -157,10 +169,11 @@ def _draw_key(image: Image.Image, top: int, pixels_per_km: float) -> None:
         for text, share in ticks.items():
             x = left + round(share * (len(colours) - 1))
             draw.line([(x, top + 14), (x, top + 18)], INK)
-            _text(draw, x - 4 * len(text), top + 19, text)
+            _text(draw, x - 4 * len(text.split()[0]), top + 19, text)
         _text(draw, left + len(colours) + 10, top - 2, label)
 
-    ticks = {f"{tick:g}": float(along_scale(np.array(tick))) for tick in TICKS}
+    ticks = {f"{tick:g}": float(along_scale(np.array(tick))) for tick in TICKS[:-1]}
+    ticks[f"{HIGHEST:g} or more"] = 1
     scale(_GAP, np.linspace(0, SHADES - 1, 300).astype(np.uint8), ticks, "chlorophyll-a, mg m⁻³")
     scale(_LEFT + _PANEL + _GAP, _TENTHS.repeat(18), {"0": 0, "50%": 0.5, "100%": 1}, "probability")
     round_lengths = [digit * 10.0**power for power in range(-3, 4) for digit in (1, 2, 5)]
@@ -171,7 +184,7 @@ def _draw_key(image: Image.Image, top: int, pixels_per_km: float) -> None:
     for label, colour in LEGEND.items():
         draw.rectangle([x, top + 54, x + 14, top + 68], colour, INK)
         x += 44 + _text(draw, x + 20, top + 52, label)
-    _text(draw, x, top + 52, "dotted: near shore, or unlike the samples")
+    _text(draw, _GAP, top + 76, f"dotted: {' or '.join(flag.label.replace('_', ' ') for flag in _DOUBTED)}")
 
 
 def _text(draw: ImageDraw.ImageDraw, x: int, y: int, text: str, size: int = 14) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 import safetensors.numpy
 
 from chla.errors import ChlaError
-from chla.files import MODEL
+from chla.files import MODEL, starts_like
 from chla.model.card import ModelCard, TrainingSpectra
 from chla.model.correction import Basis, Correction, Posterior, Region
 from chla.model.features import RrsFeatures, ToaFeatures
@@ -61,6 +61,10 @@ def read_model(path: Path) -> tuple[dict[str, np.ndarray], ModelCard]:
     remedy = "Copy it again, or make a new one with `chla calibrate`."
     if not path.is_file():
         raise ChlaError(f"{path}: no such model file. Check the path, or make a model with `chla calibrate`.")
+    if path.suffix != ".safetensors" and not starts_like(path, rb"(?s)\A.{8}\{"):
+        beside = path.with_name(f"{path.name.partition('.')[0]}.safetensors")
+        wanted = beside if beside.is_file() else "the .safetensors file that `chla calibrate` wrote"
+        raise ChlaError(f"{path}: is not a model file. Give {wanted}.")
     try:
         with safetensors.safe_open(path, "numpy") as file:
             if "chla" not in (file.metadata() or {}):

@@ -76,7 +76,7 @@ def map_scenes(
         stamp = None if run.failures else digest(request, inventory.stamp())
         ledger.put("run", "last", {"stamp": stamp, "maps": run.maps, "notes": notes})
         ledger.database.commit()
-        return _outcome(ledger, run.maps, notes, run.written).unless(sorted(run.failures))
+        return _outcome(ledger, run.maps, notes + run.replacements(), run.written).unless(sorted(run.failures))
 
 
 def _model_stamp(model: "Model | str | Path | None") -> str:

@@ -77,6 +77,18 @@ def test_a_changed_model_setting_or_outline_redoes_what_it_outdates(archive, lak
     assert contents(out) == contents(tmp_path / "fresh")
 
 
+def test_a_forgotten_model_is_pointed_out_once(archive, lakes, model, out):
+    def said(*arguments):
+        return [line for line in chla.map_scenes(archive[0], out, *arguments).messages if "has replaced" in line]
+
+    assert said(model, lakes) == said(model, lakes, MapSettings(threshold=5)) == []
+    assert said(None, lakes) == [
+        "The global model has replaced 2 maps of the calibrated model. "
+        "If that was not meant, run this again with their `model` to get them back."
+    ]
+    assert said(None, lakes) == []
+
+
 def test_a_deleted_map_comes_back_and_a_moved_project_stays_up_to_date(archive, lakes, model, out, tmp_path):
     lost = chla.map_scenes(archive[0], out, model, lakes).files[0]
     lost.unlink()

@@ -56,6 +56,19 @@ def test_a_damaged_model_is_named(model_path, tmp_path, damage):
         chla.load_model(tmp_path / "m.safetensors")
 
 
+def test_a_models_report_is_not_a_model(model_path, tmp_path):
+    (tmp_path / "m.report.html").write_text("<!doctype html>")
+    with pytest.raises(ChlaError, match=r"is not a model file. Give the \.safetensors file"):
+        chla.load_model(tmp_path / "m.report.html")
+
+    (tmp_path / "m.safetensors").touch()
+    with pytest.raises(ChlaError, match=r"is not a model file. Give .*m\.safetensors\.$"):
+        chla.load_model(tmp_path / "m.report.html")
+
+    (tmp_path / "renamed.bin").write_bytes(model_path.read_bytes())
+    assert chla.load_model(tmp_path / "renamed.bin").card.origin == "calibrated"
+
+
 @pytest.mark.parametrize(
     ("metadata", "message"), [(None, "not a chla model"), ({"chla": json.dumps({"format_version": 99})}, "newer chla")]
 )
