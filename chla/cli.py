@@ -229,7 +229,7 @@ def map_(**arguments: Any) -> object:
 @click.argument("samples", type=PATH)
 @_scenes
 @_lakes
-@_out_file("The CSV file of pairs (matchups) to write, for `chla calibrate`.")
+@_out_file("The table of pairs (matchups) to write, for `chla calibrate`: NAME.csv or NAME.parquet.")
 def match(**arguments: Any) -> object:
     """Pair your water samples with what the satellite saw.
 
@@ -333,7 +333,7 @@ def run(**arguments: Any) -> object:
 @main.command(settings={"source": "SourceSettings", "settings": "LayerSettings", "sheet": "TableSettings"})
 @click.argument("table", type=PATH)
 @_model
-@_out_file("The CSV file to write.")
+@_out_file("The table to write: NAME.csv or NAME.parquet.")
 @_device
 def predict(**arguments: Any) -> object:
     """Estimate chlorophyll-a for a table of spectra.
@@ -355,9 +355,7 @@ def catalogue(**arguments: Any) -> object:
 @main.command(settings={"settings": "LayerSettings", "reading": "SceneSettings"})
 @click.argument("scene", type=PATH, required=False)
 @_model
-@click.option(
-    "--matchups", type=PATH, help="A table from `chla match`, to show the samples that are most like a pixel."
-)
+@click.option("--matchups", type=PATH, help="A table from `chla match`, to show the samples most like a pixel.")
 @click.option("--port", type=click.IntRange(0, 65535), default=5006, show_default=True, help="0 takes any free port.")
 @click.option("--browser/--no-browser", default=True, help="Open the page in a browser, or only print its address.")
 @_device

@@ -29,7 +29,8 @@ class IncompleteError(ChlaError):
 
     def __init__(self, failures: Sequence[str], outcome: Any) -> None:
         super().__init__(failures, outcome)
-        self.failures, self.outcome = list(failures), outcome
+        self.failures = list(failures)
+        self.outcome = outcome
 
     def __str__(self) -> str:
         heading = [f"{len(self.failures):,} failures:"] if len(self.failures) > 1 else []

@@ -27,7 +27,7 @@ from uuid import uuid4
 from chla.errors import ChlaError, MachineError
 
 _HEAD_BYTES = 1 << 20  # Holds the header of the widest table.
-#: chla's single outputs are CSV, HTML and safetensors. Programs would refuse one under any of these names.
+#: chla's single outputs are CSV, Parquet, HTML and safetensors. Programs would refuse one so named.
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".nc", ".nc4", ".tif", ".tiff", ".zip", ".xml", ".gpkg", ".shp", ".geojson")
 
 

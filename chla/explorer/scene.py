@@ -228,9 +228,8 @@ class SceneView:
         """An image glyph's data. Each of its cells shows the middle one of the pixels that it covers."""
         middles = []
         edges = []
-        for cells, size, metres in zip(
-            (rows, columns), self._swath.shape, (self._swath.dy, self._swath.dx), strict=True
-        ):
+        swath = self._swath
+        for cells, size, metres in (rows, swath.shape[0], swath.dy), (columns, swath.shape[1], swath.dx):
             middle = np.minimum(np.add(cells, cells.step // 2), size - 1)
             middles.append(middle if metres > 0 else middle[::-1])
             edges.append(sorted([cells[0] * metres, (cells[-1] + cells.step) * metres]))

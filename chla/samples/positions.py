@@ -9,6 +9,7 @@ from pyproj import CRS
 from pyproj.exceptions import ProjError
 
 from chla.geography import WGS84, on_sphere, transformer, wrapped
+from chla.outcome import counted
 from chla.settings import SheetSettings
 from chla.tables.table import Table, each, listed, numbers, says, with_leading_minus
 from chla.tables.vocabulary import fits, meaning, normalised, plain, words
@@ -64,8 +65,8 @@ def _coordinates(table: Table, settings: SheetSettings) -> tuple[pd.Series, pd.S
     lon = table.find("lon")
     lat = table.find("lat")
     has_degrees = lon and lat and table.is_filled(lat) and not table.chosen("easting")
-    if not has_degrees and _grid_columns(table):
-        east, north = _grid_columns(table)
+    if not has_degrees and (grid_columns := _grid_columns(table)):
+        east, north = grid_columns
         table.uses.update({east: "easting", north: "northing"})
         return numbers(table, east), numbers(table, north), False
     if lon and lat:
@@ -135,7 +136,8 @@ def _degrees(table: Table, column: str, text: pd.Series, letters: str, stated: s
     whole, minutes, seconds = (angles[part].astype(float).fillna(0) for part in ("degrees", "minutes", "seconds"))
     is_possible = (minutes <= 60) & (seconds <= 60) & ((minutes == 0) | (whole % 1 == 0))
     values = values.where(np.isfinite(values), (whole + minutes / 60 + seconds / 3600)[is_possible])
-    return values.mask(sign.replace("", side).str.contains(f"[-{letters[1]}]"), -values.abs())
+    is_negative = sign.replace("", side).str.contains(f"[-{letters[1]}]")
+    return values.mask(is_negative, -values.abs())
 
 
 def _to_wgs84(table: Table, name: str, x: np.ndarray, y: np.ndarray, in_degrees: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -191,7 +193,7 @@ def read_places(table: Table, sites: Table | None, settings: SheetSettings, want
         found = _centres(places, keys[places["lat"].notna()], keys, share=0.75)
         found = found[lacking & wanted & (places["site"] != "")].dropna()
         if len(found):
-            table.notes.append(f"{len(found):,} rows have no position, and were given that of their site's other rows.")
+            table.notes.append(f"The site's usual position was assumed for {counted(len(found), 'row')} with none.")
             places.update(found.assign(reason=""))
     return places
 
@@ -248,5 +250,6 @@ def _centres(places: pd.DataFrame, place_keys: pd.Series, keys: pd.Series, share
     middle = known.assign(lon=first + wrapped(known["lon"] - first)).groupby(level=0).transform("median")
     apart = np.linalg.norm(on_sphere(known["lon"], known["lat"]) - on_sphere(middle["lon"], middle["lat"]), axis=-1)
     agree = pd.Series(apart <= _SAME_PLACE_M, index=known.index).groupby(level=0).mean() >= share
-    centres = middle.groupby(level=0).first()[agree].reindex(keys).set_axis(keys.index)
+    by_key = middle.groupby(level=0).first()[agree]
+    centres = by_key.reindex(keys).set_axis(keys.index)
     return centres.assign(lon=wrapped(centres["lon"]))

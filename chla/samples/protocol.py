@@ -113,7 +113,8 @@ def match_squares(parts: Sequence[dict], settings: MatchSettings) -> pd.DataFram
         causes = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in lost.items() if count)
         detail[sample] = f"{valid_count[sample]} of {size[sample]}: {causes}"
     own_pixel_passes = ~is_outside & is_clear(flag[:, reach, reach]) & (water[green_of(water)][:, reach, reach] > 0)
-    medians = np.ma.median(_valid_values(np.stack(list(inputs.values())), is_valid), axis=-1).filled(np.nan)
+    valid_inputs = _valid_values(np.stack(list(inputs.values())), is_valid)
+    medians = np.ma.median(valid_inputs, axis=-1).filled(np.nan)
     results = {"reason": pd.Categorical(reason, dtype=REASONS), "detail": detail, "valid_pixels": valid_count, "cv": cv}
     results |= {"shore_distance": shore, "lost_to_shore": own_pixel_passes & (is_near_shore | reaches_shore)}
     return pd.DataFrame(dict(zip(inputs, medians, strict=True)) | results, squares["index"])

@@ -204,10 +204,12 @@ def _date(year: int, month: int, day: int) -> date | None:
 def _clock_text(table: Table, date_column: str) -> tuple[str, pd.Series]:
     column = table.find("time")
     if column and column != date_column:
-        # A date before the time repeats that of the date column, and a number has lost the zero of 9.30.
+        # A date before the time repeats that of the date column.
         text = table.use(column, "time of day").str.replace(r"^\d{1,4}[./-]\d\d?[./-]\d{1,4}[T ](?=\d)", "", regex=True)
         text = text.str.replace(_FROM_TO, lambda m: m[1] if 0 <= int(m[3]) - int(m[2]) <= 6 else m[0], regex=True)
-        return column, text.str.replace(r"^([1-9]\d?\.[0-5])$", r"\g<1>0", regex=True) if table.typed else text
+        if table.typed:  # As a number, 9.30 has lost its zero.
+            text = text.str.replace(r"^([1-9]\d?\.[0-5])$", r"\g<1>0", regex=True)
+        return column, text
     column = table.find("hour")
     hours = _whole(table, column, "hour")
     minutes = _whole(table, column and table.find("minute"), "minute")

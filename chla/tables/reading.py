@@ -36,10 +36,14 @@ class NoHeaderError(ChlaError):
 
 
 class _Header(NamedTuple):
-    merit: tuple[int, ...]  # The greatest is the likeliest.
+    merit: tuple[int, ...]  # Score, whether it is one row, width, and earliness. The greatest is the likeliest.
     names: list[str]
     title: list[list[str]]  # The rows above it.
     end: int  # How many rows it and its title take.
+
+
+#: A header, the cells under each of its names (null beyond the end of a short row), and each row's line.
+_Split: TypeAlias = tuple[_Header, list[pa.ChunkedArray], np.ndarray]
 
 
 def read_table(
@@ -76,7 +80,8 @@ def read_tables(
     for name, contents in contents_of(path, settings).items():
         if isinstance(contents, pd.DataFrame):
             cells = _frame_cells(contents, first_line=1)
-            tables += [Table(path, cells, settings, name, typed=True)] if score(list(cells)) else []
+            if score(list(cells)):
+                tables.append(Table(path, cells, settings, name, typed=True))
             continue
         found = _split_text(path, contents, score) if isinstance(contents, bytes) else _split(path, contents, score)
         if found:
@@ -119,10 +124,6 @@ def _frame_cells(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
         if column.dtype.kind not in "fiu" and not isinstance(column.dtype, pd.ArrowDtype | pd.CategoricalDtype):
             cells[name] = pd.Series(map(as_text, column), cells.index, TEXT)
     return cells
-
-
-#: A header, the cells under each of its names (null beyond the end of a short row), and each row's line.
-_Split: TypeAlias = tuple[_Header, list[pa.ChunkedArray], np.ndarray]
 
 
 def _split_text(path: Path, utf8: bytes, score: HeaderScore) -> _Split | None:

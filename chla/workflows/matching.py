@@ -79,8 +79,10 @@ def match(
     losses = "; ".join(f"{count} {reason}" for reason, count in unmatched["reason"].value_counts().items())
     advice = _shore_advice(unmatched) + _misplacement_advice(sheet.usable, products)
     if len(matched) < at_least:
-        found = f"scenes match only {counted(len(matched), 'sample')}, and {at_least} are needed"
-        problem = f"{found if len(matched) else 'no sample matches a scene'} (unmatched: {losses or 'none'})."
+        found = "no sample matches a scene"
+        if len(matched):
+            found = f"scenes match only {counted(len(matched), 'sample')}, and {at_least} are needed"
+        problem = f"{found} (unmatched: {losses or 'none'})."
         span = f"The scenes run from {products[0].time.astype('M8[D]')} to {products[-1].time.astype('M8[D]')}."
         remedy = "Check dates and positions, add samples or clear scenes, or loosen the limit that took most samples."
         too_few = " ".join([f"{sheet.table.path}:", problem, span, *advice, remedy])
@@ -144,9 +146,8 @@ def _with_best_scenes(rows: pd.DataFrame, tested: list[pd.DataFrame | None], set
 def _as_written(matched: pd.DataFrame, settings: MatchSettings) -> pd.DataFrame:
     matched = matched.filter(["index", *_SAMPLE_COLUMNS, *_INPUTS, *_OF_SCENE, *_MEASURED])
     matched = matched.astype(dict.fromkeys(_INPUTS, np.float32) | {"cv": float})
-    matched = matched.replace({"shore_distance": np.inf}, np.nan).round(
-        {"hours_apart": 2, "cv": 3, "shore_distance": 0}
-    )
+    matched = matched.replace({"shore_distance": np.inf}, np.nan)
+    matched = matched.round({"hours_apart": 2, "cv": 3, "shore_distance": 0})
     matched[PROCESSOR_CHLA] = [float(f"{value:.4g}") for value in matched[PROCESSOR_CHLA]]
     blank = [name for name in (*_INPUTS, PROCESSOR_CHLA, "simulated") if matched[name].isna().all()]
     return matched.drop(columns=blank).assign(**settings.model_dump(include=_PROTOCOL))
