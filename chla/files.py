@@ -28,7 +28,7 @@ from chla.errors import ChlaError, MachineError
 
 _HEAD_BYTES = 1 << 20  # Holds the header of the widest table.
 #: chla's single outputs are CSV, Parquet, HTML and safetensors. Programs would refuse one so named.
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".nc", ".nc4", ".tif", ".tiff", ".zip", ".xml", ".gpkg", ".shp", ".geojson")
+_OTHER_FORMATS = r"\.(xlsx?|ods|nc4?|tiff?|zip|gz|xml|gpkg|shp|geojson|feather)"
 
 
 class Ownership(Enum):
@@ -86,7 +86,7 @@ class Output:
         files = [str(each).partition("|")[0] for each in inputs if isinstance(each, str | Path)]
         if path.exists() and any(os.path.exists(file) and path.samefile(file) for file in files):
             raise ChlaError(f"{path}: is an input, and would be overwritten. Choose another --out.")
-        if path.suffix.lower() in _OTHER_FORMATS:
+        if re.fullmatch(_OTHER_FORMATS, path.suffix.lower()):
             raise ChlaError(f"{path}: chla does not write this format. Name a table .csv, and a model .safetensors.")
         self.check_replaceable(path)
 

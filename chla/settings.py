@@ -403,16 +403,21 @@ class BenchmarkSettings(Settings):
     )
 
 
+def _settings_taken(function: Callable[..., Any]) -> dict[str, type[Settings]]:
+    """The class of each argument that takes settings."""
+    parameters = signature(function).parameters.values()
+    kinds = ((parameter.name, kind) for parameter in parameters for kind in get_args(parameter.annotation))
+    return {argument: kind for argument, kind in kinds if hasattr(kind, "model_fields")}
+
+
 def python_names(function: Callable[..., Any]) -> dict[str, str]:
     """What each option is to a function's caller: --max-depth may be sheet.max_depth, and --lakes is `lakes`."""
     # A setting that the function does not take goes by the class that declares it.
     classes = [kind for name, kind in sorted(globals().items()) if re.fullmatch(r"[A-Z]\w+Settings", name)]
     names = {field: f"{kind.__name__}.{field}" for kind in classes for field in get_annotations(kind)}
-    parameters = signature(function).parameters
-    for argument, parameter in parameters.items():
-        for kind in get_args(parameter.annotation):
-            names |= {field: f"{argument}.{field}" for field in getattr(kind, "model_fields", ())}
-    names |= {argument: f"`{argument}`" for argument in parameters}
+    for argument, kind in _settings_taken(function).items():
+        names |= {field: f"{argument}.{field}" for field in kind.model_fields}
+    names |= {argument: f"`{argument}`" for argument in signature(function).parameters}
     return {"--" + name.replace("_", "-"): spelt for name, spelt in names.items()}
 
 
@@ -432,6 +437,11 @@ def naming_arguments(function: Function) -> Function:
             result = function(*args, **kwargs)
         except ChlaError as error:
             error.option_names = python_names(function)
+            error.__notes__ = [  # Python prints these under the message.
+                f"`{argument}` is a chla.{kind.__name__}(...)."
+                for argument, kind in _settings_taken(function).items()
+                if re.search(rf"[ (]{argument}\.[a-z]", str(error))
+            ]
             if isinstance(error, IncompleteError):
                 error.failures = renamed(error.failures)
                 error.outcome.messages = renamed(error.outcome.messages)

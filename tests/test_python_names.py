@@ -29,6 +29,15 @@ def test_plain_arguments_and_a_models_methods(tmp_path):
         chla.load_model().with_samples(pd.DataFrame({"Rrs_560": [0.01]}))
 
 
+def test_an_error_gives_a_settings_values_and_class():
+    samples = pd.DataFrame({"date": ["03/04/2021"], "lat": 47, "lon": 8, "chla": 3})
+
+    with pytest.raises(ChlaError, match=r"settings\.date_order day-first or month-first") as raised:
+        chla.read_samples(samples)
+
+    assert raised.value.__notes__ == ["`settings` is a chla.SheetSettings(...)."]
+
+
 def test_a_public_function_can_be_sent_to_another_process():
     assert pickle.loads(pickle.dumps(chla.read_samples)) is chla.read_samples
 

@@ -98,7 +98,8 @@ class Model:
         spectra = read_spectra(named, argument="rrs")
         processors = processors_of(spectra, SourceSettings(processor=processor or None))
         is_placed = np.any(np.asarray(lake, object) != "") or np.isfinite(longitude).any()
-        return self.predict_rows(spectra, processors, settings, places if is_placed else None).set_axis(rrs.index)
+        results = self.predict_rows(spectra, processors, settings, places if is_placed else None)
+        return results.set_axis(spectra.table.index)
 
     def predict_rows(
         self, spectra: Spectra, processors: pd.Series, settings: LayerSettings | None, places: Places | None = None

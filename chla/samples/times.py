@@ -153,13 +153,13 @@ def _in_sequence(by_line: dict[int, date]) -> bool:
 
 
 def _date_order(table: Table, column: str, triples: dict[int, re.Match[str]]) -> str:
-    remedy = "Write dates as 2021-04-03, or for a sheet of samples give --date-order"
+    remedy = "Write dates as 2021-04-03, or for a sheet of samples give --date-order day-first or month-first"
     hint = re.search(r"(dd|mm|yy)\W?(?:dd|mm)\W?(?:yy|dd|jj|aa)", plain(column))
     stated = {"dd": "day-first", "mm": "month-first", "yy": "year-first"}[hint[1]] if hint else ""
     if stated == "year-first" and all(len(match["year"]) == 2 for match in triples.values()):
         return stated
     if triples and not stated and _could_start_with_year(list(triples.values())):
-        raise table.error(column, next(iter(triples)), f"could start with its year. {remedy}.")
+        raise table.error(column, next(iter(triples)), f"could start with its year. {remedy} or year-first.")
     pairs = {line: (int(match[1]), int(match[2])) for line, match in triples.items()}
     day_first = [line for line, (first, second) in pairs.items() if second <= 12 < first <= 31]
     month_first = [line for line, (first, second) in pairs.items() if first <= 12 < second <= 31]

@@ -71,10 +71,9 @@ def read_tables(
         argument: What messages call a DataFrame.
     """
     if isinstance(source, pd.DataFrame):
-        cells = _frame_cells(source, first_line=0)
-        if not score(list(cells)):
-            raise NoHeaderError(f"{argument}: needs {expected}, but has {listed(source.columns)}. Name the columns so.")
-        return [Table(argument, cells, settings, typed=True, frame_index=source.index)]
+        if table := _frame_table(source, score, settings, argument):
+            return [table]
+        raise NoHeaderError(f"{argument}: needs {expected}, but has {listed(source.columns)}. Name the columns so.")
     path = Path(source)
     tables = []
     for name, contents in contents_of(path, settings).items():
@@ -104,6 +103,23 @@ def asked_for(tables: list[Table]) -> list[Table]:
         names = listed(table.name for table in tables)
         raise ChlaError(f'{tables[0].path}: has no such table as "{unknown[0]}". Give --worksheet one of: {names}.')
     return [by_name[name] for name in dict.fromkeys(map(plain, wanted))]
+
+
+def _frame_table(frame: pd.DataFrame, score: HeaderScore, settings: TableSettings, argument: str) -> Table | None:
+    """The header is the columns' names or, where pandas took a sheet's title for those, one of the first rows."""
+    cells = _frame_cells(frame, first_line=0)
+    if score(list(cells)):
+        return Table(argument, cells, settings, typed=True, frame_index=frame.index)
+    rows = {-1: [re.sub(r"^Unnamed: \d+$", "", str(name)) for name in frame.columns]}
+    below = enumerate(list(map(as_text, row)) for row in frame.itertuples(index=False))
+    rows.update(islice(below, _LINES_BEFORE_HEADER))
+    has_header = any(map(score, rows.values()))  # If not, a long frame is refused without being spelt out.
+    found = has_header and _split(Path(argument), rows | dict(below), score)
+    if not found:
+        return None
+    header, columns, lines = found
+    cells, _ = _filled_cells(header.names, columns, lines, score)
+    return Table(argument, cells, settings, title=header.title, typed=True, frame_index=frame.index)
 
 
 def _frame_cells(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:

@@ -159,13 +159,13 @@ def _shore_advice(unmatched: pd.DataFrame) -> list[str]:
     if lost.empty:
         return []
     kept = (lost["clear_near_shore"] >= _HALF_PIXEL_M).sum()
-    remedy = f"{_HALF_PIXEL_M} would keep {kept:,}" if kept else "0 would keep them"
-    remedy += " (0 would keep all)" if 0 < kept < len(lost) else ""
+    remedy = f"{_HALF_PIXEL_M} would recover {kept:,}" if kept else "0 would recover them"
+    remedy += f", and a distance of 0 would recover all {len(lost):,}" if 0 < kept < len(lost) else ""
     names = listed(filter(None, lost["lake"].unique()), 3)
     where = f" (in {names})" if names else ""
     return [
         f"The shore cost {counted(len(lost), 'sample')} whose own pixel is clear{where}. "
-        f"--window 1 --min-shore-distance {remedy}, but with light from the land in their spectra. "
+        f"--window 1 --min-shore-distance {remedy}. Their spectra would then hold light from the land. "
         "Samples from a lake's middle match best."
     ]
 

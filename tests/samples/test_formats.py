@@ -170,6 +170,20 @@ def test_parquet_with_typed_times(tmp_path):
     assert_clean(chla.read_samples(tmp_path / "s.parquet"))
 
 
+def test_a_frame_that_has_a_title_for_its_header_reads_as_its_workbook(workbook):
+    header = ["Lab No.", "Date", "Lat", "Long", "Chl-a"]
+    rows = [["L-7", "25/04/2021", 47.5, 8.25, 0.012], ["L-8", "03/05/2021", 47.5, 8.25, "<0.002"]]
+    path = workbook(a=[["Chlorophyll in mg/L"], [], header, *rows])
+
+    samples = chla.read_samples(pd.read_excel(path))
+
+    assert samples[["sample_id", "chla"]].to_dict("index") == {
+        2: {"sample_id": "L-7", "chla": 12},
+        3: {"sample_id": "L-8", "chla": 2},
+    }
+    assert samples.reset_index(drop=True).equals(chla.read_samples(path))
+
+
 def test_geoparquet_with_blank_categories_and_a_float32_code(tmp_path):
     columns = {"date": "2021-04-25", "chla": np.float32([0.1, 2.3, 999.9]), "lake": pd.Categorical(["A", None, "A"])}
     points = geopandas.points_from_xy([8, 9, 10], [47, 47, 47])

@@ -284,7 +284,7 @@ def test_the_advice_for_small_lakes_keeps_as_many_samples_as_it_says(tmp_path):
 
     by_default, said = run()
 
-    advice = re.search(r"shore cost (\d+) .* settings.window 1 settings.min_shore_distance 150 would keep (\d+)", said)
+    advice = re.search(r"cost (\d+) .* settings.window 1 settings.min_shore_distance 150 would recover (\d+)", said)
     lost, kept = map(int, advice.groups())
     assert run(window=1, min_shore_distance=150)[0] == by_default + kept
     assert run(window=1, min_shore_distance=0)[0] == by_default + lost
