@@ -24,6 +24,7 @@ R = TypeVar("R")
 _WORTH_THREADS = 750_000  # Pixels.
 _MAX_THREADS = 8  # Each thread holds a block of a scene, and more would only queue for the NetCDF library.
 _SECONDS_TO_STOP = 5
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 # Options of glibc's mallopt.
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
@@ -170,7 +171,12 @@ def _stop(thread: threading.Thread, seconds: float) -> None:
 def tune_own_process() -> None:
     """For commands and workers, and never for a program that merely imports chla."""
     gc.set_threshold(50_000)  # The garbage collector's usual pace adds a fifth to the time of imports.
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         # By default each thread hoards what it frees, 250 MB for a frame, and yet keeps asking the system for pages.
         for option, value in {_M_ARENA_MAX: 1, _M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 256 << 20}.items():
-            ctypes.CDLL(None).mallopt(option, value)
+            _GLIBC.mallopt(option, value)
+
+
+def release_freed_memory() -> None:
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)

@@ -6,8 +6,10 @@ words the georeferencing, and tifffile writes the directories. benchmarks/map_li
 
 import io
 import math
-from collections import Counter
+import threading
+from collections import Counter, deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -22,7 +24,7 @@ from chla.errors import MachineError
 from chla.flags import Flag, flag_attributes
 from chla.maps.colours import DISPLAY, display_layer
 from chla.maps.grid import TILE, MapDescription, Tile, TileSink
-from chla.parallel import in_threads
+from chla.parallel import thread_count
 
 # GDAL calls a file a COG if it says this before its first directory. The layout is in the manual of GDAL's COG driver.
 _LAYOUT = (
@@ -42,14 +44,26 @@ _Place = tuple[int, int, int]
 def geotiff_writer(path: Path, description: MapDescription) -> Iterator[TileSink]:
     """One float32 band for each layer, then `DISPLAY` and `flag`. NaN is nodata."""
     geo_tags = _geo_tags(description)
-    with SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=str(path.parent)) as spool:
+    waiting: deque[Future] = deque()
+
+    def write(tile: Tile) -> None:
+        waiting.append(pool.submit(pyramid.add, tile))
+        if len(waiting) > thread_count():
+            waiting.popleft().result()
+
+    with (
+        SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=str(path.parent)) as spool,
+        ThreadPoolExecutor(thread_count()) as pool,
+    ):
         pyramid = _Pyramid(description.grid.shape, len(description.layers) + 2, spool)
-        yield pyramid.add
+        yield write
+        for future in waiting:
+            future.result()
         pyramid.save(path, geo_tags)
 
 
 class _Pyramid:
-    """A raster and its overviews, as compressed blocks in a `spool`.
+    """A raster and its overviews, as compressed blocks in a `spool`. Threads may add tiles at once.
 
     An overview takes every other cell, as a mean of flags or of quantiles would be neither.
     """
@@ -60,6 +74,7 @@ class _Pyramid:
         self._side = TILE // 2 if halvings else 16 * math.ceil(max(shape) / 16)
         self._bands = bands
         self._spool = spool
+        self._lock = threading.Lock()
         self._spans: dict[_Place, tuple[int, int]] = {}
         self._unfinished: dict[_Place, np.ndarray] = {}
         places = (place for level in range(halvings) for place in self._places(level))
@@ -68,7 +83,6 @@ class _Pyramid:
     def add(self, tile: Tile) -> None:
         display = display_layer(tile.values[0], tile.flag)
         side = self._side
-        blocks: dict[_Place, np.ndarray] = {}
         for top in range(0, tile.flag.shape[0], side):
             for left in range(0, tile.flag.shape[1], side):
                 part = np.s_[top : top + side, left : left + side]
@@ -79,10 +93,7 @@ class _Pyramid:
                 cells[..., -2] = display[part]
                 cells[..., -1] = tile.flag[part]
                 place = (0, (tile.window.rows.start + top) // side, (tile.window.columns.start + left) // side)
-                blocks |= self._with_overviews(place, block)
-        for place, data in zip(blocks, in_threads(_compressed, list(blocks.values())), strict=True):
-            self._spans[place] = self._spool.tell(), len(data)
-            self._spool.write(data)
+                self._store(place, block)
 
     def save(self, path: Path, geo_tags: list[tuple]) -> None:
         """The directories, then the blocks from the smallest overview up, each between its size and its last bytes."""
@@ -125,21 +136,24 @@ class _Pyramid:
         header.seek(0, io.SEEK_END)
         return header
 
-    def _with_overviews(self, place: _Place, block: np.ndarray) -> dict[_Place, np.ndarray]:
-        """A block of shape (rows, columns, bands), and those of the overviews that it completes."""
+    def _store(self, place: _Place, block: np.ndarray) -> None:
+        """Keep a block of shape (rows, columns, bands), and any block of an overview that it completes."""
+        data = isal_zlib.compress(block.data, 1)  # Several times as fast as GDAL's deflate, and a twentieth larger.
         level, row, column = place
         above = (level + 1, row // 2, column // 2)
-        if above not in self._quarters_to_come:
-            return {place: block}
-        if above not in self._unfinished:
-            self._unfinished[above] = self._blank()
-        half = self._side // 2
-        quarters = self._unfinished[above].reshape(2, half, 2, half, -1)
-        quarters[row % 2, :, column % 2] = block[::2, ::2]
-        self._quarters_to_come[above] -= 1
-        if self._quarters_to_come[above]:
-            return {place: block}
-        return {place: block} | self._with_overviews(above, self._unfinished.pop(above))
+        with self._lock:
+            self._spans[place] = self._spool.tell(), len(data)
+            self._spool.write(data)
+            if above not in self._quarters_to_come:
+                return
+            if above not in self._unfinished:
+                self._unfinished[above] = self._blank()
+            half = self._side // 2
+            self._unfinished[above].reshape(2, half, 2, half, -1)[row % 2, :, column % 2] = block[::2, ::2]
+            self._quarters_to_come[above] -= 1
+            is_complete = not self._quarters_to_come[above]
+        if is_complete:
+            self._store(above, self._unfinished.pop(above))
 
     def _places(self, level: int) -> list[_Place]:
         rows, columns = (math.ceil(size / self._side) for size in self._shapes[level])
@@ -147,10 +161,6 @@ class _Pyramid:
 
     def _blank(self) -> np.ndarray:
         return np.full((self._side, self._side, self._bands), np.nan, "<f4")
-
-
-def _compressed(block: np.ndarray) -> bytes:
-    return isal_zlib.compress(block.data, 1)  # Several times as fast as GDAL's deflate, and a twentieth larger.
 
 
 def _geo_tags(description: MapDescription) -> list[tuple]:

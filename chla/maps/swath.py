@@ -5,14 +5,13 @@ import threading
 from functools import partial
 
 import numpy as np
-import pyarrow
 import xarray as xr
 
 from chla.flags import is_clear_or_scum
 from chla.indicators import colour_inputs, paint_blanks, rgb_of, true_colour
 from chla.lakes import Lake
 from chla.model.estimator import Estimator
-from chla.parallel import in_threads
+from chla.parallel import in_threads, release_freed_memory
 from chla.progress import track
 from chla.scenes.screen import REACH, with_neighbours
 from chla.scenes.windows import Patch, Window, every_nth, in_tiles, input_names, tile_count, tiles
@@ -109,5 +108,5 @@ def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
     swath = Swath((scene.sizes["row"], scene.sizes["column"]), len(estimator.layers(names)))
     filled = in_tiles(scene, names, partial(swath.fill, estimator=estimator), estimator.device)
     list(track(filled, "Estimating", tile_count(scene)))
-    pyarrow.system_memory_pool().release_unused()  # Or the C library keeps the memory of the blocks that were read.
+    release_freed_memory()  # That of the blocks, for the positions that are read next.
     return swath.finished()

@@ -14,6 +14,7 @@ import xarray as xr
 from chla.bands import CONDITIONS, LEVEL1_BANDS, MODEL_BANDS, bands_in, describe_bands, rhot_names, rrs_names
 from chla.errors import ChlaError
 from chla.flags import Flag, has, is_clear
+from chla.indicators import colour_inputs
 from chla.lakes import Lake, lake_numbers
 from chla.parallel import in_threads
 from chla.scenes.positions import SwathLocator
@@ -99,7 +100,7 @@ def read_patch(
 ) -> Patch:
     """Some of a scene's `input_names`, or its `processor_chla`, in a window, with its final flags and its positions.
 
-    Where the window is all land its inputs are not read, and are NaN, unless some are `rhot`, which shows land too.
+    Where the window is all land its inputs are not read, and are NaN, but for those that show it in true colour.
 
     Args:
         lakes: Inside their outlines, what only a coarse map calls land is taken for water.
@@ -114,8 +115,9 @@ def read_patch(
         if lakes and scene.variables["flag"].encoding.get(LAND_IS_COARSE):
             is_land[is_land] = lake_numbers(longitude[is_land], latitude[is_land], lakes) < 0
             flag = np.where(is_land, flag, flag & ~Flag.LAND.bits)
-        if is_land.all() and not bands_in(names, "rhot"):
+        if is_land.all():
             inputs = dict.fromkeys(names, np.full(around.shape, np.nan, np.float32))
+            inputs |= _read_inputs(scene, colour_inputs(names) if bands_in(names, "rhot") else [], around)
         elif reach:
             conditions = [name for name in CONDITIONS if name in scene.variables]
             inputs = _read_inputs(scene, [*names, *SCREEN_INPUTS, *conditions], around)
