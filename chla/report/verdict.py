@@ -105,9 +105,9 @@ class Verdict:
                 "Check that each value is beside its own date and position. Sorting one column alone mixes them.",
             ]
         if self.sample_count < _SAMPLES_TO_JUDGE:
-            too_few = f"{self.sample_count} measured samples are too few to check it"
+            samples = "1 measured sample is" if self.sample_count == 1 else f"{self.sample_count} measured samples are"
             return [
-                f"{refusal} for decisions on this evidence: {too_few}.",
+                f"{refusal} for decisions on this evidence: {samples} too few to check it.",
                 f"A check needs {_SAMPLES_TO_JUDGE} samples, and {_SAMPLES_TO_JUDGE_A_LAKE} at each lake that matters.",
             ]
         names: dict[str, list[str]] = {"good": [], "poor": [], "too few samples": []}

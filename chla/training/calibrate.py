@@ -74,7 +74,7 @@ def calibrate_model(
     if overlap:
         statements.append(f"The global model was trained on {overlap:,} of these rows, which flatters the scores.")
     learned_from = [labels.matchups, adaptation.pixels] if uses_pixels else [labels.matchups]
-    own_lakes = np.flatnonzero(labels.has_own_offset) if region.knows_lakes else []
+    own_lakes = [labels.lakes[number] for number in np.flatnonzero(labels.has_own_offset)]
     months = sorted(labels.matchups["month"].dropna())
     card = start.card.derived(
         origin="calibrated" if is_changed else "global",
@@ -87,7 +87,7 @@ def calibrate_model(
         chla_range=_usual_range(labels) if region.corrects else start.card.chla_range,
         statements=statements,
         scores=_card_scores(evidence),
-        lakes=[labels.lakes[number] for number in own_lakes],
+        lakes=own_lakes if region.knows_lakes else [],
         region_cells=region_cells(labels.matchups["lon"], labels.matchups["lat"]) if is_changed else (),
         months=months[:1] + months[-1:],
         seed=settings.seed,

@@ -1,6 +1,5 @@
 """The labelled rows of some tables of spectra."""
 
-import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +22,7 @@ from chla.tables.table import Table, each, left_out_notes, numbers
 from chla.training.groups import find_lakes, linked, sample_numbers
 
 MIN_INPUT_SHARE = 0.8  # An input that more than a fifth of the rows lack costs more rows than it is worth.
-_TIME_OF_DAY = re.compile(r"[T ]\d+(:|[.h]\d\d\b).*")
+_TIME_OF_DAY = r"[T ]\d+(:|[.h]\d\d\b).*"
 _PROCESSOR_CHLA = ("processorchla", "c2rccchla", "concchl", "chlnn", "chloc4me")
 
 
@@ -219,13 +218,13 @@ def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
 
 def _days(table: Table, column: str | None) -> pd.Series:
     """A column's dates as 2024-07-31. Those that cannot be read stay as written, which still tells days apart."""
-    text = table.text(column)
+    text = table.text(column).str.replace(_TIME_OF_DAY, "", regex=True)
     try:
         parsed = parse_dates(table, column or "", text, order=None, excel_dates=None)
     except ChlaError:  # Either the day or the month could come first.
         parsed = {}
     days = {cell: day.isoformat() for cell, (day, _) in parsed.items() if day}
-    return each(text, lambda cell: days.get(cell) or _TIME_OF_DAY.sub("", cell))
+    return each(text, lambda cell: days.get(cell, cell))
 
 
 def _numbers_or_blank(table: Table, headers: Sequence[str]) -> pd.Series | float:

@@ -188,8 +188,8 @@ def _findings(verdicts: Sequence[Verdict], estimates: Mapping[str, pd.DataFrame]
     on_training = [_on_training(each.name, estimates[each.name]["trained_on"], best.can_judge) for each in verdicts]
     if not best.can_judge:
         return [*best.advice(), *on_training]
-    drifts = []
-    steady = []
+    drifts: list[str] = []
+    steady: list[str] = []
     for verdict in verdicts:
         held_out = verdict.evidence[0].held_out
         # A calibration cannot have drifted where it does not apply.

@@ -263,6 +263,16 @@ def test_a_large_table_trains_the_network_on(region, calibrated, monkeypatch):
     assert 0.85 < coverage(model, new, lake="Lake 0") < 0.97
 
 
+def test_beyond_the_range_starts_at_one_chance_in_four_of_exceeding_the_five_richest(region, calibrated):
+    table = region(150, shift=1.0).query("chla < 45")
+    assert 20 < table["chla"].nlargest(5).mean() < 50
+
+    result = calibrated(table).predict_spectra(region(500, 1), "simulated", chla.LayerSettings(threshold=[50]))
+
+    is_flagged = (result["flag"] & chla.Flag.BEYOND_CALIBRATED_RANGE.value) > 0
+    assert is_flagged.any() and is_flagged.equals(result["p_above_50"] > 0.25)
+
+
 def test_a_table_with_no_lakes_or_places_is_corrected_everywhere(region, calibrated):
     table = region(60, shift=1.0).drop(columns="lake")
 
