@@ -21,7 +21,9 @@ def bundled():
 @pytest.fixture(scope="session")
 def lake_spectra(simulated):
     scenes = map(chla.open_scene, sorted((simulated / "scenes").iterdir())[:4])
-    return chla.pixel_matrix(scenes, lakes=chla.read_lakes(simulated / "lakes.geojson"), max_pixels=4000)
+    spectra = chla.pixel_matrix(scenes, lakes=chla.read_lakes(simulated / "lakes.geojson"), max_pixels=4000)
+    spectra.flags.writeable = False
+    return spectra
 
 
 @pytest.fixture(scope="session")

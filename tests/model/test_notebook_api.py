@@ -19,7 +19,7 @@ from chla.parallel import one_blas_thread
 
 @pytest.fixture
 def frame(lake_spectra):
-    return pd.DataFrame(lake_spectra[:6], index=pd.Index(list("fbdacb"), name="station"), columns=rrs_names())
+    return pd.DataFrame(lake_spectra[:6].copy(), index=pd.Index(list("fbdacb"), name="station"), columns=rrs_names())
 
 
 @pytest.fixture(scope="module")
