@@ -193,6 +193,17 @@ def test_the_page_names_the_winner_on_shared_seeds_and_a_tie_is_not_bold(wmdn, g
     assert (table.count("<b>"), table.count(">tie<")) == ((1, 0) if "is best" in verdict else (0, 2))
 
 
+def test_the_page_has_each_studys_gain_from_wlr(tmp_path):
+    pair = runs_of({"mdn": [0.5, 0.7], "wmdn": [0.3, 0.5]})
+    levels = {"shift": np.nan, "dimension": 4, "unlabelled": 0, "gamma": 10}
+    runs = pd.concat([pair.assign(study=study, level=level) for study, level in levels.items()], ignore_index=True)
+
+    write_benchmark_page(tmp_path / "page.html", summarise(runs, []), [], [])
+
+    page = (tmp_path / "page.html").read_text()
+    assert page.count("0.200 ± 0.000") == 4 and "(mdn 2, wmdn 2)" in page
+
+
 def test_every_method_gets_the_same_rows(tmp_path, monkeypatch):
     given = []
 
