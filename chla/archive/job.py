@@ -29,10 +29,10 @@ from chla.maps.write import write_files
 from chla.model.estimator import Estimator
 from chla.model.model import Model, device_named
 from chla.outcome import counts_in_words
-from chla.parallel import one_blas_thread
+from chla.parallel import in_threads, one_blas_thread
 from chla.scenes.product import Overpass, Product
 from chla.scenes.rasters import files_kept_open
-from chla.scenes.scene import DATE_ONLY
+from chla.scenes.scene import DATE_ONLY, values_of
 from chla.scenes.search import check_answers, read_in_time
 from chla.scenes.windows import Window, lake_windows, read_patches
 from chla.settings import MapSettings
@@ -175,7 +175,8 @@ def _whole_map(setup: JobSetup, job: MapJob, layers: Layers) -> Draft:
     def positions(product: Product) -> NearestPixels:
         with _blaming(product):
             scene = product.open()
-            return NearestPixels(scene["longitude"].values, scene["latitude"].values, len(products) > 1)
+            longitude, latitude = in_threads(partial(values_of, scene), ["longitude", "latitude"])
+            return NearestPixels(longitude, latitude, len(products) > 1)
 
     def estimates(product: Product) -> tuple[Swath, NearestPixels]:
         with _blaming(product):

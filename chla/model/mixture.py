@@ -10,7 +10,7 @@ import numpy as np
 from chla.arrays import Array, beside, columns, in_cached_parts, library_of, product, six_hardswish
 from chla.lognormal import KNOT_SCORES
 
-_ROWS_IN_CACHE = 4096  # The hidden layers of this many rows stay in the processor's cache.
+_ROWS_IN_CACHE = 8192  # The hidden layers of this many rows stay in the processor's cache.
 _CONSTANT_UNIT = 3.0  # `six_hardswish` makes it 18.
 # With u = 1.5976 z, sigmoid(u + c u^3) is within 0.0002 of the normal CDF, at a tenth of its cost.
 _LINEAR = 1.5976
@@ -94,21 +94,16 @@ def knots_of(weight: Array, mean: Array, scale: Array, tolerance: float) -> Arra
 @np.errstate(all="ignore")  # A move that is not finite counts as too long.
 def _newton_move(knots: Array, weight: Array, mean: Array, scale: Array) -> Array:
     """As a normal score the CDF is nearly a straight line, so the method works on that."""
-    library = library_of(knots)
     slope = _LINEAR / scale
-    weighted_slope = weight * slope
-    moves = []
-    for knot, wanted in zip(knots, KNOT_SCORES, strict=True):
-        below, cubic_share = _shares_below(knot, mean, slope)
-        density = 1 - below
-        density *= below
-        density *= weighted_slope
-        density *= 3 * cubic_share + 1
-        below *= weight
-        score = _normal_score(below.sum(0))
-        normal_density = library.exp(-0.5 * score * score) / (2 * np.pi) ** 0.5
-        moves.append((wanted - score) * normal_density / density.sum(0))
-    return library.stack(moves)
+    below, cubic_share = _shares_below(knots[:, None], mean, slope)
+    density = 1 - below
+    density *= below
+    density *= weight * slope
+    density *= 3 * cubic_share + 1
+    below *= weight
+    score = _normal_score(below.sum(1))
+    normal_density = library_of(knots).exp(-0.5 * score * score) / (2 * np.pi) ** 0.5
+    return (beside(knots, _SCORES) - score) * normal_density / density.sum(1)
 
 
 def _shares_below(value: Array, mean: Array, slope: Array) -> tuple[Array, Array]:
