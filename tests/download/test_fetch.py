@@ -3,6 +3,7 @@
 import _thread
 import json
 import logging
+import signal
 import sys
 import threading
 import traceback
@@ -344,6 +345,7 @@ def test_the_end_of_a_run_ends_the_waits_of_its_other_downloads(fetch, services,
 
 @pytest.mark.parametrize(("source", "silent"), [("copernicus", "____20240726T"), ("eumetsat", "/token")])
 def test_ctrl_c_waits_for_no_silent_server_and_keeps_what_has_come(source, silent, fetch, services, tmp_path):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A run in the background starts with Ctrl-C ignored.
     services.add_on("20240726")  # The newest, which is asked for first.
     complete = 1 if source == "copernicus" else 0
     has_ended = threading.Event()
