@@ -1,6 +1,7 @@
 """Faults that users of other tools have met with grids, encodings, threads and memory."""
 
-import tracemalloc
+import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
@@ -14,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import chla
 from chla import Flag, MapSettings
+from chla.maps.swath import scene_estimates
 from tests.scenes import formats as f
 
 BOTH = MapSettings(format=["geotiff", "netcdf"])
@@ -103,16 +105,20 @@ def test_no_input_stays_open_and_a_map_that_is_open_can_be_replaced(frame, model
     assert not np.allclose(xr.load_dataset(first)["chla_median"], before, equal_nan=True)
 
 
-def test_memory_stays_flat_as_scenes_are_added(frame, model, tmp_path):
+def test_a_batch_lets_go_of_each_scene_and_its_estimates(frame, model, tmp_path, monkeypatch):
     days = [replace(frame, time=frame.time + timedelta(days=day)) for day in range(5)]
     paths = [f.write_netcdf(tmp_path / f"{day}.nc", f.polymer(each)) for day, each in enumerate(days)]
-    peaks = []
-    chla.map_scenes(paths[0], tmp_path / "warm", model)
+    earlier, still_held = [], []
 
-    for count in (1, 5):
-        tracemalloc.start()
-        chla.map_scenes(paths[:count], tmp_path / f"{count} maps", model)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
+    def watched(scene, estimator):
+        gc.collect()
+        # A thread may not yet have let go of the very last one.
+        still_held.extend(each() for pair in earlier[:-1] for each in pair)
+        swath = scene_estimates(scene, estimator)
+        earlier.append([weakref.ref(scene), weakref.ref(swath)])
+        return swath
 
-    assert peaks[1] < 1.2 * peaks[0]
+    monkeypatch.setattr("chla.archive.job.scene_estimates", watched)
+    chla.map_scenes(paths, tmp_path / "maps", model, workers=1)
+
+    assert [each is None for each in still_held] == [True] * 12
