@@ -12,9 +12,10 @@ from chla.lognormal import KNOT_SCORES
 
 _ROWS_IN_CACHE = 8192  # The hidden layers of this many rows stay in the processor's cache.
 _CONSTANT_UNIT = 3.0  # `six_hardswish` makes it 18.
-# With u = 1.5976 z, sigmoid(u + c u^3) is within 0.0002 of the normal CDF, at a tenth of its cost.
-_LINEAR = 1.5976
-_CUBIC = 0.070566 / _LINEAR**3
+# sigmoid(1.5976 z + 0.070566 z^3) is within 0.0002 of the normal CDF, at a tenth of its cost. With u = _UNIT z, it is
+# sigmoid(u (u^2 + _LINEAR)).
+_UNIT = 0.070566 ** (1 / 3)
+_LINEAR = 1.5976 / _UNIT
 _SCORES = np.array(KNOT_SCORES, np.float32)[:, None]
 _NEWTON_STEPS = 4
 _BISECTIONS = 20
@@ -94,38 +95,44 @@ def knots_of(weight: Array, mean: Array, scale: Array, tolerance: float) -> Arra
 @np.errstate(all="ignore")  # A move that is not finite counts as too long.
 def _newton_move(knots: Array, weight: Array, mean: Array, scale: Array) -> Array:
     """As a normal score the CDF is nearly a straight line, so the method works on that."""
-    slope = _LINEAR / scale
-    below, cubic_share = _shares_below(knots[:, None], mean, slope)
-    density = 1 - below
-    density *= below
-    density *= weight * slope
-    density *= 3 * cubic_share + 1
-    below *= weight
-    score = _normal_score(below.sum(1))
-    normal_density = library_of(knots).exp(-0.5 * score * score) / (2 * np.pi) ** 0.5
-    return (beside(knots, _SCORES) - score) * normal_density / density.sum(1)
+    below, density = _cdf_and_density(knots, weight, mean, scale)
+    score = _normal_score(below)
+    move = library_of(knots).exp(-0.5 * score * score)
+    move *= beside(knots, _SCORES) - score
+    density *= (2 * np.pi) ** 0.5
+    move /= density
+    return move
 
 
-def _shares_below(value: Array, mean: Array, slope: Array) -> tuple[Array, Array]:
-    """Each component's CDF at a value, and c u^2."""
-    minus_u = mean - value
+def _cdf_and_density(values: Array, weight: Array, mean: Array, scale: Array) -> tuple[Array, Array]:
+    """Of mixtures, at values of shape (any, rows). The steps are in place, so that they stay in the cache."""
+    library = library_of(mean)
+    slope = _UNIT / scale
+    minus_u = mean - values[:, None]
     minus_u *= slope
-    minus_u = minus_u.clip(-12, 12)  # Further out, exp gives infinite or subnormal numbers, which are slow.
-    cubic_share = minus_u * minus_u
-    cubic_share *= _CUBIC
-    minus_u *= cubic_share + 1
-    odds = library_of(mean).exp(minus_u)
-    odds += 1
-    return 1 / odds, cubic_share
+    library.clip(minus_u, -3.1, 3.1, out=minus_u)  # Further out, exp gives slow, infinite or subnormal numbers.
+    factor = minus_u * minus_u
+    factor += _LINEAR
+    minus_u *= factor
+    odds = library.exp(minus_u, out=minus_u)
+    below = odds + 1
+    odds /= below  # Now each component's share above the value.
+    library.divide(weight, below, out=below)
+    factor -= 2 / 3 * _LINEAR  # Now a third of the cubic's slope.
+    factor *= 3 * slope
+    factor *= odds
+    factor *= below
+    return below.sum(1), factor.sum(1)
 
 
 def _normal_score(probability: Array) -> Array:
     """The inverse of the normal CDF, to 0.00005 for scores within 2.2. This fit costs a fifth of SciPy's."""
     probability = probability.clip(1e-5, 1 - 1e-5)
-    logit = library_of(probability).log(probability / (1 - probability))
+    probability /= 1 - probability
+    logit = library_of(probability).log(probability)
     square = logit * logit
-    numerator = 0.6265712 + square * (0.03419310 + square * 0.0001719717)
-    return logit * numerator / (1 + square * (0.07230051 + square * 0.0006470075))
+    logit *= 0.2657955 + 2.30841 / (square + 16.17142) + 20.83807 / (square + 95.57459)
+    return logit
 
 
 def _bisected(weight: Array, mean: Array, scale: Array) -> Array:
@@ -136,8 +143,8 @@ def _bisected(weight: Array, mean: Array, scale: Array) -> Array:
     high = library.amax(own_knots, 1)
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        below, _ = _shares_below(middle[:, None], mean, _LINEAR / scale)
-        is_short = _normal_score((weight * below).sum(1)) < scores
+        below, _ = _cdf_and_density(middle, weight, mean, scale)
+        is_short = _normal_score(below) < scores
         low = library.where(is_short, middle, low)
         high = library.where(is_short, high, middle)
     return (low + high) / 2
