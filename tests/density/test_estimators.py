@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -62,6 +63,16 @@ def test_the_largest_of_skewed_labels_is_kept():
     y[y.argmax()] = 5 * np.sort(y)[-2]
 
     assert len(FitArguments(MDN(), x, y).y) == 100
+
+
+def test_a_few_skewed_labels_seldom_lose_one():
+    rng = np.random.default_rng(0)
+    draws = [(rng.normal(size=(20, 3)), rng.lognormal(0, 1.5, 20)) for _ in range(300)]
+
+    with warnings.catch_warnings(action="ignore"):
+        kept = [len(FitArguments(MDN(), x, y).y) for x, y in draws]
+
+    assert kept.count(20) >= 0.98 * len(draws)
 
 
 def test_intervals_widen_only_where_unlabelled_rows_show_that_labels_are_absent():
