@@ -31,10 +31,9 @@ _STYLE_OF_0_2 = "cbe50ae7d41766263213568abdd786c372cf70fade6496454869b97ecc46cab
 @cache
 def palette() -> bytes:
     """Red, green and blue of each index."""
-    import matplotlib  # Commands that only read maps do without it.
-
-    shades = matplotlib.colormaps["viridis"](np.linspace(0, 1, SHADES), bytes=True)[:, :3]
-    return np.vstack([shades, _PLAIN_COLOURS]).astype(np.uint8).tobytes()
+    # The shades are matplotlib's viridis (CC0). Importing matplotlib for them would slow the pages.
+    shades = bytes.fromhex(Path(__file__).with_name("viridis.txt").read_text(encoding="ascii"))
+    return shades + np.array(_PLAIN_COLOURS, np.uint8).tobytes()
 
 
 def along_scale(chla: np.ndarray) -> np.ndarray:

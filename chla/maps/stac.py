@@ -25,7 +25,7 @@ from chla.maps.stored import StoredMap, circle_around, simulated_label
 from chla.maps.suffixes import NETCDF, QUICK_LOOK, TRUE_COLOUR
 from chla.progress import track
 
-_PICTURES = {"overview": (QUICK_LOOK, MediaType.PNG), "visual": (TRUE_COLOUR, MediaType.JPEG)}
+_PICTURES = {QUICK_LOOK: ("overview", MediaType.PNG), TRUE_COLOUR: ("visual", MediaType.JPEG)}
 _OWN_PROPERTIES = ("lake", "period", "processor", "collection", "timeliness", "model", "source")
 _CREDIT = "Made by chla. Maps of real scenes contain modified Copernicus Sentinel data."
 
@@ -42,12 +42,15 @@ def write_catalogue(path: Path, outputs: Sequence[StoredMap], cache: Cache, rela
         for name, stack in stacks_of(stored for stored in outputs if stored["period"] == period).items()
     }
     item_paths: list[Path] = []
+    resolved = lru_cache(Path.resolve)
     with scratch_beside(path) as scratch:
         for collection_path, stack in track(collections.items(), "Cataloguing"):
             items = _items_of(stack, collection_path.parent)
             for item_path, files in items.items():
-                states = " ".join(stored.state for stored in files)
-                cache.value(states, partial(_write_item, item_path, files, scratch), item_path)
+                target = resolved(files[0].path.parent) / files[0].path.name
+                pictures = [suffix for suffix in _PICTURES if target.with_suffix(suffix).exists()]
+                inputs = repr((target, pictures, [stored.state for stored in files]))
+                cache.value(inputs, partial(_write_item, item_path, files, target, pictures, scratch), item_path)
             item_paths += items
             collection = _collection(collection_path.parent.name, items)
             _write(collection, collection_path, scratch)
@@ -55,7 +58,7 @@ def write_catalogue(path: Path, outputs: Sequence[StoredMap], cache: Cache, rela
         for other in related:
             catalogue.add_link(Link("related", address(other.resolve(), root), f"text/{other.suffix[1:]}"))
         _write(catalogue, path, scratch)
-    CATALOGUE.remove_outdated(root.glob("*/*.json"), [*collections, *item_paths])
+    CATALOGUE.remove_outdated(root.glob("*.*/*.json"), [*collections, *item_paths])
     return len(item_paths)
 
 
@@ -73,7 +76,8 @@ def _items_of(stack: Sequence[StoredMap], folder: Path) -> dict[Path, list[Store
     return items
 
 
-def _write_item(path: Path, files: Sequence[StoredMap], scratch: Path) -> None:
+def _write_item(path: Path, files: Sequence[StoredMap], target: Path, pictures: list[str], scratch: Path) -> None:
+    """`target` is the first file's absolute path, and `pictures` are the suffixes of those beside it."""
     first = files[0]
     grid = first.grid
     properties = {"title": first["title"], "constellation": "sentinel-3", "instruments": ["olci"]}
@@ -97,17 +101,17 @@ def _write_item(path: Path, files: Sequence[StoredMap], scratch: Path) -> None:
     else:
         projection.wkt2 = projected_crs(grid.crs).to_wkt()
 
+    link = address(target, path.parent).removesuffix(target.suffix)
     for stored in files:
-        href = address(stored.path.resolve(), path.parent)
+        href = link + stored.path.suffix
         if stored.path.suffix.lower() == NETCDF:
             item.add_asset("netcdf", Asset(href, media_type=MediaType.NETCDF, roles=["data"]))
         else:
             bands = {"bands": [{"name": layer} for layer in stored.layers]}
             item.add_asset("geotiff", Asset(href, media_type=MediaType.COG, roles=["data"], extra_fields=bands))
-    for role, (suffix, media_type) in _PICTURES.items():
-        picture = first.path.with_suffix(suffix)
-        if picture.exists():
-            item.add_asset(role, Asset(address(picture.resolve(), path.parent), media_type=media_type, roles=[role]))
+    for suffix in pictures:
+        role, media_type = _PICTURES[suffix]
+        item.add_asset(role, Asset(link + suffix, media_type=media_type, roles=[role]))
     item.links = [Link(role, "./collection.json", MediaType.JSON) for role in ("collection", "parent")]
     item.add_link(Link("root", "../catalog.json", MediaType.JSON))
     _write(item, path, scratch)

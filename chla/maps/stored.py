@@ -225,10 +225,15 @@ def gdal_settings() -> rasterio.Env:
     )
 
 
+class _LazyCrsReader(rasterio.DatasetReader):
+    def read_crs(self) -> None:
+        """rasterio calls this on opening a file. It is half of that work, and cells are read without it."""
+
+
 class _GeoTiffMap:
     def __init__(self, path: Path) -> None:
         # `rasterio.open` would enter a GDAL environment of its own, which is a quarter of an opening.
-        self._file = rasterio.DatasetReader(str(path), driver="GTiff")
+        self._file = _LazyCrsReader(str(path), driver="GTiff")
         self.close = self._file.close
         self.attributes: dict[str, str] = self._file.tags()
         self.layers: tuple[str, ...] = self._file.descriptions
@@ -236,8 +241,9 @@ class _GeoTiffMap:
     def grid(self) -> Grid | None:
         """None unless the file is on a north-up, projected grid of square cells."""
         cell, turn, west, _, step, north = self._file.transform[:6]
-        is_square = self._file.crs and not turn and math.isclose(cell, -step, rel_tol=1e-5)
-        return _grid(self._file.crs.to_wkt(), west, north, cell, self._file.shape) if is_square else None
+        crs = rasterio.DatasetReader.read_crs(self._file)
+        is_square = crs and not turn and math.isclose(cell, -step, rel_tol=1e-5)
+        return _grid(crs.to_wkt(), west, north, cell, self._file.shape) if is_square else None
 
     def read(self, names: Sequence[str], window: Window) -> np.ndarray:
         """As float32 of shape (layers, rows, columns)."""

@@ -23,6 +23,7 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    optimized=False,  # Folding constants costs more than it saves.
 )
 _STYLE: dict = {
     "svg.fonttype": "none",
@@ -34,6 +35,15 @@ _STYLE: dict = {
     "legend.frameon": False,
     "legend.fontsize": 9,
 }
+
+
+def _amount(value: float) -> str:
+    """Two digits are all that an estimate holds."""
+    rounded = float(f"{value:.2g}")
+    return f"{rounded:g}"
+
+
+_TEMPLATES.filters["amount"] = _amount
 
 
 def write_page(path: Path, kind: Output, template: str, /, **values: object) -> None:

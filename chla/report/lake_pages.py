@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from chla.cache import Cache, update_text
+from chla.cache import Cache, file_state, update_text
 from chla.files import PAGE, PLACE_SERIES, SERIES, TRENDS, WEEK, Names, address, file_stem, scratch_beside
 from chla.flags import Flag
 from chla.geography import EARTH_RADIUS_M, WGS84, middle_of, on_sphere, position_label, transformer, wrapped
@@ -148,7 +148,7 @@ def _composite_links(composites: Sequence[StoredMap], folder: Path, cache: Cache
     for stored in composites:
         original = stored.path.with_suffix(QUICK_LOOK)
         if original.exists() and original not in links:
-            name = f"pictures/composites/{cache.key(stored.state)}.png"
+            name = f"pictures/composites/{cache.key(file_state(original))}.png"
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             cache.value(name, partial((folder / name).write_bytes, original.read_bytes()), folder / name)
             # A period starts at local midnight, which in UTC may be on the day before.
@@ -210,8 +210,7 @@ class Chart:
 
     def months(self) -> list[date]:
         """The first day of each."""
-        days = (self.first + timedelta(number) for number in range(self.days))
-        return [day for day in days if day.day == 1]
+        return np.arange(self.first, self.first + timedelta(self.days), dtype="datetime64[M]").tolist()
 
     def runs(self, rows: Sequence[Row]) -> list[list[Row]]:
         """The rows with an estimate, cut at long gaps."""

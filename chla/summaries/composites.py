@@ -164,17 +164,18 @@ def _describe_layers(settings: CompositeSettings) -> dict[str, dict[str, str]]:
 def composites_of(maps: Sequence[StoredMap], settings: CompositeSettings) -> Iterator[Composite]:
     """One for each stack and each period that has an overpass. A lake has one grid for all of them."""
     repeats = Repeats(maps)
+    grids = list({stored.grid for stored in maps})
+    zones = dict(zip(grids, local_zones([circle_around(grid) for grid in grids], settings.timezone), strict=True))
     for name, stack in stacks_of(maps).items():
         lake_grid = common_grid(stack) if stack[0]["lake"] else None
         overpasses = repeats.overpasses(stack)
-        zones = local_zones([circle_around(group[0].grid) for group in overpasses], settings.timezone)
         by_span = defaultdict(list)
-        for group, zone in zip(overpasses, zones, strict=True):
-            day = group[0].time.astimezone(zone).date()
+        for group in overpasses:
+            day = group[0].time.astimezone(zones[group[0].grid]).date()
             by_span[span_of(day, settings.period, settings.year_start)].append((day, group))
         for span, members in by_span.items():
             grid = lake_grid or common_grid([stored for _, group in members for stored in group])
-            yield Composite(name, grid, span, zones[0], members, settings)
+            yield Composite(name, grid, span, zones[overpasses[0][0].grid], members, settings)
 
 
 def outdated_composites(outputs: Sequence[StoredMap]) -> Iterator[StoredMap]:

@@ -12,7 +12,7 @@ import pandas as pd
 import scipy  # Its parts load on first use.
 from PIL import Image
 
-from chla.cache import Cache
+from chla.cache import Cache, file_state
 from chla.errors import ChlaError
 from chla.flags import Flag, has, is_clear
 from chla.layers import CYANOBACTERIA_INDEX, named_thresholds
@@ -77,7 +77,8 @@ def observe(
         overpasses.sort(key=lambda pair: (pair[1][0].state, round(pair[0].latitude), pair[0].longitude))
         for place, group in track(overpasses, "Summarising"):
             area = place.area_on(group[0].grid.crs, group[0].grid.cell_metres)
-            key = cache.key(place.digest, *(stored.state for stored in group))
+            photos = [file_state(stored.path.with_suffix(TRUE_COLOUR)) for stored in group if pages]
+            key = cache.key(place.digest, *(stored.state for stored in group), *photos)
             folder = f"pictures/{group[0].time.year}"
             pictures = [pages / f"{folder}/{key}.{suffix}" for suffix in ("png", "jpg")] if pages else []
             facts = cache.value(key, partial(_read, place, area, group, reader, settings, pictures), *pictures)

@@ -15,7 +15,7 @@ from chla.summaries.series import Row
 
 ACTIONS = ("warn", "sample", "unknown", "none")  # The most pressing comes first.
 
-_CLEARING_SHARE = 0.75  # A look at less of a lake may have missed the scum that an earlier one saw.
+_CLEARING_SHARE = 0.75  # A look at less of a lake may have missed the bloom that an earlier one saw.
 _LAST_WEEK = range(4, 15)  # Days back.
 _CLEAR_SCORE = 1.645  # Errors alone give a larger change one time in ten.
 _YEAR_DAYS = 365.25
@@ -28,16 +28,17 @@ class Standing:
     """Where a place stands on the day of the `newest` map of all, from its rows in time order.
 
     Attributes:
-        latest: The last row with an estimate. Of two on one day, it is the one that saw more.
+        latest: The last row with an estimate. Of two on one day, it is the sound one, or that of more water.
         is_sound: Whether that one is recent, and can carry a class. Only then does it decide anything.
         hidden_since: The overpasses after that.
+        warned: A recent row that called for a warning, if only glimpses or doubtful estimates speak against it.
         scum: The last row with a possible surface bloom, if it is recent.
-        comparisons: The columns `change`, `change_percent`, `season` and `season_percentile`, where they are known.
+        comparisons: The columns on the change and the season, where they are known.
     """
 
     def __init__(self, place: Place, rows: Sequence[Row], newest: date, settings: PageSettings) -> None:
         recent = [row for row in rows if (newest - row.day).days <= settings.stale_days]
-        latest: Row = max((row for row in rows if row.water), key=lambda row: (row.day, row.share_seen), default=None)
+        latest: Row = max((row for row in rows if row.water), key=_merit, default=None)
         is_current = any(row is latest for row in recent)
         self.place = place
         self.latest = latest
@@ -54,12 +55,17 @@ class Standing:
         else:
             self.reason = "no map covers it"
 
+        self.warned = None if self.action == "warn" else _unlifted_warning(recent, settings)
+        if self.warned:
+            self.action = "sample"
+            self.reason = f"a warning on {self.warned.day}, and no clear view since; {self.reason}"
+
         # A cell or two give no bloom status, but they are still a reason to look.
         flagged = [row for row in recent if row.bloom_area_km2]
         scum = self.scum = max(flagged, key=lambda row: (row.status == BLOOM, row.time), default=None)
         if scum:
             finding = f"{BLOOM if scum.status == BLOOM else 'a speck of possible scum'} on {scum.day}"
-            if any(row.day > scum.day and row.share_seen >= _CLEARING_SHARE for row in recent):
+            if any(row.day > flagged[-1].day and row.share_seen >= _CLEARING_SHARE for row in recent):
                 finding += ", not found on a later day"
             self.reason = f"{finding}; {self.reason}"
             self.action = "warn" if self.action == "warn" else "sample"
@@ -75,7 +81,7 @@ class Standing:
         """For this week's list. It has figures only if they are sound."""
         chances = [f"p_{name}" for name in named_thresholds(settings)]
         figures = ["chla_median", "chla_lower", "chla_upper", *chances, CYANOBACTERIA_INDEX, "share_seen", "caution"]
-        comparisons = ["change", "change_percent", "season", "season_percentile"]
+        comparisons = ["compared_with", "change", "change_percent", "season", "season_percentile"]
         return {
             "lake": self.place.lake_name,
             "site": self.place.site,
@@ -89,6 +95,20 @@ class Standing:
             "lat": self.place.latitude,
             "lon": self.place.longitude,
         }
+
+
+def _merit(row: Row) -> tuple:
+    """By area and not by the share seen, which leaves out scum that was masked."""
+    return row.day, bool(row.trophic_class), row.area_km2, row.chla_median
+
+
+def _unlifted_warning(recent: Sequence[Row], settings: PageSettings) -> Row:
+    for row in sorted((row for row in recent if row.trophic_class), key=_merit, reverse=True):
+        if _by_chance(row, settings)[0] == "warn":
+            return row
+        if row.share_seen >= _CLEARING_SHARE:
+            break
+    return None
 
 
 def _by_chance(row: Row, settings: PageSettings) -> tuple[str, str]:
@@ -114,10 +134,11 @@ def _change(latest: Row, rows: Sequence[Row]) -> dict[str, Any]:
     earlier = [row for row in classed if (latest.day - row.day).days in _LAST_WEEK]
     if not earlier:
         return {}
-    before = min(earlier, key=lambda row: (abs((latest.day - row.day).days - 7), -row.share_seen))
+    before = min(earlier, key=lambda row: (abs((latest.day - row.day).days - 7), -row.area_km2))
     score = WaterEstimate.unpacked([before.water, latest.water]).change_score((latest.day - before.day).days)
     change = "up" if score > _CLEAR_SCORE else "down" if score < -_CLEAR_SCORE else "no clear change"
-    return {"change": change, "change_percent": round(100 * (latest.chla_median / before.chla_median - 1))}
+    percent = round(100 * (latest.chla_median / before.chla_median - 1))
+    return {"compared_with": before.date, "change": change, "change_percent": percent}
 
 
 def _season(latest: Row, rows: Sequence[Row]) -> dict[str, Any]:
@@ -129,16 +150,13 @@ def _season(latest: Row, rows: Sequence[Row]) -> dict[str, Any]:
     return {"season": season, "season_percentile": percentile}
 
 
-def normal_season(rows: Sequence[Row], latest: Row, days: Iterable[date]) -> dict[date, np.ndarray]:
+def normal_season(rows: Sequence[Row], latest: Row, days: Sequence[date]) -> dict[date, np.ndarray]:
     """Earlier years' estimates in mg m^-3 near each of the days that has enough of them, made as the `latest` was."""
     alike = _comparable(rows, latest)
     ordinals = np.array([row.day.toordinal() for row in alike])
     medians = np.array([row.chla_median for row in alike])
-    usual = {}
-    for day in days:
-        before = day.toordinal() - ordinals
-        years = np.rint(before / _YEAR_DAYS)
-        is_near = (years >= 1) & (np.abs(before - years * _YEAR_DAYS) <= _SEASON_DAYS)
-        if len(set(years[is_near])) >= _LEAST_YEARS and is_near.sum() >= _LEAST_VALUES:
-            usual[day] = medians[is_near]
-    return usual
+    before = np.subtract.outer([day.toordinal() for day in days], ordinals)
+    years = np.rint(before / _YEAR_DAYS)
+    is_near = (years >= 1) & (np.abs(before - years * _YEAR_DAYS) <= _SEASON_DAYS)
+    enough = np.flatnonzero(is_near.sum(axis=1) >= _LEAST_VALUES)
+    return {days[at]: medians[is_near[at]] for at in enough if len(set(years[at, is_near[at]])) >= _LEAST_YEARS}

@@ -10,11 +10,11 @@ from urllib.parse import unquote
 
 import geopandas
 import lxml.html
+import matplotlib
 import numpy as np
 import pandas as pd
 import pystac
 import pytest
-import rasterio
 import shapely
 import xarray as xr
 from jsonschema import Draft7Validator
@@ -23,6 +23,8 @@ from pystac.validation import JsonSchemaSTACValidator
 
 import chla
 from chla import ChlaError, Flag
+from chla.maps import stored
+from chla.maps.colours import MapColours
 
 NAMES = [
     "</script><script>alert(1)</script>",
@@ -100,6 +102,29 @@ def test_each_lake_gets_the_action_that_its_evidence_supports(archive, patch, sh
     assert week["action"][["Greener", "Green", "Scum"]].tolist() == ["sample", "none", "sample"]
 
 
+def test_only_a_clear_view_lifts_a_warning_and_masked_scum_counts_as_seen(archive, patch):
+    archive.outlines("Glimpsed", "Vague", "Cleared", "Scum", "Speck", "Disputed")
+    scum = Flag.POSSIBLE_SURFACE_BLOOM | Flag.CLOUD
+    for lake in range(3):
+        archive.add("2024-07-29", 60, lake=lake)
+    archive.add("2024-07-30", 2, patch(6, Flag.CLOUD), lake=0)
+    archive.add("2024-07-30", 300, spread=2.5, lake=1)
+    archive.add("2024-07-30", 2, lake=2)
+    archive.add("2024-07-30T09:00", 3, patch(7, scum), lake=3)
+    archive.add("2024-07-30T09:40", 3, patch(5, Flag.CLOUD), lake=3, platform="S3B")
+    archive.add("2024-07-29", 2, patch(1, scum), lake=4)
+    archive.add("2024-07-30", 2, np.pad([[scum]], [(5, 4), (5, 4)]), lake=4)
+    archive.add("2024-07-30T09:00", 2, lake=5)
+    archive.add("2024-07-30T09:40", 60, lake=5, platform="S3B")
+
+    index = make_page(archive)
+
+    week = pd.read_csv(index.with_name("this_week.csv"), index_col="lake").loc[archive.names]
+    assert week["action"].tolist() == ["sample", "sample", "none", "warn", "sample", "warn"]
+    assert index.read_text(encoding="utf-8").count("a warning on 2024-07-29, and no clear view since") == 2
+    assert "not found" not in week["reason"]["Speck"]
+
+
 def test_a_week_is_compared_with_the_last_and_with_earlier_years_of_the_same_model(archive):
     archive.outlines("Rising", "Remodelled")
     for year in 2021, 2022, 2023:
@@ -113,6 +138,7 @@ def test_a_week_is_compared_with_the_last_and_with_earlier_years_of_the_same_mod
     def week():
         rows = pd.read_csv(make_page(archive).with_name("this_week.csv"), index_col="lake")
         assert rows.loc["Remodelled", "change":"season_percentile"].isna().all()
+        assert rows.loc["Rising", "compared_with"] == "2024-07-23"
         return rows.loc["Rising", "change":"season_percentile"].tolist()
 
     assert week() == ["up", 300, "unusually high", 100]
@@ -241,15 +267,15 @@ def test_nothing_is_cut_off_on_a_phone_a_desk_or_paper(archive, patch, show):
 
 def test_an_added_day_reads_only_its_own_maps_and_gives_what_a_first_run_does(archive, monkeypatch):
     for day in "2023-07-01", "2024-07-01", "2024-07-09":
-        archive.add(day, 5)
+        archive.add(day, 5, index=0)
     folder = make_page(archive).parent
     archive.series()
     last_year = (folder / "lakes/Lake.2023.html").stat().st_mtime_ns
     changed = {archive.add("2024-07-09", 50), archive.add("2024-07-20", 9)}
     opened = set()
-    open_raster = rasterio.DatasetReader
+    open_raster = stored._LazyCrsReader
     monkeypatch.setattr(
-        rasterio, "DatasetReader", lambda path, **how: opened.add(Path(path)) or open_raster(path, **how)
+        stored, "_LazyCrsReader", lambda path, **how: opened.add(Path(path)) or open_raster(path, **how)
     )
 
     def contents():
@@ -267,6 +293,29 @@ def test_an_added_day_reads_only_its_own_maps_and_gives_what_a_first_run_does(ar
     for path in *folder.glob("pictures/*/*"), *folder.glob("stac/*/*.json"), folder / "lakes/Lake.2023.html":
         path.unlink()
     assert contents() == updated and len(list(folder.glob("pictures/*/*.png"))) == 4
+    for photo in archive.maps.glob("*.jpg"):
+        photo.unlink()
+    assert not any(b".jpg" in content for content in contents().values())
+
+
+def test_the_catalogue_follows_maps_that_have_moved_under_the_same_relative_name(archive, tmp_path, monkeypatch):
+    archive.add("2024-07-01", 5)
+    (tmp_path / "first").mkdir()
+    archive.maps.rename(tmp_path / "first/maps")
+    monkeypatch.chdir(tmp_path / "first")
+    chla.make_page("maps", tmp_path / "page")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir((tmp_path / "first").rename(tmp_path / "second"))
+
+    catalogue = chla.make_page("maps", tmp_path / "page").files[-1]
+
+    (item,) = pystac.Catalog.from_file(catalogue).get_items(recursive=True)
+    assert Path(item.assets["geotiff"].get_absolute_href()).is_file()
+
+
+def test_the_scale_is_viridis():
+    shades = matplotlib.colormaps["viridis"](np.linspace(0, 1, 240), bytes=True)
+    assert MapColours().scale == [f"#{bytes(shade[:3]).hex()}" for shade in shades]
 
 
 def test_a_guess_and_an_uncalibrated_model_are_explained(archive, show):
