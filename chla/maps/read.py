@@ -135,7 +135,7 @@ class MapReader(ExitStack):
                 self._open[stored] = open_map(stored.path)
             is_there = [name in stored.layers for name in layers]
             values = np.full((len(layers), *window.shape), np.nan, np.float32)
-            values[is_there] = self._open[stored].read([name for name in layers if name in stored.layers], window)
+            values[is_there] = self._open[stored].cells([name for name in layers if name in stored.layers], window)
         return values
 
     def _close_all_but(self, newest: int) -> None:

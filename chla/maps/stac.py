@@ -4,7 +4,6 @@ Links are given as text. pystac's own layout would hold every item in memory, an
 """
 
 import json
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
@@ -21,7 +20,7 @@ from chla.files import CATALOGUE, Names, address, file_stem, scratch_beside
 from chla.geography import WGS84, cut_at_180, transformer, wrapped
 from chla.maps.grid import Grid, projected_crs
 from chla.maps.read import stacks_of
-from chla.maps.stored import StoredMap, circle_around, simulated_label
+from chla.maps.stored import StoredMap, circle_around, grouped, simulated_label
 from chla.maps.suffixes import NETCDF, QUICK_LOOK, TRUE_COLOUR
 from chla.progress import track
 
@@ -38,8 +37,8 @@ def write_catalogue(path: Path, outputs: Sequence[StoredMap], cache: Cache, rela
     catalogue.links = [Link("root", "./catalog.json", MediaType.JSON)]
     collections = {
         root / f"{name}.{file_stem(period or 'maps')}" / "collection.json": stack
-        for period in sorted({stored["period"] for stored in outputs})
-        for name, stack in stacks_of(stored for stored in outputs if stored["period"] == period).items()
+        for period, members in sorted(grouped(outputs, lambda stored: stored["period"]).items())
+        for name, stack in stacks_of(members).items()
     }
     item_paths: list[Path] = []
     resolved = lru_cache(Path.resolve)
@@ -64,9 +63,7 @@ def write_catalogue(path: Path, outputs: Sequence[StoredMap], cache: Cache, rela
 
 def _items_of(stack: Sequence[StoredMap], folder: Path) -> dict[Path, list[StoredMap]]:
     """The files of each item, by its path. The formats of a map are one item, and namesakes are told apart."""
-    formats = defaultdict(list)
-    for stored in stack:
-        formats[stored.path.with_suffix(""), stored["model"]].append(stored)
+    formats = grouped(stack, lambda stored: (stored.path.with_suffix(""), stored["model"]))
     names = Names("collection")
     items = {}
     for (stem, model), files in formats.items():

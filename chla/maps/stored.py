@@ -10,7 +10,7 @@ import re
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -146,7 +146,7 @@ def _read_header(path: Path) -> tuple | None:
             grid = file.grid() if version else None
             if not grid and file.layers and _MAP_NAME.search(path.name):
                 # A file that was cut off within its header may still open, and pass for a user's own.
-                file.read(file.layers[:1], Window(slice(0, 1), slice(0, 1)))
+                file.cells(file.layers[:1], Window(slice(0, 1), slice(0, 1)))
             if not (grid and set(DISTRIBUTION_LAYERS) <= set(file.layers)):
                 return None
             datetime.fromisoformat(file.attributes.get("time_coverage_start", ""))
@@ -154,6 +154,7 @@ def _read_header(path: Path) -> tuple | None:
             if "simulated" not in attributes:
                 attributes = _facts_of_an_older_map(path, file, grid) | attributes
             attributes.pop("sampled_sites", None)  # Headers are cached among pages, which may be published.
+            attributes.pop("model_summary", None)  # It would be half of that cache, and `model` stands for it.
             fields = (grid.crs, grid.west, grid.north, grid.cell, grid.shape)
             return fields, file.layers, attributes, path.stat().st_mtime
     except DamagedMapError:
@@ -173,7 +174,7 @@ def _facts_of_an_older_map(path: Path, file: "OpenMap", grid: Grid) -> dict[str,
         row, column = rasterio.transform.rowcol(grid.transform, *position)
         is_on_map = 0 <= row < grid.shape[0] and 0 <= column < grid.shape[1]
         # The map's rectangle may also hold a neighbour's samples.
-        if is_on_map and count > dates and file.read(["flag"], grid.whole)[0, row, column] != Flag.OUTSIDE_LAKE:
+        if is_on_map and count > dates and file.cells(["flag"], grid.whole)[0, row, column] != Flag.OUTSIDE_LAKE:
             dates = int(count)
     facts = {
         "simulated": old["title"].startswith(("Simulated data.", "Model of simulated data.")),
@@ -208,6 +209,14 @@ def simulated_label(maps: Iterable[StoredMap]) -> str:
     return "Simulated data. " if any(stored.is_simulated for stored in maps) else ""
 
 
+def grouped(items: Iterable[Any], key: Callable[[Any], object]) -> dict[Any, list]:
+    """Maps or rows by a key, in their order. A key that none has gives an empty list."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
 def distinct_words(texts: Iterable[str]) -> str:
     return " ".join(sorted(set(" ".join(texts).split())))
 
@@ -225,33 +234,30 @@ def gdal_settings() -> rasterio.Env:
     )
 
 
-class _LazyCrsReader(rasterio.DatasetReader):
-    def read_crs(self) -> None:
-        """rasterio calls this on opening a file. It is half of that work, and cells are read without it."""
-
-
-class _GeoTiffMap:
+class _GeoTiffMap(rasterio.DatasetReader):
     def __init__(self, path: Path) -> None:
         # `rasterio.open` would enter a GDAL environment of its own, which is a quarter of an opening.
-        self._file = _LazyCrsReader(str(path), driver="GTiff")
-        self.close = self._file.close
-        self.attributes: dict[str, str] = self._file.tags()
-        self.layers: tuple[str, ...] = self._file.descriptions
+        super().__init__(str(path), driver="GTiff")
+        self.attributes: dict[str, str] = self.tags()
+        self.layers: tuple[str, ...] = self.descriptions
+
+    def read_crs(self) -> None:
+        """rasterio calls this on opening a file. It is half of that work, and only `grid` needs it."""
 
     def grid(self) -> Grid | None:
         """None unless the file is on a north-up, projected grid of square cells."""
-        cell, turn, west, _, step, north = self._file.transform[:6]
-        crs = rasterio.DatasetReader.read_crs(self._file)
+        cell, turn, west, _, step, north = self.transform[:6]
+        crs = super().read_crs()
         is_square = crs and not turn and math.isclose(cell, -step, rel_tol=1e-5)
-        return _grid(crs.to_wkt(), west, north, cell, self._file.shape) if is_square else None
+        return _grid(crs.to_wkt(), west, north, cell, self.shape) if is_square else None
 
-    def read(self, names: Sequence[str], window: Window) -> np.ndarray:
+    def cells(self, names: Sequence[str], window: Window) -> np.ndarray:
         """As float32 of shape (layers, rows, columns)."""
         bands = [self.layers.index(name) + 1 for name in names]
-        return self._file.read(bands, window=rasterio.windows.Window.from_slices(*window), out_dtype="float32")
+        return self.read(bands, window=rasterio.windows.Window.from_slices(*window), out_dtype="float32")
 
     def describe(self, name: str) -> dict[str, str]:
-        return self._file.tags(self.layers.index(name) + 1)
+        return self.tags(self.layers.index(name) + 1)
 
 
 class _NetcdfMap:
@@ -279,7 +285,7 @@ class _NetcdfMap:
         cell = float(steps[0])
         return _grid(wkt, float(x[0]) - cell / 2, float(y[0]) + cell / 2, cell, (len(y), len(x)))
 
-    def read(self, names: Sequence[str], window: Window) -> np.ndarray:
+    def cells(self, names: Sequence[str], window: Window) -> np.ndarray:
         with self._lock:
             return np.array([self._file[name][0, *window] for name in names], np.float32)
 

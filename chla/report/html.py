@@ -37,15 +37,6 @@ _STYLE: dict = {
 }
 
 
-def _amount(value: float) -> str:
-    """Two digits are all that an estimate holds."""
-    rounded = float(f"{value:.2g}")
-    return f"{rounded:g}"
-
-
-_TEMPLATES.filters["amount"] = _amount
-
-
 def write_page(path: Path, kind: Output, template: str, /, **values: object) -> None:
     """Fill a template of this package, escaping all text."""
     with kind.writing(path) as scratch:

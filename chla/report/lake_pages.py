@@ -6,8 +6,7 @@ import hashlib
 import io
 import math
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import partial
 from itertools import islice
@@ -26,7 +25,7 @@ from chla.flags import Flag
 from chla.geography import EARTH_RADIUS_M, WGS84, middle_of, on_sphere, position_label, transformer, wrapped
 from chla.layers import named_thresholds
 from chla.maps.colours import MapColours
-from chla.maps.stored import StoredMap
+from chla.maps.stored import StoredMap, grouped
 from chla.maps.suffixes import QUICK_LOOK
 from chla.progress import track
 from chla.report.html import rendered
@@ -70,9 +69,9 @@ def write_pages(
     names = Names()
     stems = {one: names.claim(f"{'sites' if one.site else 'lakes'}/{file_stem(one.name)}", one.name) for one in places}
     shared = _shared_values(stems, series, trends, settings)
-    rows_of = _grouped(series.itertuples(), attrgetter("place"))
-    years_of = _grouped(years.itertuples(), attrgetter("lake", "site"))
-    composites_of = _grouped(composites, itemgetter("lake"))
+    rows_of = grouped(series.itertuples(), attrgetter("place"))
+    years_of = grouped(years.itertuples(), attrgetter("lake", "site"))
+    composites_of = grouped(composites, itemgetter("lake"))
     pictures = {name for own in series["pictures"] for name in own}
     written = set()
     standings = []
@@ -135,7 +134,7 @@ def _shared_values(
         "thresholds": dict(sorted(named_thresholds(settings).items(), key=itemgetter(1))),
         "trends": {(row["lake"], row["site"]): row for row in trends.to_dict("records")},
         "hrefs": {place: address(Path(stem), Path()) for place, stem in stems.items()},
-        "places_in": _grouped(stems, lambda place: place.lake or place),
+        "places_in": grouped(stems, lambda place: place.lake or place),
         "script": script,
         "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
@@ -154,13 +153,6 @@ def _composite_links(composites: Sequence[StoredMap], folder: Path, cache: Cache
             # A period starts at local midnight, which in UTC may be on the day before.
             links[original] = stored["period"], (stored.time + timedelta(hours=14)).date(), name
     return list(links.values())
-
-
-def _grouped(items: Iterable[Any], key: Callable[[Any], object]) -> dict[Any, list]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups
 
 
 class Chart:
@@ -203,14 +195,14 @@ class Chart:
         share = math.log(max(chla, self._lowest) / self._lowest) / math.log(self._highest / self._lowest)
         return round(self.bottom - (self.bottom - self.top) * min(share, 1), 1)
 
-    def value_ticks(self) -> list[float]:
+    def value_ticks(self) -> dict[float, float]:
         steps = (1, 2, 5) if self._highest < 300 * self._lowest else (1, 3)
         ticks = (step * 10.0**power for power in range(-2, 5) for step in steps)
-        return [tick for tick in ticks if self._lowest <= tick <= self._highest]
+        return {tick: self.y(tick) for tick in ticks if self._lowest <= tick <= self._highest}
 
     def months(self) -> list[date]:
         """The first day of each."""
-        return np.arange(self.first, self.first + timedelta(self.days), dtype="datetime64[M]").tolist()
+        return np.arange(str(self.first), str(self.first + timedelta(self.days)), dtype="datetime64[M]").tolist()
 
     def runs(self, rows: Sequence[Row]) -> list[list[Row]]:
         """The rows with an estimate, cut at long gaps."""

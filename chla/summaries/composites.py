@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
@@ -15,7 +14,7 @@ from chla.flags import Flag, has, is_clear
 from chla.layers import describe_layers, named_thresholds
 from chla.maps.grid import FORMAT_VERSION, MADE_BY, NOT_COVERED, Grid, MapDescription, Tile, tile_windows
 from chla.maps.read import MapReader, Repeats, common_grid, part_of, stacks_of
-from chla.maps.stored import VERSIONS, StoredMap, circle_around, header_of, listed_attribute, simulated_label
+from chla.maps.stored import VERSIONS, StoredMap, circle_around, grouped, header_of, listed_attribute, simulated_label
 from chla.maps.suffixes import SUFFIX_OF_FORMAT, suffixes_of
 from chla.parallel import in_threads
 from chla.scenes.rasters import Window
@@ -169,10 +168,8 @@ def composites_of(maps: Sequence[StoredMap], settings: CompositeSettings) -> Ite
     for name, stack in stacks_of(maps).items():
         lake_grid = common_grid(stack) if stack[0]["lake"] else None
         overpasses = repeats.overpasses(stack)
-        by_span = defaultdict(list)
-        for group in overpasses:
-            day = group[0].time.astimezone(zones[group[0].grid]).date()
-            by_span[span_of(day, settings.period, settings.year_start)].append((day, group))
+        dated = [(group[0].time.astimezone(zones[group[0].grid]).date(), group) for group in overpasses]
+        by_span = grouped(dated, lambda pair: span_of(pair[0], settings.period, settings.year_start))
         for span, members in by_span.items():
             grid = lake_grid or common_grid([stored for _, group in members for stored in group])
             yield Composite(name, grid, span, zones[overpasses[0][0].grid], members, settings)
@@ -206,4 +203,4 @@ def outdated_composites(outputs: Sequence[StoredMap]) -> Iterator[StoredMap]:
 
 def _maps_digest(overpasses: Sequence[Sequence[StoredMap]]) -> str:
     """Copying or renaming the maps does not change it."""
-    return digest(sorted({digest(stored.attributes) for group in overpasses for stored in group}))
+    return digest(sorted({digest(stored.attributes, repr(stored.grid)) for group in overpasses for stored in group}))

@@ -247,6 +247,7 @@ def _commonest_reason(flag: np.ndarray) -> str:
     if not len(flag):
         return ""
     reasons = flag & (2 * Flag.OUTSIDE_LAKE.bits - 1)  # Higher bits only say more of a reason.
+    reasons[has(flag, Flag.POSSIBLE_SURFACE_BLOOM)] = Flag.POSSIBLE_SURFACE_BLOOM  # Whatever it was masked as.
     highest_bits = np.frexp(reasons.astype(np.float32))[1] - 1
     return Flag(1 << int(np.bincount(highest_bits).argmax())).label
 

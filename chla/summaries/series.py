@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 from functools import cache, partial
@@ -17,7 +16,7 @@ from chla.cache import Cache
 from chla.errors import ChlaError
 from chla.files import SERIES, Output
 from chla.layers import CYANOBACTERIA_INDEX, named_thresholds
-from chla.maps.stored import VERSIONS, distinct_words
+from chla.maps.stored import VERSIONS, distinct_words, grouped
 from chla.samples.times import parse_dates
 from chla.settings import FileSettings, Period, PlaceSettings, SheetSettings
 from chla.summaries.error_model import WaterEstimate
@@ -39,9 +38,7 @@ _Z_95 = NormalDist().inv_cdf(0.95)
 def period_table(observations: pd.DataFrame, period: Period, settings: PlaceSettings, earlier: Cache) -> pd.DataFrame:
     """A row for each place and period that has an overpass."""
     span_holding = cache(partial(span_of, period=period, year_start=settings.year_start))
-    groups = defaultdict(list)
-    for row in observations.itertuples():
-        groups[row.place, span_holding(row.day)].append(row)
+    groups = grouped(observations.itertuples(), lambda row: (row.place, span_holding(row.day)))
     rows = []
     for (place, span), members in groups.items():
         row = {"lake": place.lake_name, "site": place.site, "period": span.label}

@@ -103,7 +103,8 @@ def _merit(row: Row) -> tuple:
 
 
 def _unlifted_warning(recent: Sequence[Row], settings: PageSettings) -> Row:
-    for row in sorted((row for row in recent if row.trophic_class), key=_merit, reverse=True):
+    sound = [row for row in recent if row.trophic_class]
+    for row in sorted(sound, key=_merit, reverse=True):
         if _by_chance(row, settings)[0] == "warn":
             return row
         if row.share_seen >= _CLEARING_SHARE:
@@ -158,5 +159,5 @@ def normal_season(rows: Sequence[Row], latest: Row, days: Sequence[date]) -> dic
     before = np.subtract.outer([day.toordinal() for day in days], ordinals)
     years = np.rint(before / _YEAR_DAYS)
     is_near = (years >= 1) & (np.abs(before - years * _YEAR_DAYS) <= _SEASON_DAYS)
-    enough = np.flatnonzero(is_near.sum(axis=1) >= _LEAST_VALUES)
+    enough = np.flatnonzero(is_near.sum(axis=1) >= _LEAST_VALUES).tolist()
     return {days[at]: medians[is_near[at]] for at in enough if len(set(years[at, is_near[at]])) >= _LEAST_YEARS}

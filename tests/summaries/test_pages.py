@@ -123,6 +123,7 @@ def test_only_a_clear_view_lifts_a_warning_and_masked_scum_counts_as_seen(archiv
     assert week["action"].tolist() == ["sample", "sample", "none", "warn", "sample", "warn"]
     assert index.read_text(encoding="utf-8").count("a warning on 2024-07-29, and no clear view since") == 2
     assert "not found" not in week["reason"]["Speck"]
+    assert "25% seen, the rest mostly possible scum" in (index.parent / "lakes/Scum.html").read_text(encoding="utf-8")
 
 
 def test_a_week_is_compared_with_the_last_and_with_earlier_years_of_the_same_model(archive):
@@ -273,10 +274,8 @@ def test_an_added_day_reads_only_its_own_maps_and_gives_what_a_first_run_does(ar
     last_year = (folder / "lakes/Lake.2023.html").stat().st_mtime_ns
     changed = {archive.add("2024-07-09", 50), archive.add("2024-07-20", 9)}
     opened = set()
-    open_raster = stored._LazyCrsReader
-    monkeypatch.setattr(
-        stored, "_LazyCrsReader", lambda path, **how: opened.add(Path(path)) or open_raster(path, **how)
-    )
+    open_raster = stored._GeoTiffMap
+    monkeypatch.setattr(stored, "_GeoTiffMap", lambda path: opened.add(path) or open_raster(path))
 
     def contents():
         archive.series(period="year")
@@ -429,6 +428,8 @@ def test_no_outdated_composite_is_left_or_listed(archive):
     copied = shutil.copytree(archive.maps, archive.root / "copy", copy_function=shutil.copy)
     assert listed(copied, out) == {"Lake_month_2024-07": 3, "Lake_year_2024": 2}
 
+    replace(archive, west=archive.west + 300).outlines("Lake").add("2024-07-01", 5)
+    assert listed(archive.maps, out) == {}
     archive.add("2024-07-01", 5, rejected_flags="ADJAC")
     assert listed(archive.maps, out) == {}
     archive.add("2024-07-01", 50, model="m2")
