@@ -15,7 +15,7 @@ from chla.errors import ChlaError
 from chla.geography import wrapped
 from chla.settings import SourceSettings, TableSettings
 from chla.tables.reading import TableSource, read_table
-from chla.tables.table import Table, each, numbers
+from chla.tables.table import Table, each, numbers, says
 
 #: A white surface has an Rrs of 1/pi. A value beyond this is a missing-value code, or in other units.
 MAX_RRS = 1.0
@@ -71,8 +71,7 @@ class Spectra:
     @property
     def is_simulated(self) -> pd.Series:
         processor = self.table.text(self.table.find("processor")).str.lower()
-        mark = self.table.text(self.table.find("simulated")).str.lower()
-        return (processor == "simulated") | (mark == "true")
+        return (processor == "simulated") | says("yes", self.table.text(self.table.find("simulated")))
 
     def rows(self, kept: pd.Series | np.ndarray) -> "Spectra":
         return replace(self, table=self.table.rows(kept))
@@ -199,14 +198,6 @@ def processors_of(spectra: Spectra, source: SourceSettings) -> pd.Series:
         return IN_SITU if source.in_situ else name
 
     return each(table.text(table.find("processor")), processor_in)
-
-
-def positions(table: Table) -> tuple[np.ndarray, np.ndarray]:
-    """Longitude and latitude in degrees, NaN where a row has none."""
-    blank = np.full(len(table.cells), np.nan)
-    lon, lat = (numbers(table, column).to_numpy() if column else blank for column in map(table.find, ("lon", "lat")))
-    valid = (np.abs(lon) <= 360) & (np.abs(lat) <= 90) & ((lon != 0) | (lat != 0))
-    return np.where(valid, wrapped(lon), np.nan), np.where(valid, lat, np.nan)
 
 
 def lake_column(table: Table) -> str | None:

@@ -20,8 +20,9 @@ from chla.model.io import checksum, pack, read_model, stored_card, unpack, write
 from chla.model.lake_index import LakeIndex
 from chla.model.network import GlobalNetworks
 from chla.samples.chlorophyll import chlorophyll
+from chla.samples.positions import positions
 from chla.settings import LayerSettings, SourceSettings, naming_arguments
-from chla.spectra import IN_SITU, UNNAMED, Spectra, lake_names, positions, processors_of, read_spectra
+from chla.spectra import IN_SITU, UNNAMED, Spectra, lake_names, processors_of, read_spectra
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -10,7 +10,7 @@ import pandas as pd
 from chla.errors import ChlaError
 from chla.samples.depths import bare_number, depth_named, names_depth, read_depths
 from chla.samples.results import read_results
-from chla.tables.table import Table, as_text, first_reason, listed
+from chla.tables.table import ANOTHER_TABLE, Table, as_text, first_reason, listed
 from chla.tables.vocabulary import TERMS, has_term, is_term, mentions_chlorophyll, name_words, plain, without_unit
 
 OTHER_PARAMETER = "a result for something other than chlorophyll-a"
@@ -126,7 +126,7 @@ def _wide(table: Table, beside_spectra: bool) -> pd.DataFrame:
     for column in columns:
         for line, cell in table.text(column).drop_duplicates().items():
             if re.search("(?i)[ck]h?l", cell) and measurement_named(cell) and plain(cell) not in plain(column):
-                raise table.error(column, line, "starts another table. Give each table a worksheet or file of its own.")
+                raise table.error(column, line, ANOTHER_TABLE)
         depth, not_surface = depth_named(table, column, bare_is_depth)
         table.uses[column] = f"chlorophyll-a, but {not_surface}" if not_surface else "chlorophyll-a"
         part = read_results(table, column).assign(depth=depth, measurement=Measurement.PLAIN)

@@ -26,7 +26,7 @@ from chla.tables.vocabulary import (
 
 _USABLE_LAYERS = ["", "surface", "integrated"]  # Any other layer is its own reason for leaving a row out.
 _NUMBER = r"\d*[.,]?\d+"
-_RANGE = re.compile(rf"(?:({_NUMBER})|surface) ?(?:m|ft?)? ?(?:-|to|bis|a) ?({_NUMBER})")
+_RANGE = re.compile(rf"(?:({_NUMBER})|surface) ?(?:m|ft?)? ?(?:-|to|bis|a) ?({_NUMBER})(?!\d*-\d)")  # No date.
 _IN_A_NAME = re.compile(
     rf"(?:(?P<top>{_NUMBER}) ?(?:m|ft)? ?(?:-|to|bis) ?)?(?P<depth>{_NUMBER}) ?"
     r"(?P<unit>c?m|met(?:er|re)s?|ft?|feet|in|inch(?:es)?|yd|yards?|fathoms?)\b"
@@ -193,9 +193,9 @@ def _layer_named(text: str) -> str:
 def _layers(table: Table, depth_column: str | None) -> tuple[pd.Series, pd.Series]:
     """Each row's layer by whatever says most against it, and whether it has only a layer that is not known."""
     found = []
-    for role in ("site", "sample_id", "comment"):
+    for role, term in (("site", "layer_in_name"), ("sample_id", "layer_in_name"), ("comment", "layer_in_comment")):
         for text in map(table.text, table.find_all(role)):
-            mentions = text.str.extract(f"(?i)({TERMS[f'layer_in_{role}']})")[0]
+            mentions = text.str.extract(f"(?i)({TERMS[term]})")[0]
             found.append(each(mentions.fillna("").astype(str), _layer_named))
     is_unknown = pd.Series(False, table.cells.index)
     by_content = [column for column in table.cells if table.chosen("layer") is None and _holds_layers(table, column)]

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import shapely
 from pyproj import CRS
 from pyproj.exceptions import ProjError
 
@@ -12,7 +13,7 @@ from chla.geography import WGS84, on_sphere, transformer, wrapped
 from chla.outcome import counted
 from chla.settings import SheetSettings
 from chla.tables.table import Table, each, listed, numbers, says, with_leading_minus
-from chla.tables.vocabulary import fits, meaning, normalised, plain, words
+from chla.tables.vocabulary import fits, has_term, meaning, normalised, plain, words
 
 _NO_POSITION = "no position"
 _WKT_POINT = r"(?i)^point\s*z?\s*\(\s*(?P<x>\S+)\s+(?P<y>[^\s)]+)"
@@ -46,6 +47,10 @@ def read_positions(table: Table, settings: SheetSettings) -> pd.DataFrame:
     if "geometry latitude" in table.uses:
         systems = table.text(None)
     elif settings.sample_crs:
+        for column in [] if in_degrees else table.find_all("crs") + table.find_all("utm_zone"):
+            if table.text(column)[given].str.extract(r"(?i)^(?:epsg\W*)?(\d+)")[0].nunique() > 1:
+                remedy = "Leave that out, and give each row's code in a column named epsg."
+                raise table.refusal(f'"{column}" gives several systems, and --sample-crs only one. {remedy}')
         systems = table.text(None) + settings.sample_crs
     else:
         text = table.use(table.find("crs"), "CRS").str.replace(r"(?i)^nad ?27$", "4267", regex=True)
@@ -58,6 +63,20 @@ def read_positions(table: Table, settings: SheetSettings) -> pd.DataFrame:
     usable = lat.between(-90, 90) & lon.between(-180, 360)
     reason = np.select([~given, ~usable], [_NO_POSITION, "the position is not in degrees, or not in its CRS"], "")
     return pd.DataFrame({"lon": wrapped(lon.where(usable)), "lat": lat.where(usable), "reason": reason})
+
+
+def positions(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Longitude and latitude beside spectra, NaN where a row has none. Such tables are long, and need no position."""
+    lon = _degrees_in(table, table.find("lon"), "ew")
+    lat = _degrees_in(table, table.find("lat"), "ns")
+    valid = (np.abs(lon) <= 360) & (np.abs(lat) <= 90) & ((lon != 0) | (lat != 0))
+    return np.where(valid, wrapped(lon), np.nan), np.where(valid, lat, np.nan)
+
+
+def _degrees_in(table: Table, column: str | None, letters: str) -> pd.Series:
+    values = numbers(table, column)
+    angles = _degrees(table, column or "", table.rows(values.isna()).text(column), letters, "")
+    return (-values.abs() if _side(column or "", letters) == letters[1] else values).fillna(angles)
 
 
 def _coordinates(table: Table, settings: SheetSettings) -> tuple[pd.Series, pd.Series, bool]:
@@ -116,10 +135,15 @@ def _angle_text(table: Table, column: str, axis: str, letters: str) -> pd.Series
     return text
 
 
+def _side(header: str, letters: str) -> str:
+    """The one of `letters` that a header such as 'Lon (W)' names. 'West is negative' and 'D M S' name none."""
+    sides = {meaning("side", word) for word in words(header)} & set(letters)
+    return sides.pop() if len(sides) == 1 and not has_term("not_a_side", header) else ""
+
+
 def _degrees(table: Table, column: str, text: pd.Series, letters: str, stated: str) -> pd.Series:
     """Decimal degrees, or degrees, minutes and seconds. `letters` are those of the positive and negative side."""
-    in_header = {meaning("side", word) for word in words(column)} & set(letters)
-    side = stated or (in_header.pop() if len(in_header) == 1 else "")
+    side = stated or _side(column, letters)
     # No angle has thousands, so either mark is a decimal one.
     text = with_leading_minus(text.mask(text.isin(table.settings.missing), "")).str.replace(",", ".")
     values = pd.to_numeric(text, errors="coerce").astype(float)
@@ -132,7 +156,8 @@ def _degrees(table: Table, column: str, text: pd.Series, letters: str, stated: s
         raise table.error(column, on_other_axis.idxmax(), "is on the other axis. Swap the columns' headers.")
     unsigned = angles.index[angles["minutes"].notna() | (angles["after"] == "o")]
     if letters == "ew" and len(unsigned) and not side and not any(sign) and not (values < 0).any():
-        raise table.error(column, unsigned[0], "does not say east or west. Give a hemisphere, such as --hemisphere NW.")
+        remedy = "Write E or W after it, or for a sheet of samples give a hemisphere, such as --hemisphere NW."
+        raise table.error(column, unsigned[0], f"does not say east or west. {remedy}")
     whole, minutes, seconds = (angles[part].astype(float).fillna(0) for part in ("degrees", "minutes", "seconds"))
     is_possible = (minutes <= 60) & (seconds <= 60) & ((minutes == 0) | (whole % 1 == 0))
     values = values.where(np.isfinite(values), (whole + minutes / 60 + seconds / 3600)[is_possible])
@@ -159,12 +184,17 @@ def _to_wgs84(table: Table, name: str, x: np.ndarray, y: np.ndarray, in_degrees:
         return x, y
     lon, lat = transformer(name, WGS84).transform(x, y)
     inside = np.isfinite(lon)
+    remedy = "Check --sample-crs, and say which is which with --column easting=HEADER --column northing=HEADER."
     if area := crs.area_of_use:
+        x_is_north = any(axis.abbrev.lower() == "x" and axis.direction == "north" for axis in crs.axis_info)
+        is_headed_x = not table.chosen("easting") and normalised(table.find("easting") or "").startswith("x")
+        swapped = shapely.Point(transformer(name, WGS84).transform(y[0], x[0]))
+        if x_is_north and is_headed_x and swapped.within(shapely.box(*area.bounds)):
+            raise table.refusal(f"{example} may be swapped, as X is the northing in {crs.name}. {remedy}")
         width = (area.east - area.west) % 360 or 360
         inside[inside] = (lon[inside] - area.west + 2 * _AREA_MARGIN) % 360 <= width + 4 * _AREA_MARGIN
         inside &= (lat > area.south - _AREA_MARGIN) & (lat < area.north + _AREA_MARGIN)
     if inside.mean() < 0.5 or (crs.is_projected and (np.abs(y) <= 90).all() and (np.abs(x) <= 360).all()):
-        remedy = "Check --sample-crs, or swap them with --column easting=HEADER --column northing=HEADER."
         raise table.refusal(f"{example} do not fit {crs.name}. {remedy}")
     table.notes.append(f"Coordinates were converted from {crs.name}.")
     return np.where(inside, lon, np.nan), np.where(inside, lat, np.nan)

@@ -168,6 +168,7 @@ def _mark_in_codes(table: Table, header: str, unknown: Mark, cell: str) -> Mark:
     if has_term("prose", name) and re.search(r"[a-z]{2}|[A-Z]{5}", cell):
         unknown = Mark.USABLE
     own_codes = [codes for pattern, codes in CODES["by_header"].items() if re.search(pattern, name)]
+    answers = next((kinds for pattern, kinds in CODES["yes_and_no"].items() if re.search(pattern, name)), [])
     wqx = CODES["wqx"]["qualifiers"]
     # Outside WQX its harmless codes may mean something else: L is often 'less than', and T a trace.
     wqx = wqx if "measurequalifier" in name else wqx | {"usable": []}
@@ -175,8 +176,9 @@ def _mark_in_codes(table: Table, header: str, unknown: Mark, cell: str) -> Mark:
     marks = [Mark.USABLE]
     for code in re.findall(r"^<-?\d+>", cell) or re.split(r" ?(?:[;|]|,(?!\d)) ?", plain(cell)):
         if not accepted & {code, plain(cell)}:
-            known = [Mark[kind.upper()] for codes in code_tables for kind in codes if code in codes[kind]]
-            marks.append(known[0] if known else _mark_in_words(code, unknown))
+            kinds = [kind for term, kind in zip(("yes", "no"), answers, strict=False) if is_term(term, code)]
+            kinds += [kind for codes in code_tables for kind in codes if code in codes[kind]]
+            marks.append(Mark[kinds[0].upper()] if kinds else _mark_in_words(code, unknown))
     return max(marks)
 
 

@@ -17,7 +17,7 @@ from chla.samples.results import title_unit
 from chla.samples.times import has_dates, sampling_times
 from chla.settings import SheetSettings, python_names
 from chla.tables.reading import HeaderScore, TableSource, asked_for, read_tables
-from chla.tables.table import TEXT, Table, each, first_reason, left_out_notes, listed
+from chla.tables.table import ANOTHER_TABLE, TEXT, Table, each, first_reason, left_out_notes, listed
 from chla.tables.vocabulary import DESCRIPTIVE, ROLES, fits, is_term, normalised, plain
 
 if TYPE_CHECKING:
@@ -62,8 +62,10 @@ def read_samples(path: TableSource, settings: SheetSettings | None = None) -> "g
     usable = rows[reason == ""] if isinstance(path, pd.DataFrame) else sheet.usable.reset_index(drop=True)
     samples = geopandas.GeoDataFrame(usable, geometry=geopandas.points_from_xy(usable["lon"], usable["lat"]), crs=4326)
     in_python_terms = partial(with_options_renamed, names=python_names(read_samples))
-    samples.attrs["left_out"] = each(reason[reason != ""], in_python_terms).to_dict()
-    samples.attrs["notes"] = list(map(in_python_terms, sheet.notes))
+    left_out: dict[object, str] = {}
+    for label, cause in each(reason[reason != ""], in_python_terms).items():
+        left_out[label] = f"{left_out[label]}; {cause}" if label in left_out else cause  # An index may repeat a label.
+    samples.attrs = {"left_out": left_out, "notes": list(map(in_python_terms, sheet.notes))}
     return samples
 
 
@@ -124,9 +126,9 @@ def _samples_and_sites(source: TableSource, settings: SheetSettings) -> tuple[Ta
         chosen = list(filter(test, chosen)) or chosen
     others = [table for table in tables if table.name not in [other.name for other in chosen]]
     samples = _joined([_with_title_columns(table) for table in chosen])
-    undated = [table.name for table in others if has_chlorophyll(table) and len(table.cells) and not has_dates(table)]
-    if undated and not settings.worksheet:
-        samples.notes.append(f"Not read, for lack of dates: {listed(undated)}.")
+    unread = [table.name for table in others if len(table.cells) and (has_chlorophyll(table) or has_dates(table))]
+    if unread and not settings.worksheet:
+        samples.notes.append(f"Not read, for lack of dates or of chlorophyll: {listed(unread)}.")
     if settings.sites:
         others = read_tables(settings.sites, _scorer(settings), "site, lat and lon", settings)
     elif settings.position or has_positions(_own_columns(samples)):
@@ -206,6 +208,8 @@ def _with_title_columns(table: Table) -> Table:
         values = {value for label, value in facts if label in labels[:1]}
         if len(values) == 1 and not any(fits(role, column) for column in table.cells):
             constants[f"{labels[0]} (above the header)"] = values.pop()
+    if constants and len(repeats := table.repeated_headers()):
+        raise table.error(repeats.columns[0], repeats.index[0], ANOTHER_TABLE)  # Its title may give other values.
     return replace(table, cells=table.cells.assign(**constants))
 
 

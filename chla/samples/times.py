@@ -16,7 +16,7 @@ from chla.tables.vocabulary import fits, is_term, meaning, plain, words
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _GAP = r"(?:[./ 年月-]|\. |, | de | of )"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
-_YEAR = r"(?P<year>\d{4}|\d\d)(?![\d:])"
+_YEAR = r"(?P<year>\d{4}|\d\d(?![./]\d|,? 20\d\d$))(?![\d:])"  # 'May 3 10.30' is not of 2010.
 _YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}}){_GAP}(?P<month>\d\d?|[a-z]+){_GAP}(?P<day>\d\d?)(?!\d)日?")
 _SPELLINGS = (
     _YEAR_FIRST,
@@ -29,7 +29,7 @@ _THREE_NUMBERS = re.compile(rf"(\d\d?){_GAP}(\d\d?){_GAP}{_YEAR}")
 _ORDERS = {"day-first": (3, 2, 1), "month-first": (3, 1, 2), "year-first": (1, 2, 3)}
 _SERIAL = re.compile(r"([2-6]\d{4})(?:[.,](\d+))?")  # Days since 1899-12-30, from 1954 to 2091.
 _CLOCK = re.compile(
-    r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d)(?:[.,]\d+)?)?)?"
+    r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d)(?:[.,]\d+)?)?)?(?:[.,]0$)?"
     r" ?(?:(?P<half>[ap])\.? ?m\b\.?|(?P<word>hrs?\b|h\b|uhr))? ?(?P<zone>[a-z(+-].*)?"
 )
 _FROM_TO = r"^((\d\d?):\d\d) ?- ?(\d\d?):\d\d$"  # 10:00-10:30 is a span, not an offset from UTC.
@@ -86,7 +86,7 @@ def sampling_times(table: Table, lon: pd.Series, lat: pd.Series, settings: Sheet
         note = f"Local time by longitude was assumed for {counted(assumed, 'row')} with no zone."
         table.notes.append(f"{note} --timezone states the zone.")
     if "date_only" in table.cells:  # As `read_samples` gives it.
-        times["date_only"] |= table.use("date_only", "whether a time is only a date").str.lower() == "true"
+        times["date_only"] |= says("yes", table.use("date_only", "whether a time is only a date"))
     return times.assign(time=pd.to_datetime(times["time"], utc=True).dt.as_unit("us"))
 
 
@@ -203,13 +203,15 @@ def _date(year: int, month: int, day: int) -> date | None:
 
 def _clock_text(table: Table, date_column: str) -> tuple[str, pd.Series]:
     column = table.find("time")
+    if column and re.search(r"local.*\|.*(utc|gmt)\W*$|(utc|gmt)\W*\|.*local", plain(f"{date_column}|{column}")):
+        return "", table.text(None)  # A local time may be of another day than a date in UTC, and the reverse.
     if column and column != date_column:
         # A date before the time repeats that of the date column.
         text = table.use(column, "time of day").str.replace(r"^\d{1,4}[./-]\d\d?[./-]\d{1,4}[T ](?=\d)", "", regex=True)
         text = text.str.replace(_FROM_TO, lambda m: m[1] if 0 <= int(m[3]) - int(m[2]) <= 6 else m[0], regex=True)
         if table.typed:  # As a number, 9.30 has lost its zero.
             text = text.str.replace(r"^([1-9]\d?\.[0-5])$", r"\g<1>0", regex=True)
-        return column, text
+        return column, (text + " " + table.use(table.find("half_of_day"), "AM or PM")).str.strip()
     column = table.find("hour")
     hours = _whole(table, column, "hour")
     minutes = _whole(table, column and table.find("minute"), "minute")

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -18,7 +18,7 @@ import pyarrow.csv
 from chla.errors import ChlaError
 from chla.settings import TableSettings
 from chla.tables.formats import Rows, check_size, contents_of
-from chla.tables.table import TEXT, Table, as_text, listed
+from chla.tables.table import ANOTHER_TABLE, TEXT, Table, as_text, listed
 from chla.tables.vocabulary import concentration_unit, is_term, plain
 
 #: What a table can be read from.
@@ -72,7 +72,7 @@ def read_tables(
     """
     if isinstance(source, pd.DataFrame):
         if table := _frame_table(source, score, settings, argument):
-            return [table]
+            return [_checked(table, score)]
         raise NoHeaderError(f"{argument}: needs {expected}, but has {listed(source.columns)}. Name the columns so.")
     path = Path(source)
     tables = []
@@ -90,7 +90,19 @@ def read_tables(
     if not tables:
         remedy = "Name the columns so, and in a text file separate them by commas, semicolons or tabs."
         raise NoHeaderError(f"{path}: has no header row with {expected}. {remedy}")
-    return tables
+    return [_checked(table, score) for table in tables]
+
+
+def _checked(table: Table, score: HeaderScore) -> Table:
+    """Refuse a table with another above or below it, whose rows would be lost or read under the wrong headers."""
+    names = list(map(plain, table.cells))
+    for row, below in pairwise(table.title):
+        if score(row) and len(set(map(plain, row)) & set(names)) > len(names) / 2 and any(map(_VALUE.match, below)):
+            raise table.refusal(f"the header {listed(table.cells, 5)} {ANOTHER_TABLE}")
+    for line, *cells in table.repeated_headers().drop_duplicates().map(as_text).itertuples(name=None):
+        if score(cells) and not all(map(str.startswith, names, map(plain, cells))):
+            raise table.error(table.cells.columns[0], line, ANOTHER_TABLE)
+    return table
 
 
 def asked_for(tables: list[Table]) -> list[Table]:
@@ -127,8 +139,12 @@ def _frame_cells(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     cells = frame.reset_index(levels) if levels else frame.copy(deep=False)
     cells.index = pd.RangeIndex(first_line, first_line + len(cells))
-    if geometry := getattr(cells, "active_geometry_name", None):
-        shapes = cells[geometry]
+    if geometries := [name for name, dtype in cells.dtypes.items() if dtype.name == "geometry"]:
+        import geopandas  # A merge gives a plain DataFrame, whose geometry still has its CRS.
+
+        active = getattr(cells, "active_geometry_name", None)
+        geometry = active if active in geometries else geometries[0]
+        shapes = geopandas.GeoSeries(cells[geometry])
         points = shapes[shapes.geom_type.isin(["Point", "MultiPoint"]) & (shapes.count_coordinates() == 1)]
         positions = points.get_coordinates() if points.crs is None else points.to_crs(4326).get_coordinates()
         positions.columns = ["x", "y"] if points.crs is None else ["longitude", "latitude"]
@@ -137,7 +153,9 @@ def _frame_cells(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
     cells = pd.DataFrame(cells)
     cells.columns = _distinct([str(name).strip() for name in cells.columns])
     for name, column in cells.items():
-        if column.dtype.kind not in "fiu" and not isinstance(column.dtype, pd.ArrowDtype | pd.CategoricalDtype):
+        is_number = column.dtype.kind in "fiu" and not isinstance(column.dtype, pd.SparseDtype)
+        is_category = column.dtype == "category" and column.cat.categories.inferred_type not in ("interval", "mixed")
+        if not (is_number or is_category or isinstance(column.dtype, pd.ArrowDtype)):
             cells[name] = pd.Series(map(as_text, column), cells.index, TEXT)
     return cells
 
@@ -194,8 +212,11 @@ def _split(path: Path, rows: Rows, score: HeaderScore) -> _Split | None:
         return None
     width = len(header.names)
     body = dict(islice(rows.items(), header.end, None))
+    # A separator too many pushes a number into a last column of blanks or words, and only a blank beyond it.
+    last_cells = [row[-1] for row in body.values() if len(row) == width]
+    ends_in_words = bool(last_cells) and not any(map(_VALUE.match, last_cells))
     for line, row in body.items():
-        if any(map(str.strip, row[width:])):
+        if len(row) > width and (any(map(str.strip, row[width:])) or (ends_in_words and _VALUE.match(row[width - 1]))):
             remedy = "Put quotation marks around cells that contain the separator."
             raise ChlaError(f"{path}, line {line}: has {len(row)} cells, but the header has {width}. {remedy}")
     headed_columns = islice(zip_longest(header.names, *body.values()), width)

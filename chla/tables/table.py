@@ -21,6 +21,7 @@ from chla.tables.vocabulary import FIRST_WILL_DO, ROLES, TERMS, fits, is_term, n
 
 #: The type of a column of text. pandas' `str` may be Arrow's, which has other regular expressions.
 TEXT = object
+ANOTHER_TABLE = "starts another table. Give each table a worksheet or file of its own."
 _PLAIN = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 _DOUBTFUL = r"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}"  # 1,234: thousands, or three decimals.
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:[{mark} '\u2019]\d{{3}})+(?:[{decimal}]\d*)?"
@@ -66,6 +67,13 @@ class Table:
         if self.settings.decimal_mark:
             return "," if self.settings.decimal_mark == "comma" else "."
         return "." if self.typed else _usual_mark(self.cells.head(50).to_numpy(TEXT).ravel())
+
+    def repeated_headers(self) -> pd.DataFrame:
+        """The rows that start as the header does, as where tables were pasted one under another."""
+        spellings = (str, str.lower, str.upper, str.capitalize)
+        names = [spelt(name.strip()) for name in self.cells if name.strip() for spelt in spellings]
+        texts = [column for _, column in self.cells.iloc[:, :3].items() if pd.api.types.is_string_dtype(column)]
+        return self.cells[sum((column.isin(names) for column in texts), np.zeros(len(self.cells))) > 1]
 
     def rows(self, kept: pd.Series | np.ndarray) -> "Table":
         """The same table with only the rows where `kept` is true."""
@@ -214,13 +222,15 @@ def left_out_notes(reason: pd.Series) -> list[str]:
     return notes
 
 
-def numbers(table: Table, column: str, text: pd.Series | None = None, is_small: bool = False) -> pd.Series:
-    """A column as float64, NaN where a cell is blank, a missing-value code of the settings, or not a finite number.
+def numbers(table: Table, column: str | None, text: pd.Series | None = None, is_small: bool = False) -> pd.Series:
+    """A column as float64, NaN for no column, a blank, a missing-value code of the settings, or no finite number.
 
     Args:
         text: Stands in for the column's cells, once signs such as < have been taken off them.
         is_small: Whether the quantity is seldom in the thousands, so that a whole column of those is in doubt.
     """
+    if column is None:
+        return pd.Series(np.nan, table.cells.index)
     cells = table.cells[column]
     if cells.dtype.kind in "fiu":
         values = cells.astype(float) if text is None else _readable(cells).astype(float).where(text != "")

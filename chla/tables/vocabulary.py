@@ -77,7 +77,7 @@ def plain(text: str) -> str:
 @lru_cache(maxsize=4096)
 def normalised(name: str) -> str:
     """A header without letter case, accents, punctuation or anything in brackets: 'Chl-a (ug/L)' is 'chla'."""
-    spelt = re.sub(r"^< ?(?=[a-z])", "below", plain(name[:200]))
+    spelt = re.sub(r"^< ?(?=[a-z])|< ?(?=lo[dq]|m?dl|rl)", "below", plain(name[:200]))
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", spelt)
 
 

@@ -15,9 +15,10 @@ from chla.errors import ChlaError
 from chla.lakes import Lake
 from chla.model.card import MIN_SAMPLES, KnownLake
 from chla.samples.chlorophyll import chlorophyll
+from chla.samples.positions import positions
 from chla.samples.times import parse_dates
 from chla.settings import SourceSettings
-from chla.spectra import IN_SITU, Spectra, lake_column, lake_names, positions, processors_of
+from chla.spectra import IN_SITU, Spectra, lake_column, lake_names, processors_of
 from chla.tables.table import Table, each, left_out_notes, numbers
 from chla.training.groups import find_lakes, linked, sample_numbers
 
@@ -208,8 +209,8 @@ def _typed(spectra: Spectra, source: SourceSettings) -> pd.DataFrame:
         "chla": chla["chla"],
         "chla_below_limit": chla["chla_below_limit"],
         "processor": processors,
-        "processor_chla": _numbers_or_blank(table, _PROCESSOR_CHLA),
-        "shore_distance": _numbers_or_blank(table, ["shoredistance"]),
+        "processor_chla": numbers(table, table.find("processor's chlorophyll", _PROCESSOR_CHLA, first_will_do=True)),
+        "shore_distance": numbers(table, table.find("shoredistance", first_will_do=True)),
         "simulated": (processors == "simulated") | spectra.is_simulated,
         "reason": chla["reason"],
     }
@@ -227,15 +228,10 @@ def _days(table: Table, column: str | None) -> pd.Series:
     return each(text, lambda cell: days.get(cell, cell))
 
 
-def _numbers_or_blank(table: Table, headers: Sequence[str]) -> pd.Series | float:
-    column = table.find(headers[0], headers, first_will_do=True)
-    return numbers(table, column) if column else np.nan
-
-
 def date_column(table: Table) -> str | None:
     """Matching, like many programs, writes date and time under the one header 'time'."""
     time = table.find("time", ["time"])
-    has_dates = table.text(time).str.match(r"\d+[-/.]\w+[-/.]\d").any()
+    has_dates = table.text(time).str.match(r"\d+[-/.] ?\w+[-/.] ?\d").any()
     return table.find("date", first_will_do=True) or (time if has_dates else None)
 
 

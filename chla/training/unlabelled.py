@@ -12,11 +12,12 @@ from chla.geography import on_sphere
 from chla.lakes import Lake
 from chla.model.lake_index import name_key
 from chla.model.network import GlobalNetworks
+from chla.samples.positions import positions
 from chla.samples.times import parse_dates
 from chla.scenes.product import Product
 from chla.scenes.windows import clear_patches
 from chla.settings import SourceSettings
-from chla.spectra import Spectra, lake_names, positions, processors_of
+from chla.spectra import Spectra, lake_names, processors_of
 from chla.training.labels import date_column, scene_date_column
 
 _MAX_DAYS = 6.0  # Water that is seen again so soon has seldom changed much.

@@ -116,7 +116,7 @@ def _against_scene(
     if len(bands) < MIN_BANDS:
         problem = f"has {len(bands)} of OLCI's bands from 400 to 779 nm, and an estimate needs {MIN_BANDS}."
         raise ChlaError(f"{product.path}: {problem} Export it again with more of them.")
-    hours = (product.time - samples["time"].values) / np.timedelta64(1, "h")
+    hours = (product.time - samples["time"].to_numpy("M8[us]")) / np.timedelta64(1, "h")
     # A bare date stands at local noon, and is whole local days from an overpass.
     hours = np.where(samples["date_only"], 24 * np.round(hours / 24).astype(int), hours)
     in_time = np.abs(hours) <= settings.max_hours

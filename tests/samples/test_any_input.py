@@ -15,7 +15,9 @@ from hypothesis import strategies as st
 import chla
 from chla import ChlaError
 
-shares_a_folder = settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+shares_a_folder = settings(
+    max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
+)
 
 CLEAN = {
     "date": "2021-04-03", "time": "10:00", "lat": "47.5", "lon": "8.5", "chla": "2.5", "depth": "1", "unit": "ug/L",

@@ -175,7 +175,7 @@ def test_a_frame_that_has_a_title_for_its_header_reads_as_its_workbook(workbook)
     rows = [["L-7", "25/04/2021", 47.5, 8.25, 0.012], ["L-8", "03/05/2021", 47.5, 8.25, "<0.002"]]
     path = workbook(a=[["Chlorophyll in mg/L"], [], header, *rows])
 
-    samples = chla.read_samples(pd.read_excel(path))
+    samples = chla.read_samples(pd.read_excel(path, engine="openpyxl"))
 
     assert samples[["sample_id", "chla"]].to_dict("index") == {
         2: {"sample_id": "L-7", "chla": 12},
@@ -317,3 +317,55 @@ def test_samples_in_any_crs_are_read_again_as_they_are(read):
     again = chla.read_samples(samples.drop(columns=["lat", "lon"]).to_crs(3857))
 
     pd.testing.assert_frame_equal(again.drop(columns="geometry"), samples.drop(columns="geometry"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,lat,lon,chla\n2020-05-01,47,8,3\n\ndate,lat,lon,TP,chla\n2021-05-01,47,8,40,4\n",
+        "date,lat,lon,chla,TP\n2020-05-01,47,8,3,30\nDate,Lat,Lon,TP,Chla\n2021-05-01,47,8,40,4\n",
+        "Lat: 47\nLon: 8\ndate,chla\n2020-05-01,3\n\nLat: 46\nLon: 9\ndate,chla\n2020-05-02,4\n",
+    ],
+    ids=["a new column", "another order", "another title"],
+)
+def test_tables_pasted_one_under_another_are_refused_if_they_differ(read, text):
+    with pytest.raises(ChlaError, match="starts another table"):
+        read(text)
+
+
+def test_a_header_may_be_repeated(read):
+    assert_clean(read(CLEAN.replace("\nB", "\nSITE,TIME,LAT,LON,CHLA\nB")))
+
+
+def test_a_decimal_comma_is_not_lost_in_a_blank_last_column(read):
+    with pytest.raises(ChlaError, match="line 2: has 6 cells"):
+        read("date,lat,lon,chla,comment\n2021-04-03,47,8,12,5,\n2021-04-04,47,8,3,\n")
+
+
+def test_a_worksheet_whose_chlorophyll_is_not_found_is_named(workbook):
+    sheets = {name: [["date", "lat", "lon", name], ["2021-04-03", 47, 8, 3]] for name in ("chla", "CHA")}
+
+    assert '"CHA"' in chla.read_samples(workbook(**sheets)).attrs["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        pd.DataFrame,
+        lambda layer: layer.rename(columns={"geometry": "shape"}),
+        lambda layer: layer.astype({"chla": pd.SparseDtype(float)}),
+        lambda layer: layer.astype({"site": "category", "chla": "Float32"}).set_index(["site", "time"]),
+        lambda layer: layer.assign(time=layer["time"].dt.tz_convert("Pacific/Auckland")),
+    ],
+    ids=["merged", "renamed", "sparse", "indexed", "local"],
+)
+def test_frames_as_notebooks_leave_them(read, changed):
+    layer = read(CLEAN)[["site", "time", "chla", "geometry"]].to_crs(3857)
+
+    assert_clean(chla.read_samples(changed(layer)))
+
+
+def test_rows_that_share_a_label_each_keep_their_reason():
+    frame = pd.DataFrame({"date": "2021-04-03", "lat": [47, None, 47], "lon": 8, "chla": [None, 2, 3]}, [0, 0, 1])
+
+    assert chla.read_samples(frame).attrs["left_out"] == {0: "no chlorophyll value; no position"}

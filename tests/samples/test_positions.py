@@ -76,3 +76,36 @@ def test_a_row_without_a_position_takes_its_sites_if_that_is_steady(read):
 
     assert abs(samples["lon"][2]) == pytest.approx(180)
     assert samples.attrs["left_out"] == {7: "no position"}
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("Lat (D M S);Lon (D M S)", "43 06 00;-89 24 00", [-89.4, 43.1]),
+        ("Latitude (negative = south);Longitude (- for W)", "47.5;8.25", [8.25, 47.5]),
+        ("Latitude - South;Longitude - West", "47.5;8.25", [-8.25, -47.5]),
+    ],
+)
+def test_a_header_that_explains_its_notation_names_no_hemisphere(read, header, row, expected):
+    assert_allclose(read(sheet(header, row))[["lon", "lat"]], [expected])
+
+
+@pytest.mark.parametrize(("header", "codes"), [("Huso", ("30", "29")), ("EPSG", ("25830", "25829"))])
+def test_one_crs_does_not_serve_for_several_zones(read, header, codes):
+    rows = [f"450000;4500000;{code}" for code in codes]
+
+    with pytest.raises(ChlaError, match="several systems"):
+        read(sheet(f"UTM X;UTM Y;{header}", *rows), sample_crs="EPSG:25830")
+    assert len(read(sheet(f"UTM X;UTM Y;{header}", rows[0], rows[0]), sample_crs="EPSG:25830")) == 2
+
+
+def test_x_may_be_the_northing_where_surveyors_write_it_so(read):
+    warsaw = sheet("X;Y", "486990;637382")
+
+    for text, crs in ((warsaw, "EPSG:2180"), (sheet("X;Y", "200000;600000"), "EPSG:21781")):
+        with pytest.raises(ChlaError, match="X is the northing"):
+            read(text, sample_crs=crs)
+    stated = read(warsaw, sample_crs="EPSG:2180", column=["easting=Y", "northing=X"])
+    assert_allclose(stated[["lon", "lat"]], [[21.01, 52.23]], atol=0.01)
+    bern = read(sheet("X;Y", "600000;200000"), sample_crs="EPSG:21781")
+    assert_allclose(bern[["lon", "lat"]], [[7.4386, 46.9511]], atol=0.001)

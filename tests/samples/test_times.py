@@ -50,6 +50,20 @@ def test_what_is_no_whole_date_is_left_out(times):
     assert len(times("2021-04-03", "April 2021", "2021", "210403", "2021-02-30", "3 April", "2021-04")) == 1
 
 
+def test_no_other_number_is_taken_for_the_year(times):
+    assert len(times("2021-04-03", "mar 13/04/2021", "May 3 10.30", "13.05. 10.30", "May 10-12 2021")) == 1
+
+
+def test_nordic_months(times):
+    days = [time[:10] for time in times("03-maj-21", "03-des-21", "3. marraskuuta 2021")]
+
+    assert days == ["2021-05-03", "2021-12-03", "2021-11-03"]
+
+
+def test_a_local_date_is_not_joined_to_a_time_in_utc(times):
+    assert times("2021-01-10,22:30", header="Date (local),Time (UTC)", place="-39,176") == ["2021-01-10 00:00"]
+
+
 @given(st.dates(date(1970, 1, 1), date(2068, 1, 1)), st.sampled_from(["%d/%m/%Y", "%d.%m.%y", "%d %b %Y", "%B %d, %Y"]))
 def test_any_date_survives_its_spelling(day, spelling):
     text = pd.Series([day.strftime(spelling)])
@@ -100,6 +114,9 @@ def test_both_sides_of_180_degrees_in_fiji_share_a_day(times):
         ("date,time", "2021-01-09,22:00-22:30", "51,0"),
         ("Date (wet season)", "2021-01-10 08:00", "-20,150"),
         ("date,Time (ET)", "2021-01-09,17:00", "43,-76"),
+        ("date,time", "2021-01-09,2200.0", "51,0"),
+        ("date,time,AM/PM", "2021-01-09,10:00,PM", "51,0"),
+        ("Date (local),Time (UTC+12)", "2021-01-10,10:00", "-39,176"),
         ("year,DOY,time", "2021,9,22:00", "51,0"),
     ],
 )

@@ -373,3 +373,25 @@ def test_a_column_of_value_types_leaves_out_a_maximum(tmp_path):
     (tmp_path / "s.csv").write_text("\n".join(["date,lat,lon,chla (ug/L),Value Type", *rows]))
 
     assert chla.read_samples(tmp_path / "s.csv")["chla"].tolist() == [1, 3]
+
+
+@pytest.mark.parametrize(("yes", "no"), [("WAHR", "FALSCH"), ("WAAR", "ONWAAR"), ("TOSI", "EPÄTOSI"), ("1", "0")])
+def test_true_and_false_in_a_spreadsheets_own_language(read, yes, no):
+    samples = read(sheet("chla,chla_below_limit", f"2,{yes}", f"3,{no}"))
+
+    assert samples["chla_below_limit"].tolist() == [True, False]
+
+
+def test_a_flag_may_be_headed_with_its_sign(read):
+    assert read(sheet("Chl a,Chl a <LOQ", "2,yes", "3,no"))["chla_below_limit"].tolist() == [True, False]
+
+
+def test_a_limit_keeps_its_own_unit_under_datastreams_headers(read):
+    limit = "ResultDetectionQuantitationLimit"
+    header = f"CharacteristicName,ResultValue,ResultUnit,ResultDetectionCondition,{limit}Measure,{limit}Unit"
+
+    assert read(sheet(header, "Chlorophyll a,,ug/L,Not Detected,0.001,mg/L"))["chla"].tolist() == [1]
+
+
+def test_a_depth_that_a_spreadsheet_made_a_date_is_no_range(read):
+    assert read(sheet("chla,depth", "2,2026-02-10", "3,0-10"))["chla"].tolist() == [3]

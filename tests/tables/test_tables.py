@@ -9,9 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from chla import ChlaError, SourceSettings
+from chla import ChlaError, SourceSettings, predict_table
+from chla.bands import rrs_names
 from chla.files import ESTIMATES
 from chla.samples.chlorophyll import chlorophyll
+from chla.samples.positions import positions
 from chla.spectra import processors_of, read_spectra
 from chla.tables.reading import read_table
 from chla.tables.table import numbers, write_table
@@ -213,3 +215,31 @@ def test_a_dataframe_is_read_by_name_and_to_the_last_bit():
     assert chlorophyll(spectra.table)["chla"].tolist() == [4, 5]
     with pytest.raises(ChlaError, match=r'^spectra, row b, column "sza"'):
         read_spectra(frame.assign(sza=120))
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        {"lat": "43°06'N", "lon": "89°24'W"},
+        {"lat": "43.1 N", "lon": "89.4 W"},
+        {"Latitude (N)": 43.1, "Longitude (W)": 89.4},
+    ],
+)
+def test_positions_beside_spectra_are_read_as_those_of_samples(place):
+    spectra = read_spectra(pd.DataFrame({"Rrs_560": [0.01], **place}))
+
+    assert_allclose(positions(spectra.table), [[-89.4], [43.1]])
+
+
+def test_simulated_spectra_stay_so_in_a_german_spreadsheet():
+    spectra = read_spectra(pd.DataFrame({"Rrs_560": 0.01, "simulated": ["WAHR", "FALSCH", ""]}))
+
+    assert spectra.is_simulated.tolist() == [True, False, False]
+
+
+def test_bins_are_written_as_their_text(tmp_path):
+    frame = pd.DataFrame(0.005, [0], rrs_names()).assign(bin=pd.cut([3], [0, 10]))
+
+    predict_table(frame, tmp_path / "t.parquet")
+
+    assert pd.read_parquet(tmp_path / "t.parquet")["bin"].tolist() == ["(0, 10]"]
