@@ -138,24 +138,23 @@ def _wavelengths(table: Table, pattern: re.Pattern[str]) -> dict[str, float]:
     return {match[0]: float(re.sub("[_,]", ".", match[1])) for match in matches}
 
 
-def _measured(table: Table, column: str) -> pd.Series:
+def _measured(table: Table, column: str, above: float = -np.inf) -> pd.Series:
     values = numbers(table, column)
-    return values[values.notna() & ~np.isin(values, _FILL_VALUES)]
+    return values[(values > above) & ~np.isin(values, _FILL_VALUES)]
 
 
 def _check_scale(table: Table, headers: dict[str, str], rrs_factor: float) -> None:
     """Refuse per cent and scaled integers, whose dark bands would pass for reflectance, and a sky without air."""
     if bands := bands_in(headers, "Rrs"):
         column = headers[f"Rrs_{green_of(bands)}"]
-        green = _measured(table, column)
-        median = green[green > 0].median()
-        if (green > 0).sum() >= 5 and median * rrs_factor > _BRIGHTEST_WATER:
+        green = _measured(table, column, above=0)
+        median = green.median()
+        if len(green) >= 5 and median * rrs_factor > _BRIGHTEST_WATER:
             remedy = "Give Rrs in 1/sr, not in per cent or as scaled integers."
             raise table.refusal(f'the median of "{column}", {median:g}, is brighter than any water. {remedy}')
     if bands := bands_in(headers, "rhot"):
         column = headers[f"rhot_{bands[0]}"]
-        blue = _measured(table, column)
-        median = blue[blue > 0].median()
+        median = _measured(table, column, above=0).median()
         problem = f'the median of "{column}", {median:g}, is'
         remedy = "Give reflectance at the top of the atmosphere, pi L / (F0 cos sza), which is about 0.15 at 443 nm"
         if median >= MAX_RHOT:

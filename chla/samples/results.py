@@ -168,7 +168,7 @@ def _mark_in_codes(table: Table, header: str, unknown: Mark, cell: str) -> Mark:
     if has_term("prose", name) and re.search(r"[a-z]{2}|[A-Z]{5}", cell):
         unknown = Mark.USABLE
     own_codes = [codes for pattern, codes in CODES["by_header"].items() if re.search(pattern, name)]
-    answers = next((kinds for pattern, kinds in CODES["yes_and_no"].items() if re.search(pattern, name)), [])
+    answers: list[str] = next((pair for pattern, pair in CODES["yes_and_no"].items() if re.search(pattern, name)), [])
     wqx = CODES["wqx"]["qualifiers"]
     # Outside WQX its harmless codes may mean something else: L is often 'less than', and T a trace.
     wqx = wqx if "measurequalifier" in name else wqx | {"usable": []}

@@ -208,8 +208,8 @@ def _with_title_columns(table: Table) -> Table:
         values = {value for label, value in facts if label in labels[:1]}
         if len(values) == 1 and not any(fits(role, column) for column in table.cells):
             constants[f"{labels[0]} (above the header)"] = values.pop()
-    if constants and len(repeats := table.repeated_headers()):
-        raise table.error(repeats.columns[0], repeats.index[0], ANOTHER_TABLE)  # Its title may give other values.
+    if constants and len(lines := table.repeated_headers()):
+        raise table.error(table.cells.columns[0], lines[0], ANOTHER_TABLE)  # Its title may give other values.
     return replace(table, cells=table.cells.assign(**constants))
 
 

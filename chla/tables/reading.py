@@ -99,7 +99,8 @@ def _checked(table: Table, score: HeaderScore) -> Table:
     for row, below in pairwise(table.title):
         if score(row) and len(set(map(plain, row)) & set(names)) > len(names) / 2 and any(map(_VALUE.match, below)):
             raise table.refusal(f"the header {listed(table.cells, 5)} {ANOTHER_TABLE}")
-    for line, *cells in table.repeated_headers().drop_duplicates().map(as_text).itertuples(name=None):
+    lines = table.repeated_headers()
+    for line, *cells in table.cells.loc[lines].map(as_text).itertuples(name=None) if len(lines) else ():
         if score(cells) and not all(map(str.startswith, names, map(plain, cells))):
             raise table.error(table.cells.columns[0], line, ANOTHER_TABLE)
     return table
@@ -136,7 +137,7 @@ def _frame_table(frame: pd.DataFrame, score: HeaderScore, settings: TableSetting
 
 def _frame_cells(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
     """Numbers, categories and Arrow's columns stay as they are, and the rest become text. A named index is a column."""
-    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    levels = [name for name in frame.index.names if name not in (None, *frame) and frame.index.names.count(name) == 1]
     cells = frame.reset_index(levels) if levels else frame.copy(deep=False)
     cells.index = pd.RangeIndex(first_line, first_line + len(cells))
     if geometries := [name for name, dtype in cells.dtypes.items() if dtype.name == "geometry"]:

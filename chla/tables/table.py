@@ -68,12 +68,12 @@ class Table:
             return "," if self.settings.decimal_mark == "comma" else "."
         return "." if self.typed else _usual_mark(self.cells.head(50).to_numpy(TEXT).ravel())
 
-    def repeated_headers(self) -> pd.DataFrame:
-        """The rows that start as the header does, as where tables were pasted one under another."""
+    def repeated_headers(self) -> pd.Index:
+        """The lines that start as the header does, as where tables were pasted one under another."""
         spellings = (str, str.lower, str.upper, str.capitalize)
         names = [spelt(name.strip()) for name in self.cells if name.strip() for spelt in spellings]
-        texts = [column for _, column in self.cells.iloc[:, :3].items() if pd.api.types.is_string_dtype(column)]
-        return self.cells[sum((column.isin(names) for column in texts), np.zeros(len(self.cells))) > 1]
+        texts = filter(pd.api.types.is_string_dtype, (self.cells[name] for name in self.cells.columns[:3]))
+        return self.cells.index[sum((text.isin(names).to_numpy() for text in texts), np.zeros(len(self.cells))) > 1]
 
     def rows(self, kept: pd.Series | np.ndarray) -> "Table":
         """The same table with only the rows where `kept` is true."""

@@ -356,8 +356,9 @@ def test_a_worksheet_whose_chlorophyll_is_not_found_is_named(workbook):
         lambda layer: layer.astype({"chla": pd.SparseDtype(float)}),
         lambda layer: layer.astype({"site": "category", "chla": "Float32"}).set_index(["site", "time"]),
         lambda layer: layer.assign(time=layer["time"].dt.tz_convert("Pacific/Auckland")),
+        lambda layer: pd.concat({2021: layer.rename_axis("key")}, names=["key"]),
     ],
-    ids=["merged", "renamed", "sparse", "indexed", "local"],
+    ids=["merged", "renamed", "sparse", "indexed", "local", "stacked"],
 )
 def test_frames_as_notebooks_leave_them(read, changed):
     layer = read(CLEAN)[["site", "time", "chla", "geometry"]].to_crs(3857)
