@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -52,10 +53,10 @@ class Cache:
             file.writelines(key + text for key, text in self._used.items())
 
 
-def file_state(path: Path) -> str:
+def file_state(path: Path | str) -> str:
     """A text that changes when a file is written, replaced or moved. It is blank if there is no file."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116
     except OSError:
         return ""
     return f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -15,7 +15,7 @@ import shapely
 from pystac import Asset, Link, MediaType
 from pystac.extensions.projection import ProjectionExtension
 
-from chla.cache import Cache, update_text
+from chla.cache import Cache, file_state, update_text
 from chla.files import CATALOGUE, Names, address, file_stem, scratch_beside
 from chla.geography import WGS84, cut_at_180, transformer, wrapped
 from chla.maps.grid import Grid, projected_crs
@@ -46,10 +46,10 @@ def write_catalogue(path: Path, outputs: Sequence[StoredMap], cache: Cache, rela
         for collection_path, stack in track(collections.items(), "Cataloguing"):
             items = _items_of(stack, collection_path.parent)
             for item_path, files in items.items():
-                target = resolved(files[0].path.parent) / files[0].path.name
-                pictures = [suffix for suffix in _PICTURES if target.with_suffix(suffix).exists()]
-                inputs = repr((target, pictures, [stored.state for stored in files]))
-                cache.value(inputs, partial(_write_item, item_path, files, target, pictures, scratch), item_path)
+                folder = resolved(files[0].path.parent)
+                pictures = [suffix for suffix in _PICTURES if file_state(files[0].beside(suffix))]
+                inputs = repr((str(folder), pictures, [stored.state for stored in files]))
+                cache.value(inputs, partial(_write_item, item_path, files, folder, pictures, scratch), item_path)
             item_paths += items
             collection = _collection(collection_path.parent.name, items)
             _write(collection, collection_path, scratch)
@@ -63,18 +63,19 @@ def write_catalogue(path: Path, outputs: Sequence[StoredMap], cache: Cache, rela
 
 def _items_of(stack: Sequence[StoredMap], folder: Path) -> dict[Path, list[StoredMap]]:
     """The files of each item, by its path. The formats of a map are one item, and namesakes are told apart."""
-    formats = grouped(stack, lambda stored: (stored.path.with_suffix(""), stored["model"]))
+    formats = grouped(stack, lambda stored: (stored.beside(""), stored["model"]))
     names = Names("collection")
     items = {}
-    for (stem, model), files in formats.items():
-        is_safe = stem.name.replace("_", "").replace("-", "").isalnum()
-        name = names.claim(stem.name if is_safe else file_stem(stem.name), f"{stem} {model}")
+    for owner, files in formats.items():
+        stem = files[0].path.stem
+        is_safe = stem.replace("_", "").replace("-", "").isalnum()
+        name = names.claim(stem if is_safe else file_stem(stem), " ".join(owner))
         items[folder / f"{name}.json"] = files
     return items
 
 
-def _write_item(path: Path, files: Sequence[StoredMap], target: Path, pictures: list[str], scratch: Path) -> None:
-    """`target` is the first file's absolute path, and `pictures` are the suffixes of those beside it."""
+def _write_item(path: Path, files: Sequence[StoredMap], folder: Path, pictures: list[str], scratch: Path) -> None:
+    """`folder` is that of the files, resolved, and `pictures` are the suffixes of those beside them."""
     first = files[0]
     grid = first.grid
     properties = {"title": first["title"], "constellation": "sentinel-3", "instruments": ["olci"]}
@@ -98,7 +99,7 @@ def _write_item(path: Path, files: Sequence[StoredMap], target: Path, pictures: 
     else:
         projection.wkt2 = projected_crs(grid.crs).to_wkt()
 
-    link = address(target, path.parent).removesuffix(target.suffix)
+    link = address(folder / first.path.name, path.parent).removesuffix(first.path.suffix)
     for stored in files:
         href = link + stored.path.suffix
         if stored.path.suffix.lower() == NETCDF:

@@ -60,6 +60,10 @@ class StoredMap:
         """An attribute, or '' if the file has none of that name."""
         return self.attributes.get(name, "")
 
+    def beside(self, suffix: str) -> str:
+        """The path with another suffix. It is text, as making a `Path` for every map would slow a daily run."""
+        return str(self.path).removesuffix(self.path.suffix) + suffix
+
     @property
     def is_composite(self) -> bool:
         return bool(self["period"])

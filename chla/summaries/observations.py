@@ -77,7 +77,7 @@ def observe(
         overpasses.sort(key=lambda pair: (pair[1][0].state, round(pair[0].latitude), pair[0].longitude))
         for place, group in track(overpasses, "Summarising"):
             area = place.area_on(group[0].grid.crs, group[0].grid.cell_metres)
-            photos = [file_state(stored.path.with_suffix(TRUE_COLOUR)) for stored in group if pages]
+            photos = [file_state(stored.beside(TRUE_COLOUR)) for stored in group if pages]
             key = cache.key(place.digest, *(stored.state for stored in group), *photos)
             folder = f"pictures/{group[0].time.year}"
             pictures = [pages / f"{folder}/{key}.{suffix}" for suffix in ("png", "jpg")] if pages else []
@@ -292,7 +292,7 @@ def _cut_true_colour(stored: StoredMap, grid: Grid) -> Image.Image | None:
 @lru_cache(maxsize=1)  # The lakes of a whole scene come one after another.
 def _true_colour(stored: StoredMap) -> Image.Image | None:
     try:
-        with Image.open(stored.path.with_suffix(TRUE_COLOUR)) as picture:
+        with Image.open(stored.beside(TRUE_COLOUR)) as picture:
             return picture.convert("RGB")
     except OSError:  # The maps of chla 0.2 have none.
         return None
