@@ -23,7 +23,7 @@ from chla.summaries.error_model import WaterEstimate
 from chla.summaries.observations import BLOOM, STATUSES, WORKING_COLUMNS, with_estimates
 from chla.summaries.periods import LEAST_SHARE_FOR_CLASS, PeriodMean, Span, span_of
 from chla.tables.reading import TableSource, read_table
-from chla.tables.table import numbers, write_table
+from chla.tables.table import numbers, says, write_table
 
 #: A row of a table of observations, as `itertuples` gives it.
 Row = Any
@@ -152,9 +152,13 @@ def read_series(source: TableSource, sheet: FileSettings) -> tuple[pd.DataFrame,
     days = text(dates).map({cell: day for cell, (day, _) in parsed.items()})
     if days.isna().any():
         raise table.error(dates, days.isna().idxmax(), "is not a date. Write it as 2024-07-31.")
+    medians = numbers(table, "chla_median")
+    is_unread = medians.isna() & ~says("blank", text("chla_median")) & ~text("chla_median").isin(settings.missing)
+    if is_unread.any():
+        raise table.error("chla_median", is_unread.idxmax(), "is not a number. Mend it, or leave it blank.")
     columns = {name: text(name) for name in ("lake", "site", *_LIKE_WITH_LIKE)}
-    columns["simulated"] = text("simulated").str.lower() == "true"
-    return pd.DataFrame(columns | {"date": days, "chla_median": numbers(table, "chla_median")}), table.notes
+    columns |= {"simulated": says("yes", text("simulated")), "date": days, "chla_median": medians}
+    return pd.DataFrame(columns), table.notes
 
 
 def trend_table(series: pd.DataFrame) -> pd.DataFrame:

@@ -78,3 +78,11 @@ def test_too_few_years_say_so_and_a_resaved_series_gives_the_same(archive, cli, 
     assert pd.read_csv(out).loc[0, "trend_percent_per_year":"trend_upper"].isna().all()
     archive.series(period="year")
     assert "or by month" in cli("trends", tmp_path / "s.csv", "--out", out, status=1)
+
+
+def test_a_spreadsheets_true_is_read_and_a_spoiled_median_is_refused(tmp_path):
+    series = pd.DataFrame({"lake": "A", "site": "", "date": "2024-07-01", "chla_median": ["3", "", "NA"]})
+
+    assert trend_of(series.assign(simulated="WAHR"), tmp_path)["simulated"]
+    with pytest.raises(chla.ChlaError, match="'3-Mai' is not a number"):
+        trend_of(series.replace("3", "3-Mai"), tmp_path)
