@@ -1,19 +1,47 @@
 import os
+import pkgutil
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import settings
+from filelock import FileLock
+from hypothesis import HealthCheck, is_hypothesis_test, settings
 
 import chla
 from chla.cli import main
 
 ROOT = Path(__file__).parents[1]
-os.environ.setdefault("OMP_NUM_THREADS", "1")  # Test processes already fill the cores.
+# Test processes already fill the cores, and a sum that threads share is rounded differently.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def two_cores():
+    """So that chla shares out its work alike on every machine."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def same_examples_in_any_order(request):
+    """Hypothesis draws on the constants of every imported module, and chla imports its own only when they are used."""
+    if is_hypothesis_test(request.function):
+        for module in pkgutil.walk_packages(chla.__path__, "chla."):
+            if module.name != "chla.__main__":
+                import_module(module.name)
 
 
 @pytest.fixture(scope="session")
@@ -47,10 +75,16 @@ def scene_copy(scene_path, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def quickstart(tmp_path_factory):
-    """The folder that the README's quickstart writes."""
-    out = tmp_path_factory.mktemp("quickstart")
-    chla.run(ROOT / "configs/regional_calibration.toml", out=out)
+def quickstart(tmp_path_factory, worker_id):
+    """The folder that configs/regional_calibration.toml writes. Test processes share it, so none may change it."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+    out = shared / "quickstart"
+    finished = shared / "quickstart.finished"
+    with FileLock(shared / "quickstart.lock"):
+        if not finished.exists():
+            chla.run(ROOT / "configs/regional_calibration.toml", out=out)
+            finished.touch()
     return out
 
 

@@ -14,6 +14,7 @@ import chla
 from chla import ChlaError
 from chla.files import ESTIMATES, MATCHUPS, SERIES, Output
 from chla.tables.table import write_table
+from tests.machine import nearly_full_disk
 
 STORED = Path(__file__).parent / "stored/job_format_1"
 TRENDS = Output("a table of trends", is_table=True)
@@ -112,12 +113,5 @@ def test_what_a_killed_write_left_goes_with_the_next_but_a_running_ones_stays(tm
 
 @pytest.mark.parametrize("room", [100, 8000])
 def test_a_page_on_a_full_disk_gives_one_message(tmp_path, room):
-    resource = pytest.importorskip("resource")
-    make_page = chla.make_page
-    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))  # No file can now grow past this.
-    try:
-        with pytest.raises(ChlaError, match=os.strerror(errno.EFBIG)):
-            make_page(STORED / "maps", tmp_path / "page", STORED / "lake.geojson")
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    with nearly_full_disk(room), pytest.raises(ChlaError, match=os.strerror(errno.EFBIG)):
+        chla.make_page(STORED / "maps", tmp_path / "page", STORED / "lake.geojson")

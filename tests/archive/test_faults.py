@@ -14,10 +14,10 @@ from benchmarks.kills import contents
 from chla import MapSettings
 from chla.archive.ledger import open_ledger
 from chla.errors import IncompleteError, MachineError
+from tests.machine import nearly_full_disk
 from tests.scenes.granules import granule
 
 BOTH = MapSettings(format=["geotiff", "netcdf"])
-on_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
 
 
 def cut_off(path):
@@ -69,7 +69,7 @@ def killed_at(step, job):
     return os.waitpid(child, 0)[1] != 0
 
 
-@on_posix
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_kill_at_any_step_leaves_all_old_or_all_new_files_and_a_rerun_finishes(scene_path, model, tmp_path):
     scene, changed = granule(scene_path, tmp_path / "in", 40, 60), BOTH.model_copy(update={"interval": 0.8})
@@ -87,25 +87,19 @@ def test_a_kill_at_any_step_leaves_all_old_or_all_new_files_and_a_rerun_finishes
     assert step >= 8
 
 
-@on_posix
 @pytest.mark.parametrize(("kind", "resolution"), [("geotiff", 70), ("netcdf", 150)])
 def test_a_disk_that_fills_at_any_size_spoils_no_map(scene_path, model, tmp_path, kind, resolution):
-    import resource
-
-    settings, usual = MapSettings(format=kind, resolution=resolution), resource.getrlimit(resource.RLIMIT_FSIZE)
+    settings = MapSettings(format=kind, resolution=resolution)
     size = chla.map_scenes(scene_path, tmp_path / "whole", model, settings=settings).files[0].stat().st_size
-    whole = contents(tmp_path / "whole")
 
-    for room in (size // 2, size - 1, 3 * size):
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
-        try:
-            chla.map_scenes(scene_path, tmp_path / str(room), model, settings=settings)
-        except MachineError as error:
-            assert "free disk space" in str(error) and not (tmp_path / str(room)).exists()
-        else:
-            assert contents(tmp_path / str(room)) == whole
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    for room in (size // 2, size - 1):
+        with nearly_full_disk(room), pytest.raises(MachineError, match="free disk space"):
+            chla.map_scenes(scene_path, tmp_path / "maps", model, settings=settings)
+        assert not (tmp_path / "maps").exists()
+    with nearly_full_disk(3 * size):
+        chla.map_scenes(scene_path, tmp_path / "maps", model, settings=settings)
+
+    assert contents(tmp_path / "maps") == contents(tmp_path / "whole")
 
 
 def test_a_second_run_on_the_folder_is_turned_away(scene_path, out):

@@ -4,8 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -16,8 +14,9 @@ import chla
 from benchmarks.kills import contents
 from chla import ChlaError, MapSettings
 from chla.archive.workers import Workers, _call
-from chla.parallel import core_count, thread_count
-from tests.archive.doomed import threads_or_death
+from chla.parallel import thread_count
+from tests.archive.doomed import die_while_mapping, threads_or_death
+from tests.machine import PATIENCE
 
 BOTH = MapSettings(format=["geotiff", "netcdf"])
 ROOT = Path(__file__).parents[2]
@@ -55,15 +54,18 @@ def test_one_scene_starts_no_process(scene_path, model, out, monkeypatch):
     assert chla.map_scenes(scene_path, out, model, workers=2).files
 
 
-def test_an_item_that_kills_or_blocks_its_worker_costs_only_itself_and_cores_are_shared_out(tmp_path):
+def test_an_item_that_kills_or_blocks_its_worker_costs_only_itself_and_cores_are_shared_out(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
+
     with Workers(tmp_path, cores=1) as workers:
         workers.start(1)
-        results = dict(workers.run(threads_or_death, None, ["first", "fatal", "stuck", "last"]))
+        results = dict(workers.run(threads_or_death, None, ["first", "fatal", "next"]))
+        results.update(workers.run(threads_or_death, None, ["stuck", "last"]))
 
     assert results.pop("fatal") is None
     assert str(results.pop("stuck")).startswith("a.nc: gave no answer within 0.1 s")
-    assert results == {"first": (1, "1"), "last": (1, "1")}
-    assert thread_count() == min(core_count(), 8)
+    assert results == dict.fromkeys(["first", "next", "last"], (1, "1"))
+    assert thread_count() == 2
 
 
 def test_a_scene_that_crashes_while_it_is_checked_does_not_take_its_neighbours_along(archive, model, out, monkeypatch):
@@ -81,36 +83,30 @@ def test_a_scene_that_crashes_while_it_is_checked_does_not_take_its_neighbours_a
     assert "2 maps written" in str(raised.value.outcome)
 
 
-def until(condition):
-    deadline = time.monotonic() + 180
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def test_a_cluster_that_loses_a_worker_midway_gives_the_same_files(job, alone, out, tmp_path):
+def test_a_cluster_that_loses_a_worker_midway_gives_the_same_files(job, alone, out, tmp_path, monkeypatch):
     from distributed import Client
+
+    monkeypatch.setattr("chla.archive.workers._CONNECT_SECONDS", PATIENCE)
 
     def dask(*arguments):
         common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         line = [sys.executable, "-m", "dask", *map(str, arguments), *common, "--scheduler-file", tmp_path / "at.json"]
         process = subprocess.Popen(line, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)})
         stack.enter_context(process), stack.callback(process.kill)
-        return process
 
-    with ThreadPoolExecutor() as pool, ExitStack() as stack:
+    with ExitStack() as stack:
         dask("scheduler", "--port", 0)
-        workers = [dask("worker", "--nthreads", 1, "--no-nanny", "--name", number) for number in range(2)]
-        client = stack.enter_context(Client(scheduler_file=tmp_path / "at.json", set_as_default=False, timeout=180))
-        client.wait_for_workers(2, 180)
+        for number in range(2):
+            dask("worker", "--nthreads", 1, "--no-nanny", "--name", number)
+        client = Client(scheduler_file=tmp_path / "at.json", set_as_default=False, timeout=PATIENCE)
+        stack.enter_context(client)
+        client.wait_for_workers(2, PATIENCE)
+        client.run(die_while_mapping, job["scenes"][3], tmp_path / "died")
         address = json.loads((tmp_path / "at.json").read_text())["address"]
-        running = pool.submit(chla.map_scenes, out=out, scheduler=address, **job)
-        until(lambda: running.done() or any(out.glob("*.tif")))
-        workers[0].kill()
-        mapped_by_then = len(list(out.glob("*.tif")))
-        running.result(180)
 
-    assert mapped_by_then < 6 and contents(out) == alone
+        chla.map_scenes(out=out, scheduler=address, **job)
+
+    assert (tmp_path / "died").exists() and contents(out) == alone
 
 
 def test_a_worker_with_other_storage_or_another_version_says_so(tmp_path):

@@ -90,7 +90,6 @@ class Services(ThreadingHTTPServer):
         self.token_number = 0
         self.requests = []
         self.sent = []
-        self.chance = random.Random(0)
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def add(self, *products):
@@ -114,7 +113,15 @@ class Services(ThreadingHTTPServer):
         self.places.append({"type": "Feature", "properties": properties, "geometry": geometry})
 
     def fail(self, share):
-        self.fault = lambda path: self.chance.choice(FAULTS) if self.chance.random() < share else None
+        """A request's fate follows from its path and its attempt, and not from the order in which threads ask."""
+        attempts = Counter()
+
+        def fault(path):
+            attempts[path] += 1
+            chance = random.Random(f"{path} {attempts[path]}")
+            return chance.choice(FAULTS) if chance.random() < share else None
+
+        self.fault = fault
 
     def stop(self):
         self.shutdown()
@@ -258,7 +265,7 @@ class _Handler(BaseHTTPRequestHandler):
         server.sent.append((product, name, start, stop))
         body = bytearray(content[start:stop])
         if self.fault == "damaged":
-            body[server.chance.randrange(len(body))] ^= 0xFF
+            body[random.Random(self.path).randrange(len(body))] ^= 0xFF
         headers = {"Content-Range": f"bytes {start}-{stop - 1}/{len(content)}"} if span else {}
         return self._send(206 if span else 200, body, headers)
 

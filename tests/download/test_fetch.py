@@ -24,6 +24,7 @@ import chla
 from chla.download.services import Copernicus
 from chla.download.subset import Cutout, merged
 from tests.download.services import CREDENTIALS, FAULTS, KEY, SECRET, Services, files_of, redirect
+from tests.machine import PATIENCE, main_thread_waits, until
 
 each_source = pytest.mark.parametrize("source", ["eumetsat", "copernicus"])
 
@@ -141,7 +142,7 @@ def test_no_byte_comes_twice_whether_or_not_ranges_are_served(serves_ranges, fet
 
 @each_source
 def test_faults_change_nothing_and_show_no_credential(source, fetch, services, tmp_path, caplog, capfd, monkeypatch):
-    # Threads meet the faults in no fixed order, and now and then one request would meet eight in a row.
+    # A token that expires under one download costs the other an attempt too.
     monkeypatch.setattr("chla.download.services.ATTEMPTS", 20)
     services.add_on("20240726")
     fetch(source, "clean")
@@ -314,7 +315,7 @@ def test_a_service_that_is_down_is_left_after_ever_longer_waits(fetch, services,
 def test_as_many_products_come_at_once_as_the_service_allows(source, allowed, fetch, services, tmp_path):
     for day in range(11, 11 + allowed):
         services.add_on(f"202407{day}")
-    all_waiting = threading.Barrier(allowed, timeout=30)
+    all_waiting = threading.Barrier(allowed, timeout=PATIENCE)
     written_before = []
 
     def delay(path):
@@ -334,7 +335,7 @@ def test_the_end_of_a_run_ends_the_waits_of_its_other_downloads(fetch, services,
     services.add_on("20240710")
     monkeypatch.setattr("chla.download.services.FIRST_WAIT_S", 3000)
     has_failed = threading.Event()
-    services.delay = lambda path: "Oa06" in path and has_failed.wait(30)
+    services.delay = lambda path: "Oa06" in path and has_failed.wait(PATIENCE)
     services.fault = lambda path: has_failed.set() or "503" if "20240710T" in path else "quota" * ("Oa06" in path)
 
     with pytest.raises(chla.IncompleteError, match="quota is used up"):
@@ -353,11 +354,9 @@ def test_ctrl_c_waits_for_no_silent_server_and_keeps_what_has_come(source, silen
 
     def delay(path):
         if silent in path and "/search" not in path:
-            for _ in range(1000):
-                if len(list(tmp_path.glob("scenes/.*.fetched"))) == complete or has_ended.wait(0.01):
-                    break
+            until(lambda: len(list(tmp_path.glob("scenes/.*.fetched"))) == complete and main_thread_waits())
             _thread.interrupt_main()
-            has_ended.wait(10)
+            has_ended.wait(PATIENCE)
             has_answered.set()
 
     services.delay = delay

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from chla.explorer.page import listening, serving
+from tests.machine import PATIENCE
 
 
 @pytest.fixture
@@ -14,7 +15,7 @@ def opened(browser, caplog):
         def open_(view):
             address = view if isinstance(view, str) else stack.enter_context(serving(view, listening(0)))
             page = stack.enter_context(browser.new_page(viewport={"width": 1440, "height": 900}))
-            page.set_default_timeout(60_000)
+            page.set_default_timeout(1000 * PATIENCE)
             page.on("pageerror", lambda error: faults.append(error))
             page.on(
                 "request",

@@ -15,16 +15,28 @@ from PIL import Image
 
 import chla
 from chla.explorer.scene import SceneEstimates, SceneView
+from tests.explorer.painting import painted
+from tests.machine import PATIENCE
+
+#: Whether the uppermost picture has cells of one pixel. The words below the map change before it arrives.
+SHOWS_EVERY_PIXEL = """() => {
+    const pictures = Bokeh.documents[0].get_model_by_name('map').renderers.filter((each) => each.glyph.type == 'Image')
+    const {image, dw} = pictures.at(-1).data_source.data
+    return dw[0] / image[0].shape[1] < 300
+}"""
 
 
 def click(page, right, down):
     """At these shares of the map. Gives the row and column that the page then names, and the colours around there."""
-    heading, box = page.locator("#summary h2"), page.locator("#map").bounding_box()
+    heading = page.locator("#summary h2")
     before = heading.inner_text().split("latitude")[0]
+    painted(page)
+    box = page.locator("#map").bounding_box()
     x, y = round(box["x"] + right * box["width"]), round(box["y"] + down * box["height"])
     spot = Image.open(io.BytesIO(page.screenshot(clip={"x": x - 1, "y": y - 1, "width": 3, "height": 3})))
     page.mouse.click(x, y)
     heading.filter(has_not_text=before).wait_for()
+    painted(page)
     row, column = map(int, re.match(r"Row (\d+), column (\d+)", heading.inner_text()).groups())
     return {"row": row, "column": column}, {
         f"#{colour}" for colour in spot.convert("RGB").tobytes().hex(" ", 3).split()
@@ -77,7 +89,7 @@ def test_the_command_shows_a_clicked_pixel_as_the_api_gives_it(
             assert page.locator("#distribution canvas:visible").count() == 0
         finally:
             server.send_signal(signal.SIGINT)
-        assert (server.communicate(timeout=60)[0].strip(), server.returncode) == ("Stopped.", 0)
+        assert (server.communicate(timeout=PATIENCE)[0].strip(), server.returncode) == ("Stopped.", 0)
 
 
 def test_a_thinned_map_of_a_flipped_file_leads_to_true_pixels(opened, drawn, scene_path, model, monkeypatch):
@@ -99,6 +111,7 @@ def test_a_thinned_map_of_a_flipped_file_leads_to_true_pixels(opened, drawn, sce
         page.get_by_role("button", name="+").click()
         page.get_by_text(step).wait_for()
     page.get_by_text("One pixel in").wait_for(state="detached")
+    page.wait_for_function(SHOWS_EVERY_PIXEL)
     (north_west, colours), (south_east, _) = click(page, 0.3, 0.2), click(page, 0.9, 0.9)
     assert colour_of(result.isel(north_west)) in colours and result["flag"].isel(north_west) < 128
     assert scene["latitude"].isel(north_west) > scene["latitude"].isel(south_east)

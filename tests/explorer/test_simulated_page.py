@@ -1,7 +1,6 @@
 """The page of simulated data, in a real browser."""
 
 import re
-import time
 from functools import partial
 
 import numpy as np
@@ -11,6 +10,8 @@ from scipy import stats
 from chla.density import MDN, WMDN, HeteroscedasticSimulator
 from chla.explorer import experiment
 from chla.explorer.experiment import ExperimentView
+from tests.explorer.painting import painted
+from tests.machine import until
 
 
 def numbers(page, part):
@@ -68,9 +69,13 @@ def test_trains_and_shows_what_the_api_gives_at_a_moved_x(opened, drawn):
     page.locator("#joint_truth").click(position={"x": 300, "y": 100})
     page.locator("#at_x").get_by_text("At x = 2.").wait_for()
 
+    def is_table_clear_of_chart():
+        table, chart = (page.locator(part).bounding_box() for part in ("#at_x table", "#conditional_first"))
+        return table["y"] + table["height"] <= chart["y"] or table["x"] + table["width"] <= chart["x"]
+
     page.set_viewport_size({"width": 1024, "height": 768})
-    table, chart = (page.locator(part).bounding_box() for part in ("#at_x table", "#conditional_first"))
-    assert table["y"] + table["height"] <= chart["y"] or table["x"] + table["width"] <= chart["x"]
+    painted(page)
+    until(is_table_clear_of_chart)
 
 
 def test_answers_while_it_trains_and_stops_at_the_button_a_lost_connection_or_a_closed_tab(opened, monkeypatch):
@@ -86,10 +91,7 @@ def test_answers_while_it_trains_and_stops_at_the_button_a_lost_connection_or_a_
                 running.remove(self)
 
     def wait_for_fits(seeds):
-        deadline = time.monotonic() + 60
-        while [each.seed for each in list(running)] != seeds:
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
+        until(lambda: [each.seed for each in list(running)] == seeds)
 
     monkeypatch.setitem(experiment.NETWORKS, experiment.MIXTURES, (Endless, ("MDN", "WMDN")))
     page = opened(partial(ExperimentView, "cpu"))
@@ -111,11 +113,12 @@ def test_answers_while_it_trains_and_stops_at_the_button_a_lost_connection_or_a_
     page.evaluate("socket.close()")
     page.get_by_text("connection to chla was lost").wait_for()
     wait_for_fits([])
-    assert not page.get_by_text("Training MDN").is_visible()
+    page.get_by_text("Training MDN").wait_for(state="hidden")
     page.unroute("**/static/**")
     wait_for_fits([2])
     page.get_by_text("Training MDN").wait_for()
-    assert page.locator("#labels input").input_value() == "20" and not page.locator("#lost").is_visible()
+    assert page.locator("#labels input").input_value() == "20"
+    page.locator("#lost").wait_for(state="hidden")
 
     page.close()
     wait_for_fits([])

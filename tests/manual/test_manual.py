@@ -12,9 +12,11 @@ import click
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from traitlets.config import Config
 
 import chla
 from chla.cli import main
+from tests.machine import PATIENCE
 from tests.manual.pages import GUIDE, PAGES, ROOT, blocks, inline_code
 
 CONTEXT = click.Context(main)
@@ -84,19 +86,22 @@ def test_the_guide_leads_from_an_empty_folder_to_the_files_that_it_names(follow)
 
 
 def test_the_notebook_calibrates_and_plots(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     notebook = nbformat.read(ROOT / "docs/notebook.ipynb", as_version=4)
     nbformat.validate(notebook)
+    # The kernel's ports are chosen before it starts, and another test could take one meanwhile.
+    without_ports = Config(KernelManager={"transport": "ipc"} if os.name == "posix" else {})
 
-    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    NotebookClient(notebook, config=without_ports, startup_timeout=PATIENCE, iopub_timeout=PATIENCE).execute()
 
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any(output.get("text", "").startswith("Use this model") for output in outputs)
     assert "image/png" in outputs[-1].data
 
 
-@each([page for page in PAGES if page not in GUIDE])
+@each([page for page in PAGES if page not in GUIDE and blocks(page)])
 def test_a_page_can_be_followed(page, follow, stand_ins, tmp_path):
     if is_runnable(page):
         shutil.copytree(stand_ins, tmp_path, symlinks=True, dirs_exist_ok=True)
