@@ -1,8 +1,10 @@
 def painted(page):
-    """Wait until Bokeh has drawn all that it has been sent."""
+    """Wait until Bokeh has drawn all that it has been sent.
+
+    It paints in the frame after a timer of at most 17 ms. A later timer fires after that one, however late both are.
+    """
     page.evaluate("""async () => {
-        for (let frame = 0; frame < 2; frame++) {
-            await new Promise(requestAnimationFrame)
-            await Promise.all([...Bokeh.index.all_views()].map((view) => view.ready))
-        }
+        await new Promise((resolve) => setTimeout(resolve, 50))
+        await new Promise(requestAnimationFrame)
+        await new Promise(requestAnimationFrame)
     }""")
