@@ -14,7 +14,7 @@ from chla.model.estimator import Estimator
 from chla.parallel import in_threads, release_freed_memory
 from chla.progress import track
 from chla.scenes.screen import REACH, with_neighbours
-from chla.scenes.windows import Patch, Window, every_nth, in_tiles, input_names, tile_count, tiles
+from chla.scenes.windows import Patch, Window, every_nth, in_tiles, input_names, read_patch, tile_count, tiles
 
 # Half precision rounds by at most 0.05%. It halves a frame's memory, and its files compress better.
 _STORED = np.float16
@@ -43,6 +43,9 @@ class Swath:
         with self._growing:
             start = self._used
             self._used += len(pixels)
+        # This rounds the tiniest values as half precision would. NumPy's own rounding of those is ten times as slow.
+        values += 0.5
+        values -= 0.5
         self._table[start : start + len(pixels)] = values.T
         entries = np.zeros(flag.shape, np.int32)
         entries.ravel()[pixels] = np.arange(start, start + len(pixels))
@@ -106,7 +109,8 @@ def scene_estimates(scene: xr.Dataset, estimator: Estimator) -> Swath:
     estimator = estimator.in_scene(scene)
     names = inputs_for_map(scene, estimator)
     swath = Swath((scene.sizes["row"], scene.sizes["column"]), len(estimator.layers(names)))
-    filled = in_tiles(scene, names, partial(swath.fill, estimator=estimator), estimator.device)
+    read = partial(read_patch, scene, names, device=estimator.device, with_positions=estimator.tells_lakes_apart)
+    filled = in_tiles(scene, lambda tile: swath.fill(tile, read(tile), estimator))
     list(track(filled, "Estimating", tile_count(scene)))
     release_freed_memory()  # That of the blocks, for the positions that are read next.
     return swath.finished()

@@ -44,7 +44,8 @@ def _of_one_time(scene: xr.Dataset, estimator: Estimator) -> xr.Dataset:
         """A block's layers, then its flags."""
         _, rows, columns = block_info[None]["array-location"]
         with explaining_gpu_faults():
-            patch = read_patch(scene, names, Window(slice(*rows), slice(*columns)), device=ready.device)
+            window = Window(slice(*rows), slice(*columns))
+            patch = read_patch(scene, names, window, device=ready.device, with_positions=ready.tells_lakes_apart)
             values, pixels, flag = ready.of_patch(patch)
         stack = np.full((len(values) + 1, *flag.shape), np.nan, np.float32)
         stack.reshape(len(stack), -1)[:-1, pixels] = values

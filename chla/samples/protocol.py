@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from scipy.spatial import KDTree
 
-from chla.atmosphere import USUAL_CONDITIONS, Air
+from chla.atmosphere import rayleigh_corrected
 from chla.bands import bands_in, green_of
 from chla.flags import Flag, has, is_clear, tally
 from chla.geography import on_sphere
@@ -133,8 +133,7 @@ def _water_in(inputs: dict[str, np.ndarray], flag: np.ndarray) -> tuple[np.ndarr
     is_copy = np.isclose(reflectance[..., :-1], reflectance[..., 1:], rtol=_DUPLICATE_TOLERANCE, atol=0).all(0)
     is_counted[..., :-1] = ~is_copy | (flag[..., :-1] != flag[..., 1:])
     # The air's own reflectance is even, and would hide patches and red edges.
-    air = {name: np.nan_to_num(inputs.get(name, usual), nan=usual) for name, usual in USUAL_CONDITIONS.items()}
-    return flag, is_counted, dict(zip(bands, Air.of(air).rayleigh_corrected(inputs, bands), strict=True))
+    return flag, is_counted, dict(zip(bands, rayleigh_corrected(inputs, bands), strict=True))
 
 
 def _valid_values(squares: np.ndarray, is_valid: np.ndarray) -> np.ma.MaskedArray:

@@ -96,7 +96,12 @@ def _read_inputs(scene: xr.Dataset, names: Sequence[str], window: Window) -> dic
 
 
 def read_patch(
-    scene: xr.Dataset, names: Sequence[str], window: Window, lakes: Sequence[Lake] | None = (), device: str = "cpu"
+    scene: xr.Dataset,
+    names: Sequence[str],
+    window: Window,
+    lakes: Sequence[Lake] | None = (),
+    device: str = "cpu",
+    with_positions: bool = True,
 ) -> Patch:
     """Some of a scene's `input_names`, or its `processor_chla`, in a window, with its final flags and its positions.
 
@@ -104,19 +109,21 @@ def read_patch(
 
     Args:
         lakes: Inside their outlines, what only a coarse map calls land is taken for water.
+        with_positions: If false they are NaN. They cost as much to read as half of the bands.
     """
     reach = _screen_reach(scene)
     around = window.grown(reach, shape_of(scene))
     with files_kept_open():
-        longitude = read(scene, "longitude", around)
-        latitude = read(scene, "latitude", around)
+        unread = np.broadcast_to(np.float32(np.nan), around.shape)
+        longitude = read(scene, "longitude", around) if with_positions else unread
+        latitude = read(scene, "latitude", around) if with_positions else unread
         flag = read(scene, COARSE_FLAG if reach else "flag", around)
         is_land = has(flag, Flag.LAND)
         if lakes and scene.variables["flag"].encoding.get(LAND_IS_COARSE):
             is_land[is_land] = lake_numbers(longitude[is_land], latitude[is_land], lakes) < 0
             flag = np.where(is_land, flag, flag & ~Flag.LAND.bits)
         if is_land.all():
-            inputs = dict.fromkeys(names, np.full(around.shape, np.nan, np.float32))
+            inputs = dict.fromkeys(names, unread)
             inputs |= _read_inputs(scene, colour_inputs(names) if bands_in(names, "rhot") else [], around)
         elif reach:
             conditions = [name for name in CONDITIONS if name in scene.variables]
@@ -141,7 +148,7 @@ def with_screen(scene: xr.Dataset) -> xr.Dataset:
 
 
 def _screened(scene: xr.Dataset, window: Window) -> np.ndarray:
-    return read_patch(scene, [], window).flag
+    return read_patch(scene, [], window, with_positions=False).flag
 
 
 def _screen_reach(scene: xr.Dataset) -> int:
@@ -176,17 +183,15 @@ def tile_count(scene: xr.Dataset) -> int:
     return sum(len(_tiles_in(block)) for block in blocks(scene))
 
 
-def in_tiles(
-    scene: xr.Dataset, names: Sequence[str], work: Callable[[Window, Patch], T], device: str = "cpu"
-) -> Iterator[T]:
-    """`work` on each tile of a scene and its patch, on all cores. Only one block is in memory, and still packed."""
+def in_tiles(scene: xr.Dataset, work: Callable[[Window], T]) -> Iterator[T]:
+    """`work` on each tile of a scene, on all cores. What it reads comes from one block, which is kept packed."""
     cache = BlockCache(overlap=2 * _screen_reach(scene))
     # A scene that the user has cut starts somewhere inside its files.
     corner = [max(int(values_of(scene, axis)[0]), 0) if axis in scene.variables else 0 for axis in PIXELS]
 
     def work_on(tile: Window) -> T:
         block_cache.set(cache)
-        return work(tile, read_patch(scene, names, tile, device=device))
+        return work(tile)
 
     whole_chunks = tiles(shape_of(scene), block_shape(scene))  # What each block needs that no earlier one has read.
     for block, chunks in zip(blocks(scene), whole_chunks, strict=False):
@@ -235,7 +240,7 @@ def clear_patches(
 ) -> Iterator[tuple[Patch, np.ndarray]]:
     """Patches around the lakes, or else of the whole scene, each with a mask of its clear pixels inside the lake."""
     if not lakes:
-        yield from in_tiles(scene, names, lambda _, patch: (patch, is_clear(patch.flag)))
+        yield from ((patch, is_clear(patch.flag)) for patch in in_tiles(scene, partial(read_patch, scene, names)))
         return
     for lake, patch in read_patches(scene, names, lake_windows(scene, lakes), lakes):
         usable = is_clear(patch.flag)

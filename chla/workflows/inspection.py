@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Container
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from chla.samples.sheet import Sheet, read_sheet
 from chla.scenes.find import find_products
 from chla.scenes.product import Product
 from chla.scenes.scene import bands_of
-from chla.scenes.windows import Patch, Window, in_tiles, read
+from chla.scenes.windows import Patch, Window, in_tiles, read, read_patch
 from chla.settings import SceneSettings, SheetSettings
 from chla.spectra import NotRrsError, Spectra, read_spectra
 from chla.summaries.places import describe_lakes
@@ -171,8 +172,7 @@ def _pixels(product: Product, scene: xr.Dataset) -> list[str]:
     by_product_flag = Counter[str]()
     extremes: dict[str, list[float]] = {name: [] for name in conditions}
     negative = 0
-    tiles = in_tiles(scene, water_bands + conditions, lambda tile, patch: (patch, _product_flags(scene, tile, patch)))
-    for patch, product_flags in tiles:
+    for patch, product_flags in in_tiles(scene, partial(_with_product_flags, scene, water_bands + conditions)):
         lowest_rrs = np.min([patch.inputs[name] for name in water_bands], axis=0, initial=0)
         flag = np.where(is_clear(patch.flag) & np.isnan(lowest_rrs), Flag.NO_REFLECTANCE.bits, patch.flag)
         by_value += count_values(flag)
@@ -192,8 +192,9 @@ def _pixels(product: Product, scene: xr.Dataset) -> list[str]:
     ]
 
 
-def _product_flags(scene: xr.Dataset, tile: Window, patch: Patch) -> Counter[str]:
-    """How many pixels off land have each of the product's own flags."""
+def _with_product_flags(scene: xr.Dataset, names: list[str], tile: Window) -> tuple[Patch, Counter[str]]:
+    """A tile's patch, and how many of its pixels off land have each of the product's own flags."""
+    patch = read_patch(scene, names, tile, with_positions=False)
     counts = Counter[str]()
     for name, variable in scene.variables.items():
         attrs = variable.attrs
@@ -202,7 +203,7 @@ def _product_flags(scene: xr.Dataset, tile: Window, patch: Patch) -> Counter[str
             for meaning, bits in zip(attrs["flag_meanings"].split(), attrs["flag_masks"], strict=True):
                 label = f"{meaning}*" if meaning in attrs["rejected"].split() else meaning
                 counts[label] += int(pixels[(values & bits) != 0].sum())
-    return counts
+    return patch, counts
 
 
 def _table(path: Path, settings: SheetSettings) -> list[str]:

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.linalg
 import torch
 from numpy.testing import assert_allclose
 
@@ -32,7 +31,8 @@ def test_absent_bands_are_filled_by_regression_on_the_rest(lake_spectra):
 
     filled = (own - mean[2:8]) @ np.linalg.solve(covariance[2:8, 2:8], covariance[2:8])
 
-    whitened = filled @ np.linalg.inv(scipy.linalg.sqrtm(covariance))
+    left, variances, right = np.linalg.svd(covariance)
+    whitened = filled @ (left / np.sqrt(variances)) @ right
     found = features.reader(rrs_names(MODEL_BANDS[2:8]))(as_columns(lake_spectra[:, 2:8])).T
     assert_allclose(found, whitened.clip(-5, 5), atol=1e-3)
 

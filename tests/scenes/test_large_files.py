@@ -80,7 +80,7 @@ def test_tiles_give_what_a_read_of_each_gives(kind, gridded, tmp_path, monkeypat
         scene = chla.open_scene(stack, chla.SceneSettings(scene_quantity="rho_w", scene_time="2024-07-25"))
     names = input_names(scene)
 
-    patches = list(in_tiles(scene, names, lambda *both: both))
+    patches = list(in_tiles(scene, lambda tile: (tile, read_patch(scene, names, tile))))
 
     assert len(patches) > 1 and sum(patch.flag.size for _, patch in patches) == scene["flag"].size
     for tile, patch in patches:

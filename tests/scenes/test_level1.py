@@ -93,7 +93,7 @@ def test_tiles_unpack_each_chunk_once_despite_the_screens_reach(efr, whole, monk
     scene = chla.open_scene(efr)
     times_seen = np.zeros(level1.SHAPE, int)
 
-    for tile, patch in in_tiles(scene, rhot_names(), lambda *both: both):
+    for tile, patch in in_tiles(scene, lambda tile: (tile, read_patch(scene, rhot_names(), tile))):
         assert_array_equal(patch.flag, whole["flag"][tile])
         assert_array_equal(patch.inputs["rhot_709"], whole["rhot"].sel(toa_band=709)[tile])
         times_seen[tile] += 1
