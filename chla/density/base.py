@@ -193,8 +193,8 @@ def _plausible_rows(X: np.ndarray, y: np.ndarray, labelled: int) -> np.ndarray:
     freedom = 1 - (x * ridge.T).sum(1)
     for values in (y, np.log(y)) if y.min() > 0 else (y,):
         low, median, high = np.quantile(values, [0.1, 0.5, 0.9])
-        allowed_ratio = 10 if high - median > 2 * (median - low) else 3  # A long tail has true extremes, like blooms.
-        allowed_ratio *= 1 + (30 / len(y)) ** 2  # The largest of a few labels often stands alone by chance.
+        # A long tail has true extremes, like blooms. And the largest of a few labels often stands alone by chance.
+        allowed_ratio = (10 if high - median > 2 * (median - low) else 3) * (1 + (30 / len(y)) ** 2)
         residual = values - median
         residual -= x @ (ridge @ residual)
         worst = int(np.argmax(residual**2 / freedom))

@@ -60,6 +60,8 @@ class Model:
         """
         from chla.model.lazy import predict_scene  # Tables do without xarray, dask and the readers of scenes.
 
+        if isinstance(scene, pd.DataFrame | np.ndarray):
+            raise TypeError("`predict` takes a scene. Give a table or an array of spectra to `predict_spectra`.")
         return predict_scene(self, scene, settings)
 
     @naming_arguments

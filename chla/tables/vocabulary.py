@@ -18,7 +18,8 @@ _CONCENTRATION = re.compile(
     r"|(?<![a-z])pp(?P<parts>[bm])(?![a-z])"
 )
 _CAPITAL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
-_UNACCENTED = str.maketrans("\u03bc\u03b1\u03b2øł", "uabol")  # Letters that Unicode does not take apart.
+# Letters that Unicode does not take apart, then the Cyrillic ones of mg, mcg, L and dm.
+_UNACCENTED = str.maketrans("\u03bc\u03b1\u03b2øł\u043c\u0433\u043a\u043b\u0434", "uabolmgcld")
 
 
 @cache

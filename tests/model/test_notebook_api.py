@@ -190,3 +190,8 @@ def test_tables_are_predicted_without_the_libraries_of_scenes():
     code = "import sys, chla.workflows.prediction; print({'xarray', 'dask', 'rasterio', 'torch'} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_table_given_to_predict_is_sent_to_predict_spectra(bundled, frame):
+    with pytest.raises(TypeError, match="predict_spectra"):
+        bundled.predict(frame)
