@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -70,7 +70,7 @@ class BlockCache:
         self._block = Window(slice(0, 0), slice(0, 0))
         self._values: dict[Raster, np.ndarray] = {}
         self._edges: dict[Raster, list[tuple[Window, np.ndarray]]] = defaultdict(list)
-        self._locks: dict[Raster, threading.Lock] = defaultdict(threading.Lock)
+        self._locks: dict[Raster, threading.Lock] = {}
 
     def move_to(self, block: Window) -> None:
         """Only while no thread is reading."""
@@ -83,16 +83,28 @@ class BlockCache:
         self._block = block
         self._values = {}
 
-    def load(self, raster: Raster, wait: bool = True) -> None:
-        """Without `wait`, what another thread is loading is left to it."""
-        lock = self._locks[raster]
-        if wait or not lock.locked():
-            with lock:
-                if raster not in self._values:
-                    self._values[raster] = raster(self._block)
+    def expect(self, rasters: Iterable[Raster]) -> None:
+        """Name rasters that will be read, so that the threads can share them out."""
+        for raster in rasters:
+            self._locks.setdefault(raster, threading.Lock())
+
+    def _load(self, wanted: Raster) -> None:
+        """While another thread loads this raster, load the others instead of waiting."""
+        self.expect([wanted])
+        for raster in [wanted, *self._locks]:
+            if wanted in self._values:
+                return
+            if raster not in self._values and not self._locks[raster].locked():
+                self._load_once(raster)
+        self._load_once(wanted)
+
+    def _load_once(self, raster: Raster) -> None:
+        with self._locks[raster]:
+            if raster not in self._values:
+                self._values[raster] = raster(self._block)
 
     def read(self, raster: Raster, window: Window) -> np.ndarray:
-        self.load(raster)
+        self._load(raster)
         whole = self._values[raster]
         if window == self._block:
             return whole
@@ -226,8 +238,7 @@ def decoded_bands(
     values = np.empty((len(bands), *window.shape), np.float32)
     pixels = 0 if wanted[0].is_interleaved else values[0].size  # Each thread would read all interleaved bands.
     with files_kept_open():
-        if cache := block_cache.get():  # The threads that come to a new block share its bands out among them.
-            for array in wanted:
-                cache.load(array.read, wait=False)
+        if cache := block_cache.get():
+            cache.expect(array.read for array in wanted)
         in_threads_if_large(lambda each: wanted[each].decoded(window, factor, values[each]), range(len(bands)), pixels)
     return values

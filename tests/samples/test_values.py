@@ -40,6 +40,8 @@ def test_names_of_chlorophyll_a_and_of_other_things():
         (1, "ug/L|µg/l|μg L⁻¹|UG/L|ug_l|mcg/L|mg/m3|mg/m^3|mg.m-3|mg m⁻³|mg Chl-a/m3|ppb|ng/mL|micrograms per liter"),
         (1000, "mg/L|mg l-1|g/m3|g/m³|ppm|ug/mL|milligrams per litre"),
         (0.001, "ng/L|ug/m3"),
+        (1, "мкг/л|мг/м³|мкг/дм3"),
+        (1000, "мг/л|мг/дм³"),
         (None, "mg/m2|ug/cm2|RFU|mg/kg|?g/L|g/L|umol/L|%"),
     ],
 )
