@@ -1,5 +1,7 @@
+import re
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,8 +12,8 @@ from numpy.testing import assert_allclose, assert_equal
 
 from chla.benchmark import datasets
 from chla.benchmark.datasets import simulated
-from chla.benchmark.protocol import METHODS, METRICS, plan_trials
-from chla.density import LinearGaussian
+from chla.benchmark.protocol import METHODS, METRICS, BenchmarkMethod, plan_trials
+from chla.density import MDN, WMDN, LinearGaussian
 from chla.report.benchmark import findings, summarise, write_benchmark_page
 from chla.settings import BenchmarkSettings
 from chla.workflows import benchmarking
@@ -41,17 +43,24 @@ def test_with_no_data_it_scores_simulators_against_their_truth(cli, tmp_path):
     assert nll["truth"] < nll["mdn-paper"] < nll["linear"]
 
 
-def test_the_pipeline_and_a_config_run(cli, tmp_path, monkeypatch):
+def test_the_pipeline_and_a_config_run(cli, tmp_path, monkeypatch, capsys):
+    """The script works in this process and the config in two others. Its networks get few steps, to save time."""
     root = Path(__file__).parents[2]
+    monkeypatch.setattr("chla.density.WMDN", partial(WMDN, max_steps=20))
+    monkeypatch.setitem(METHODS, "mdn", BenchmarkMethod(partial(MDN, max_steps=20)))
+    monkeypatch.setattr(benchmarking, "_SECONDS_BEFORE_WORKERS", np.inf)
     monkeypatch.setattr(sys, "argv", ["pipeline", str(tmp_path / "script")])
     (tmp_path / "job.toml").write_text("out = 'job'\n[benchmark]\nmethod = 'linear'\nlabels = 100\nseeds = 2\njobs = 2")
 
     runpy.run_path(str(root / "pipelines/benchmark.py"))
+    printed = capsys.readouterr().out
     monkeypatch.setattr(benchmarking, "_SECONDS_BEFORE_WORKERS", 0)
     cli("run", tmp_path / "job.toml")
 
     script, job = (pd.read_csv(tmp_path / name / "runs.csv").drop(columns="seconds") for name in ("script", "job"))
     assert len(script.round(6).merge(job.round(6))) == 3  # Two seeds of the linear model, and the truth.
+    assert set(script["method"]) == {"truth", "mdn", "gp", "linear"} and np.isfinite(script["nll"]).all()
+    assert re.search(r"log-likelihood is 0\.\d\d below the truth's", printed)
     assert read_config(root / "configs/benchmark.toml").benchmark.study == ("main", "shift")
 
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 import struct
 import subprocess
@@ -170,7 +171,10 @@ def test_sizes_past_the_limits_are_refused_within_100_mib(scene_path, frame, gri
         declare_size(zip_with_zeros(tmp_path / "c.zip", scene_path, "wqsf.nc", 130), 1000): "cut off or damaged",
     }
 
-    result = subprocess.run([sys.executable, "-c", CAPPED, *cases], capture_output=True, text=True)
+    # Otherwise glibc reserves 64 MiB of addresses for a new thread, in the runs where they happen to be aligned.
+    one_heap = os.environ | {"MALLOC_ARENA_MAX": "1"}
+
+    result = subprocess.run([sys.executable, "-c", CAPPED, *cases], capture_output=True, text=True, env=one_heap)
 
     assert result.returncode == 0, result.stderr
     for line, message in zip(result.stdout.splitlines(), cases.values(), strict=True):
