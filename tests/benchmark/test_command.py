@@ -44,10 +44,11 @@ def test_with_no_data_it_scores_simulators_against_their_truth(cli, tmp_path):
 
 
 def test_the_pipeline_and_a_config_run(cli, tmp_path, monkeypatch, capsys):
-    """The script works in this process and the config in two others. Its networks get few steps, to save time."""
+    """The script works in this process and the config in two others. Few steps and test rows save time."""
     root = Path(__file__).parents[2]
     monkeypatch.setattr("chla.density.WMDN", partial(WMDN, max_steps=20))
     monkeypatch.setitem(METHODS, "mdn", BenchmarkMethod(partial(MDN, max_steps=20)))
+    monkeypatch.setattr(datasets, "_SIMULATED_ROWS", 4500)
     monkeypatch.setattr(benchmarking, "_SECONDS_BEFORE_WORKERS", np.inf)
     monkeypatch.setattr(sys, "argv", ["pipeline", str(tmp_path / "script")])
     (tmp_path / "job.toml").write_text("out = 'job'\n[benchmark]\nmethod = 'linear'\nlabels = 100\nseeds = 2\njobs = 2")
