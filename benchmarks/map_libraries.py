@@ -15,12 +15,14 @@ import numpy as np
 import rasterio
 import rasterio.shutil
 import rioxarray
+import scipy.special
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from pyresample import geometry, kd_tree
 from rasterio.io import MemoryFile
 
 from benchmarks.rivals import cog_options
+from chla.arrays import erfc
 from chla.flags import Flag
 from chla.layers import describe_layers
 from chla.maps.geotiff import geotiff_writer
@@ -109,6 +111,11 @@ def read_with_rioxarray(folder: Path) -> None:
                 raster[[raster.attrs["long_name"].index(name) for name in DISTRIBUTION_LAYERS]].load()
 
 
+def over_batches(function: Callable, batches: np.ndarray) -> None:
+    for batch in batches:
+        function(batch)
+
+
 def resampling(side: int) -> None:
     rows, columns = np.mgrid[:side, :side]
     longitude = (18 + 0.0036 * columns - 0.0008 * rows).astype(np.float32)
@@ -153,6 +160,9 @@ def main(side: int) -> None:
             "Reading 300 maps", "rioxarray", partial(read_with_chla, folder), partial(read_with_rioxarray, folder), 2
         )
     resampling(side)
+    batches = np.random.default_rng(0).normal(0, 2, (200, 32_768)).astype(np.float32)
+    ours, theirs = (partial(over_batches, function, batches) for function in (erfc, scipy.special.erfc))
+    compare("The probability of one threshold, for a frame", "SciPy", ours, theirs, 3)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,17 @@ def test_equal_spreads_are_scipys_lognormal():
     assert_allclose([layers[f"p_above_{name}"] for name in ("0_5", "12", "10000")], expected.sf([0.5, 12, 1e4]))
 
 
+@pytest.mark.parametrize(("kind", "tolerance"), [(np.float64, 2e-6), (np.float32, 1e-4)])
+def test_chances_in_numpy_are_scipys_far_into_both_tails(kind, tolerance):
+    log_median = np.r_[np.linspace(-12, 12, 2001), np.nan].astype(kind)
+
+    chances = PiecewiseLognormal(log_median, np.ones((4, 1), kind)).exceedance(1.0)
+
+    assert chances.dtype == kind
+    assert_allclose(chances, stats.norm.cdf(log_median.astype(float)), rtol=tolerance)
+    assert np.nanmax(chances) == 1
+
+
 @given(st.lists(st.floats(0.01, 3), min_size=4, max_size=4), st.floats(0.001, 0.999))
 def test_exceedance_inverts_the_quantile(spreads, level):
     skewed = distribution(5, spreads)
