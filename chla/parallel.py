@@ -173,7 +173,9 @@ def tune_own_process() -> None:
     gc.set_threshold(50_000)  # The garbage collector's usual pace adds a fifth to the time of imports.
     if _GLIBC:
         # By default each thread hoards what it frees, 250 MB for a frame, and yet keeps asking the system for pages.
-        for option, value in {_M_ARENA_MAX: 1, _M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 256 << 20}.items():
+        # With fewer heaps than busy threads, though, memory would keep moving between the cores' caches.
+        options = {_M_ARENA_MAX: thread_count(), _M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 256 << 20}
+        for option, value in options.items():
             _GLIBC.mallopt(option, value)
 
 
