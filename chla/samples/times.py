@@ -10,7 +10,7 @@ import pandas as pd
 
 from chla.outcome import counted
 from chla.settings import SheetSettings
-from chla.tables.table import Table, each, listed, says
+from chla.tables.table import Table, each, listed, numbers, says
 from chla.tables.vocabulary import fits, is_term, meaning, plain, words
 
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
@@ -209,7 +209,10 @@ def _clock_text(table: Table, date_column: str) -> tuple[str, pd.Series]:
         # A date before the time repeats that of the date column.
         text = table.use(column, "time of day").str.replace(r"^\d{1,4}[./-]\d\d?[./-]\d{1,4}[T ](?=\d)", "", regex=True)
         text = text.str.replace(_FROM_TO, lambda m: m[1] if 0 <= int(m[3]) - int(m[2]) <= 6 else m[0], regex=True)
-        if table.typed:  # As a number, 9.30 has lost its zero.
+        if text.str.fullmatch(r"[1-9]\d?[.,][6-9]\d*").any():  # No hour has 75 minutes, so 9.25 is 9:15 here.
+            decimal_hours = numbers(table, column)
+            text = text.mask(decimal_hours < 24, (decimal_hours / 24).map("{:.6f}".format))
+        elif table.typed:  # As a number, 9.30 has lost its zero.
             text = text.str.replace(r"^([1-9]\d?\.[0-5])$", r"\g<1>0", regex=True)
         return column, (text + " " + table.use(table.find("half_of_day"), "AM or PM")).str.strip()
     column = table.find("hour")

@@ -89,6 +89,15 @@ def test_a_round_share_of_a_day_is_no_time_after_midnight(times):
     assert times("2021-01-10,0.25", "2021-01-10,0.75", header="date,time") == ["2021-01-10 06:00", "2021-01-10 18:00"]
 
 
+def test_one_time_that_no_clock_shows_makes_a_column_decimal_hours(times):
+    def clocks(*cells):
+        return [time[11:] for time in times(*(f"2021-01-10,{cell}" for cell in cells), header="date,time")]
+
+    assert clocks("9.25", "9.5", "10", "10.75", "11:20") == ["09:15", "09:30", "10:00", "10:45", "11:20"]
+    assert clocks("9|25", "10|75") == ["09:15", "10:45"]
+    assert clocks("9.25", "10.50") == ["09:25", "10:50"]
+
+
 def test_a_bare_date_needs_no_zone(times):
     assert times("2021-01-10,,Lake time", "2021-01-11,9:00,Lake time", header="date,time,tz") == ["2021-01-10 12:00"]
 
