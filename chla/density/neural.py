@@ -246,7 +246,7 @@ class NeuralFit:
         if self.estimator.relevance_graph:
             supervised = self.committee()
             metric = supervised.relevance(self._tensor(sample(self._pool, _RELEVANCE_ROWS, self._rng).T))
-            heaviest = np.argsort(supervised.weights)[::-1][:_CANDIDATES_WITH_WLR]
+            heaviest = np.argsort(supervised.weights, kind="stable")[::-1][:_CANDIDATES_WITH_WLR]
             recipes = [supervised.candidates[number].recipe for number in heaviest]
         if 0 not in self._gammas:
             self.trained.clear()

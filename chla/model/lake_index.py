@@ -166,7 +166,7 @@ class LakeIndex:
         # Water that joins several sampled lakes goes to the one with the nearest site.
         found = np.concatenate(waters)
         found = found[found[:, 3] < NAMESAKE_M]
-        nearest_first = found[np.argsort(found[:, 3]), :3]
+        nearest_first = found[np.argsort(found[:, 3], kind="stable"), :3]
         positions = nearest_first[:, 0] + 1j * nearest_first[:, 1]
         index = copy(self)
         index._waters = nearest_first[np.unique(positions, return_index=True)[1]]

@@ -293,5 +293,6 @@ def _each_time(scenes: xr.Dataset | Iterable[xr.Dataset]) -> Iterator[xr.Dataset
 
 
 def _lowest(rows: np.ndarray, keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    chosen = np.argpartition(keys, count)[:count] if len(keys) > count else slice(None)
+    # Sorted, as the order that argpartition gives depends on the CPU.
+    chosen = np.sort(np.argpartition(keys, count)[:count]) if len(keys) > count else slice(None)
     return rows[chosen], keys[chosen]

@@ -140,7 +140,7 @@ def _add_samples(places: Sequence[Place], source: TableSource, settings: SheetSe
 
     sheet = read_sheet(source, settings)
     sheet.require_samples()
-    table = sheet.usable.sort_values("time")[["time", "lon", "lat", "site", "chla", "chla_below_limit"]]
+    table = sheet.usable.sort_values("time", kind="stable")[["time", "lon", "lat", "site", "chla", "chla_below_limit"]]
     zones = local_zones(table[["lon", "lat"]].to_numpy().tolist(), None)
     days = [time.astimezone(zone).date() for time, zone in zip(table["time"], zones, strict=True)]
     rows = list(table.assign(day=days).itertuples(index=False))

@@ -56,7 +56,7 @@ def scene_pixels(
         rows, columns = np.nonzero(usable & ~has(patch.flag, Flag.POSSIBLE_SURFACE_BLOOM | Flag.DOUBTFUL_REFLECTANCE))
         salt = seed + int(day // _DAYS_AT_THE_SAME_CELLS)
         ranks = _cell_ranks(patch.longitude[rows, columns], patch.latitude[rows, columns], salt)
-        kept = np.argpartition(ranks, count)[:count] if len(ranks) > count else slice(None)
+        kept = pd.Series(ranks).nsmallest(count).index.sort_values()
         layers = patch.inputs | {"lon": patch.longitude, "lat": patch.latitude}
         picked = {name: values[rows[kept], columns[kept]] for name, values in layers.items()}
         parts.append(pd.DataFrame(picked).assign(rank=ranks[kept]))

@@ -25,6 +25,7 @@ def test_scenes_give_equal_shares_or_all_they_have():
     assert np.bincount(pixels[:, 0].astype(int)).tolist() == [100, 10, 100]
     assert len(np.unique(pixels)) == 210
     assert np.ptp(pixels[pixels < 1]) > 0.08  # From all over the scene.
+    assert (np.diff(pixels[:, 0]) > 0).all()  # In the scenes' own order, and so the same on every CPU.
 
 
 def test_outlines_keep_only_their_own_pixels(simulated, scene_path):

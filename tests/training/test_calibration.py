@@ -36,9 +36,12 @@ def test_a_regional_bias_is_removed_and_intervals_and_probabilities_hold(region,
 
     assert abs(errors(model, new, lake=new["lake"]).median()) < 0.1 and abs(errors(model, new).median()) < 0.1
     assert 0.86 < coverage(model, new, lake=new["lake"]) < 0.95
-    chance = predicted(model, new, lake=new["lake"])["p_above_12"]
-    for band in (chance < 0.2, chance.between(0.2, 0.8), chance > 0.8):
-        assert (new["chla"][band] > 12).mean() == pytest.approx(chance[band].mean(), abs=0.08)
+    # The samples' noise moves one calibration's middle band by about 0.05, so ten are pooled.
+    models = [calibrated(region(180, seed, shift=1.0)) for seed in range(2, 12)]
+    chance = np.concatenate([predicted(each, new, lake=new["lake"])["p_above_12"] for each in models])
+    is_above = np.tile(new["chla"] > 12, len(models))
+    for band in (chance < 0.2, (chance >= 0.2) & (chance <= 0.8), chance > 0.8):
+        assert is_above[band].mean() == pytest.approx(chance[band].mean(), abs=0.08)
 
 
 def test_five_samples_keep_the_intervals_honest(region, calibrated):

@@ -90,8 +90,10 @@ def test_lakes_are_told_apart_by_name_and_place(labelled):
         (lambda rows: rows.index.isin([3, 14, 15, 29, 40, 58]), "6 of the values .*line 5, 16, 17, 31, 42, 60"),
     ],
 )
-def test_labels_in_another_unit_are_refused_by_name(region, calibrated, wrong, words, factor):
-    rows = region(400, noise=0.1).query("chla < 10").head(60).reset_index()  # Far richer ones would be left out.
+def test_labels_in_another_unit_are_refused_by_name(bundled, region, calibrated, wrong, words, factor):
+    rows = region(400, noise=0.1).query("chla < 10")  # Far richer ones would be left out.
+    is_familiar = np.asarray(bundled.predict_spectra(rows.filter(like="Rrs_"))["flag"] == 0)
+    rows = rows[is_familiar].head(60).reset_index()
     rows.loc[wrong(rows), "chla"] *= factor
 
     with pytest.raises(ChlaError, match=f"{words}.*--trust-labels"):
