@@ -173,7 +173,7 @@ def _snap_header(file: Path) -> Element | None:
             return None
         stream.seek(tags.next)
         tags.load(stream)
-    text = tags.get(_SNAP_TAG)
+        text = tags.get(_SNAP_TAG)  # Pillow reads a long tag only when it is asked for.
     if not (isinstance(text, str) and "<Dimap_Document" in text):
         return None
     return parse_xml(file, text.strip("\0").encode("latin-1", "replace"))
