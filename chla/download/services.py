@@ -25,9 +25,9 @@ from botocore.auth import S3SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from eumdac import AccessToken, DataStore
-from eumdac.config import get_credentials_path
+from eumdac.config import Config
 from eumdac.errors import EumdacError
-from eumdac.token import AnonymousAccessToken, URLs
+from eumdac.token import AnonymousAccessToken, v1_urls
 from pystac_client import ItemSearch
 from pystac_client.stac_api_io import StacApiIO
 
@@ -167,8 +167,8 @@ class Eumetsat(Service):
 
     def __init__(self) -> None:
         super().__init__("EUMETSAT's Data Store")
-        self._urls = URLs()
-        self._urls["DEFAULT"]["api"] = EUMETSAT_API
+        self._urls = v1_urls()  # Version 2 takes a login with the account's password, not a key and secret.
+        self._urls.set("DEFAULT", "api", EUMETSAT_API)
         self._store = DataStore(AnonymousAccessToken(self._urls))
         self._token_lock = threading.Lock()  # One thread asks for a token, and all use it.
 
@@ -177,7 +177,8 @@ class Eumetsat(Service):
         secret = os.environ.get("EUMETSAT_CONSUMER_SECRET", "")
         if not key:
             with suppress(OSError, ValueError):
-                key, secret = get_credentials_path().read_text(encoding="utf-8-sig").split(",")
+                saved_keys = Config().eumdac_home / "credentials"
+                key, secret = saved_keys.read_text(encoding="utf-8-sig").split(",")
         self._token = AccessToken(self._usable_keys(key, secret), urls=self._urls)
 
     def search(self, product: str, bounds: tuple[float, ...], start: datetime, end: datetime) -> list[Offer]:

@@ -48,7 +48,7 @@ def redirect(patch, address, home):
     patch.setattr(services, "FIRST_WAIT_S", 0.0002)
     patch.setenv("no_proxy", "*")
     patch.setenv("NETRC", str(home / "netrc"))
-    patch.setenv("EUMDAC_CONFIG_DIR", str(home))
+    patch.setenv("EUMDAC_HOME", str(home))
     patch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(home / "aws"))
     for name in "EUMETSAT_CONSUMER_KEY", "CDSE_S3_ACCESS_KEY":
         patch.setenv(name, KEY)
@@ -180,6 +180,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _eumetsat(self, path, query):
         server = self.server
         token = f"{TOKEN}{server.token_number}"
+        if "/2.0.0" in path:  # eumdac pairs tokens that come from keys with version 1 alone.
+            return self._json({"title": "Not version 1"}, 400)
         if path.endswith("/token"):
             if self.headers["Authorization"] != f"Basic {_BASIC}":
                 return self._json({"error": "invalid_client", "error_description": str(self.headers)}, 401)
