@@ -50,8 +50,8 @@ def wrapped(degrees: Any) -> Any:
 
 def on_sphere(longitude: ArrayLike, latitude: ArrayLike) -> np.ndarray:
     """Earth-centred positions in m, shape (..., 3). They have no seam at 180 degrees or the poles."""
-    lon = np.radians(longitude, dtype=np.float64)
-    lat = np.radians(latitude, dtype=np.float64)
+    lon = np.radians(np.asarray(longitude, np.float64))  # Each step below is much slower on a pandas Series.
+    lat = np.radians(np.asarray(latitude, np.float64))
     return EARTH_RADIUS_M * np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], -1)
 
 
